@@ -1,0 +1,30 @@
+# The libraries that Wald links, gathered in the target wald_dependencies.
+find_package(Threads REQUIRED)
+add_library(wald_dependencies INTERFACE)
+
+# Stops with the name of what is missing and of its Debian package.
+function(wald_require package header library)
+  find_path(${library}_headers ${header})
+  find_library(${library}_file ${library})
+  if(NOT ${library}_headers OR NOT ${library}_file)
+    message(FATAL_ERROR "Wald needs the library ${library} and its header ${header}. "
+                        "On Debian they are in the package ${package}.")
+  endif()
+  target_include_directories(wald_dependencies SYSTEM INTERFACE ${${library}_headers})
+  target_link_libraries(wald_dependencies INTERFACE ${${library}_file})
+endfunction()
+
+# Rmath and GSL are linked from their archives and kept private: Rmath prints and has unprefixed
+# symbols, and GSL's error handler is process-wide and aborts.
+wald_require(r-mathlib Rmath.h libRmath.a)
+wald_require(libgsl-dev gsl/gsl_math.h libgsl.a)
+wald_require(libgsl-dev gsl/gsl_cblas.h libgslcblas.a)
+wald_require(libsleef-dev sleef.h sleef)
+wald_require(libnlopt-dev nlopt.h nlopt)
+wald_require(libexpat1-dev expat.h expat)
+wald_require(libcsv-dev csv.h csv)
+wald_require(libminizip-dev minizip/unzip.h minizip)
+wald_require(zlib1g-dev zlib.h z)
+wald_require(libsqlite3-dev sqlite3.h sqlite3)
+target_link_libraries(wald_dependencies INTERFACE Threads::Threads m)
+target_link_options(wald_dependencies INTERFACE LINKER:--as-needed,--exclude-libs,ALL)

@@ -1,0 +1,124 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/text.h"
+
+enum { SMALLEST_READ = 4 << 10, LARGEST_READ = 1 << 30 };
+
+static bool fail_on_file(Job *job, const char *action, const char *path) {
+    char reason[128];
+    return fail(job, WALD_IO, "cannot %s '%s': %s", action, path,
+                strerror_r(errno, reason, sizeof reason));
+}
+
+static bool read_stream(Job *job, gzFile stream, const char *name, size_t limit, Text *bytes) {
+    int got;
+    do {
+        if (!RESERVE(job, bytes, bytes->count + SMALLEST_READ))
+            return false;
+        size_t room = bytes->capacity - bytes->count - 1;
+        got = gzread(stream, bytes->items + bytes->count,
+                     (unsigned)(room < LARGEST_READ ? room : LARGEST_READ));
+        bytes->count += got > 0 ? (size_t)got : 0;
+        if (bytes->count > limit)
+            return fail(job, WALD_TOO_LARGE, "'%s' holds more than the limit of %zu MB", name,
+                        limit / 1000000);
+    } while (got > 0);
+    int code;
+    gzerror(stream, &code);
+    if (code == Z_ERRNO)
+        return fail_on_file(job, "read", name);
+    if (code == Z_MEM_ERROR)
+        return fail(job, WALD_NO_MEMORY, "out of memory");
+    return code == Z_OK || fail_in(job, name, 0, 0, "the gzip data is damaged or cut short");
+}
+
+static bool read_descriptor(Job *job, int descriptor, const char *name, size_t limit, Text *bytes) {
+    struct stat status;
+    size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+    gzFile stream = gzdopen(descriptor, "rb");
+    if (!stream) {
+        close(descriptor);
+        return fail(job, WALD_NO_MEMORY, "out of memory");
+    }
+    bool read = RESERVE(job, bytes, (size < limit ? size : limit) + 2 * (size_t)SMALLEST_READ) &&
+                read_stream(job, stream, name, limit, bytes);
+    gzclose(stream);
+    return read;
+}
+
+static const SourceText *new_source(Job *job, const char *name, const char *bytes, size_t length) {
+    SourceText *source = NEW(job, SourceText, 1);
+    const char *own_name = text_duplicate(job, name);
+    if (!source || !own_name || !bytes)
+        return NULL;
+    size_t mark = length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    *source = (SourceText){own_name, bytes + mark, length - mark};
+    return source;
+}
+
+const SourceText *file_read(Job *job, const char *path, size_t limit) {
+    bool is_input = strcmp(path, "-") == 0;
+    const char *name = is_input ? "standard input" : path;
+    int descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    Text bytes = {0};
+    bool read = descriptor < 0 ? fail_on_file(job, "read", name)
+                               : read_descriptor(job, descriptor, name, limit, &bytes);
+    return read ? new_source(job, name, bytes.items, bytes.count) : NULL;
+}
+
+const SourceText *source_from_string(Job *job, const char *name, const char *string) {
+    return new_source(job, name, text_duplicate(job, string), strlen(string));
+}
+
+static bool write_and_close(int descriptor, const char *bytes, size_t length, bool durable) {
+    while (length > 0) {
+        ssize_t written = write(descriptor, bytes, length);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            break;
+        bytes += written;
+        length -= (size_t)written;
+    }
+    bool whole = length == 0 && (!durable || fsync(descriptor) == 0);
+    return close(descriptor) == 0 && whole;
+}
+
+/* Writes beside the target and renames, keeping the permissions of the file that is replaced. */
+static bool replace(Job *job, const char *path, const struct stat *old, const char *bytes,
+                    size_t length) {
+    char resolved[PATH_MAX];
+    const char *target = old && realpath(path, resolved) ? resolved : path;
+    const char *draft = text_format(job, "%s.%ld.part", target, (long)gettid());
+    if (!draft)
+        return false;
+    int descriptor =
+        open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? old->st_mode & 0777 : 0666);
+    if (descriptor < 0)
+        return fail_on_file(job, "write", path);
+    if (write_and_close(descriptor, bytes, length, true) && rename(draft, target) == 0)
+        return true;
+    fail_on_file(job, "write", path);
+    unlink(draft);
+    return false;
+}
+
+bool file_write(Job *job, const char *path, const char *bytes, size_t length) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (!exists || S_ISREG(old.st_mode))
+        return replace(job, path, exists ? &old : NULL, bytes, length);
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC); /* A pipe or a device is not replaced. */
+    return (descriptor >= 0 && write_and_close(descriptor, bytes, length, false)) ||
+           fail_on_file(job, "write", path);
+}

@@ -1,0 +1,17 @@
+/* Whole files in and out. */
+#ifndef WALD_BASE_FILE_H
+#define WALD_BASE_FILE_H
+
+#include "base/job.h"
+
+/* Reads a file, plain or gzipped, or standard input for "-". The bytes end in a NUL, and a UTF-8
+ * byte-order mark is left out. More than `limit` bytes after decompression are refused. */
+const SourceText *file_read(Job *job, const char *path, size_t limit);
+
+/* A copy of text that did not come from a file, under a name for messages. */
+const SourceText *source_from_string(Job *job, const char *name, const char *string);
+
+/* Writes a file whole or not at all: a failure leaves any earlier file as it was. */
+bool file_write(Job *job, const char *path, const char *bytes, size_t length);
+
+#endif

@@ -1,0 +1,123 @@
+/* A job is one piece of work: its settings, its first error and the memory it has taken.
+ *
+ * Every function that can fail takes a job first and returns false or NULL once the error is
+ * recorded, so a caller only passes the failure on. Memory is never freed piece by piece: it goes
+ * when the job ends, or leaves with the job's result. A job belongs to one thread at a time. */
+#ifndef WALD_BASE_JOB_H
+#define WALD_BASE_JOB_H
+
+#include <stdatomic.h>
+
+#include "wald/core.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* The index that stands for "none" or "not found". */
+#define NO_INDEX SIZE_MAX
+
+typedef enum InstructionSet { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } InstructionSet;
+
+typedef struct Arena {
+    struct ArenaChunk *chunks;
+    struct ArenaCleanup *cleanups;
+    char *next, *end;
+    size_t bytes;
+} Arena;
+
+typedef struct Job {
+    wald_settings settings; /* `threads` and `memory` are never 0 here. */
+    InstructionSet isa;
+    wald_error *error;
+    size_t worker; /* Inside parallel_for, which thread this is: from 0 to settings.threads - 1. */
+    Arena memory;
+    struct Job *parent;
+    atomic_size_t bytes_held; /* By this job and all its forks; counted at the root. */
+} Job;
+
+/* Starts the job of a public function. `settings` may be NULL; `error` is cleared. */
+Job job_begin(const wald_settings *settings, wald_error *error);
+
+/* A job with its parent's settings, error and memory limit, whose memory ends earlier. */
+Job job_fork(Job *parent);
+
+/* Frees the job's memory, after which the job can be used again. Returns `outcome`, so that a
+ * function can close with `return job_end(&scratch, ok)`. */
+bool job_end(Job *job, bool outcome);
+
+/* Ends a fork, leaving its memory to its parent. */
+void job_merge(Job *fork);
+
+/* Ends the job. If `result` (made by NEW_RESULT) is not NULL it takes the job's memory with it,
+ * until wald_free. Returns `result`. */
+void *job_finish(Job *job, void *result);
+
+/* Calls `release(resource)` when the job's memory goes, last in first out. On failure it is called
+ * at once. */
+bool job_defer(Job *job, void (*release)(void *), void *resource);
+
+/* What the memory limit still allows, so that work can be refused before it allocates. */
+size_t job_memory_left(const Job *job);
+
+/* Reports progress, if this is the caller's thread. False once cancelled. */
+bool job_progress(Job *job, const char *activity, double done);
+
+/* Zeroed memory, or NULL with the error set. A count of 0 is fine. From 64 bytes up it is aligned
+ * for any vector. */
+void *job_allocate(Job *job, size_t count, size_t size);
+void *job_allocate_result(Job *job, size_t size);
+void *job_copy(Job *job, const void *items, size_t count, size_t size);
+#define NEW(job, type, count) ((type *)job_allocate(job, count, sizeof(type)))
+#define NEW_RESULT(job, type) ((type *)job_allocate_result(job, sizeof(type)))
+#define COPY(job, type, items, count) ((type *)job_copy(job, items, count, sizeof(type)))
+
+/* A growing array. `LIST(double) list = {0}; if (!PUSH(job, &list, 1.5)) return false;`
+ * Growth moves the items. Both macros evaluate `list` more than once. */
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type cannot be bracketed */          \
+        size_t count, capacity;                                                                    \
+    }
+#define RESERVE(job, list, wanted)                                                                 \
+    ((wanted) <= (list)->capacity ||                                                               \
+     job_grow(job, &(list)->items, &(list)->capacity, wanted, sizeof *(list)->items))
+#define PUSH(job, list, ...)                                                                       \
+    (RESERVE(job, list, (list)->count + 1) &&                                                      \
+     ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count++, true))
+bool job_grow(Job *job, void *items_pointer, size_t *capacity, size_t wanted, size_t size);
+
+/* Text that was read, and a position in it. Line and column are worked out only for an error. */
+typedef struct SourceText {
+    const char *name; /* The file, as the user wrote it. */
+    const char *bytes;
+    size_t length;
+} SourceText;
+
+typedef struct Place {
+    const SourceText *source; /* NULL where there is no place. */
+    size_t offset;
+} Place;
+
+/* Records an error, unless there already is one, and is false: `return fail(job, ...)`. A message
+ * starts in lower case, gives the cause and then the fix, and has no final full stop. */
+#define fail(job, ...) (job_record(job, __VA_ARGS__), false)
+void job_record(Job *job, wald_status status, const char *format, ...) PRINTF_LIKE(3);
+
+/* The same for WALD_BAD_INPUT at a place in a text, or at a row and column of a table. */
+#define fail_at(job, ...) (job_record_at(job, __VA_ARGS__), false)
+void job_record_at(Job *job, Place where, const char *format, ...) PRINTF_LIKE(3);
+#define fail_in(job, ...) (job_record_in(job, __VA_ARGS__), false)
+void job_record_in(Job *job, const char *file, size_t line, size_t column, const char *format, ...)
+    PRINTF_LIKE(5);
+
+/* Gives the recorded error this place, if it has none yet. */
+void job_locate(Job *job, Place where);
+
+static inline bool job_failed(const Job *job) {
+    return job->error->status != WALD_OK;
+}
+
+/* Forgets the error if it has this status, so that another method can be tried. */
+bool job_recover(Job *job, wald_status status);
+
+#endif

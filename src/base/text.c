@@ -1,0 +1,116 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_COMPARED = 96 };
+
+char *text_copy(Job *job, const char *bytes, size_t length) {
+    char *copy = NEW(job, char, length + 1);
+    if (copy && length)
+        memcpy(copy, bytes, length);
+    return copy;
+}
+
+char *text_duplicate(Job *job, const char *string) {
+    return text_copy(job, string, strlen(string));
+}
+
+bool text_append(Job *job, Text *to, const char *bytes, size_t length) {
+    if (!RESERVE(job, to, to->count + length + 1) || !to->items)
+        return false;
+    if (length)
+        memcpy(to->items + to->count, bytes, length);
+    to->count += length;
+    to->items[to->count] = '\0';
+    return true;
+}
+
+static bool print_list(Job *job, Text *to, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    bool fits = RESERVE(job, to, to->count + length + 1);
+    if (fits) {
+        vsnprintf(to->items + to->count, length + 1, format, again);
+        to->count += length;
+    }
+    va_end(again);
+    return fits;
+}
+
+bool text_print(Job *job, Text *to, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    bool printed = print_list(job, to, format, arguments);
+    va_end(arguments);
+    return printed;
+}
+
+char *text_format(Job *job, const char *format, ...) {
+    Text built = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    bool printed = print_list(job, &built, format, arguments);
+    va_end(arguments);
+    return printed ? built.items : NULL;
+}
+
+size_t utf8_length(const char *bytes, size_t length) {
+    size_t characters = 0;
+    for (size_t i = 0; i < length; i++)
+        characters += !utf8_continues(bytes[i]);
+    return characters;
+}
+
+static bool same_letter(char a, char b) {
+    bool is_letter = (a | 0x20) >= 'a' && (a | 0x20) <= 'z';
+    return a == b || (is_letter && (a ^ b) == 0x20);
+}
+
+static size_t lesser(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Insertions, deletions, changes and swaps of neighbours, ignoring letter case. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
+    size_t rows[3][LONGEST_COMPARED + 1] = {{0}};
+    for (size_t i = 0; i <= a_length; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3];
+        const size_t *two_above = rows[(i + 1) % 3];
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                row[j] = i + j;
+                continue;
+            }
+            row[j] = lesser(lesser(above[j], row[j - 1]) + 1,
+                            above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                row[j] = lesser(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+void suggestion_offer(Suggestion *search, const char *candidate) {
+    size_t typed_length = strlen(search->typed);
+    size_t length = strlen(candidate);
+    if (typed_length > LONGEST_COMPARED || length > LONGEST_COMPARED)
+        return;
+    size_t distance = edit_distance(search->typed, typed_length, candidate, length);
+    bool near = distance <= (typed_length + 2) / 3 && distance < typed_length;
+    if (near && (!search->nearest || distance < search->distance)) {
+        search->nearest = candidate;
+        search->distance = distance;
+    }
+}
+
+const char *suggestion_hint(Suggestion *search) {
+    if (!search->nearest)
+        return "";
+    snprintf(search->hint, sizeof search->hint, "; did you mean '%s'?", search->nearest);
+    return search->hint;
+}

@@ -1,0 +1,48 @@
+/* Strings in a job's memory, and the nearest name to one that is misspelt. */
+#ifndef WALD_BASE_TEXT_H
+#define WALD_BASE_TEXT_H
+
+#include "base/job.h"
+
+/* These give NULL on failure. */
+char *text_copy(Job *job, const char *bytes, size_t length);
+char *text_duplicate(Job *job, const char *string);
+char *text_format(Job *job, const char *format, ...) PRINTF_LIKE(2);
+
+/* A string being built, from `{0}`. A failure is recorded in the job and leaves the string as it
+ * was, so a caller can append many times and check job_failed once. */
+typedef LIST(char) Text;
+bool text_append(Job *job, Text *to, const char *bytes, size_t length);
+bool text_print(Job *job, Text *to, const char *format, ...) PRINTF_LIKE(3);
+
+/* The string so far; never NULL. */
+static inline const char *text_string(const Text *built) {
+    return built->items ? built->items : "";
+}
+
+/* What stands before item `index` of `count` in a sentence: "", ", " or `last`, such as " and ". */
+static inline const char *list_separator(size_t index, size_t count, const char *last) {
+    return index == 0 ? "" : index + 1 == count ? last : ", ";
+}
+
+static inline bool utf8_continues(char byte) {
+    return ((unsigned char)byte & 0xC0) == 0x80;
+}
+
+/* The number of characters. */
+size_t utf8_length(const char *bytes, size_t length);
+
+/* Start from `{.typed = name}`, offer each valid name, and put suggestion_hint in the message. */
+typedef struct Suggestion {
+    const char *typed;
+    const char *nearest; /* NULL while nothing is near enough. */
+    size_t distance;
+    char hint[160];
+} Suggestion;
+
+void suggestion_offer(Suggestion *search, const char *candidate);
+
+/* "; did you mean 'demand'?", or "" if nothing was near. */
+const char *suggestion_hint(Suggestion *search);
+
+#endif

@@ -1,0 +1,39 @@
+/* What stands behind a wald_model: the text or network that was read, the scenario, and the Model
+ * built from them. Changing a constant builds the Model again, since it can change an index or a
+ * range of states; files are not read again. */
+#ifndef WALD_FORMATS_SOURCE_H
+#define WALD_FORMATS_SOURCE_H
+
+#include "model/model.h"
+
+/* The handle's model, which has no questions. */
+const Model *source_model(const wald_model *handle);
+
+typedef struct Variation {
+    wald_scenario scenario; /* On top of the handle's own. A later `set` of a name wins. */
+    /* Become Model.questions, in order. A family's name gives a question for each element. */
+    wald_strings questions;
+} Variation;
+
+/* A model in the job's memory, which the handle must outlive. */
+const Model *source_vary(Job *job, const wald_model *handle, const Variation *variation);
+
+/* The job's forms of wald_model_load and wald_model_parse. `name` stands for the text in messages.
+ * The handle lives in the job's memory and is not for wald_free. */
+const wald_model *source_load(Job *job, const char *path, const wald_reading *reading);
+const wald_model *source_parse(Job *job, const char *name, const char *text,
+                               const wald_reading *reading);
+
+/* A handle for a model that was built some other way, as from a payoff table. */
+const wald_model *source_wrap(Job *job, const Model *model);
+
+/* Text that stands on top of another model's quantities, as --study does on a table's columns. */
+const wald_model *source_extend(Job *job, const Model *base, const char *name, const char *text,
+                                const wald_reading *reading);
+
+/* A distribution or a number from the command line: "beta(1, 19)", "500 + 20 * 5%". `name` stands
+ * for the text in messages: "--prior". */
+bool source_distribution(Job *job, const char *name, const char *text, Distribution *distribution);
+bool source_number(Job *job, const char *name, const char *text, double *value);
+
+#endif

@@ -1,0 +1,57 @@
+/* The meaning of expressions and laws, one outcome at a time. */
+#ifndef WALD_MODEL_EVALUATE_H
+#define WALD_MODEL_EVALUATE_H
+
+#include "model/model.h"
+
+/* One outcome: a value for each quantity that will be read, formulas too, and a plate's row. */
+typedef struct Outcome {
+    const double *values;
+    size_t row;
+} Outcome;
+
+/* Not for a law. */
+double model_evaluate(const Model *model, ExprId id, Outcome outcome);
+
+typedef enum LawKind { LAW_INVALID, LAW_CERTAIN, LAW_FAMILY, LAW_CHOICE, LAW_TABLE_ROW } LawKind;
+
+/* A law with its arguments worked out. */
+typedef struct Law {
+    LawKind kind;
+    double value;              /* LAW_CERTAIN */
+    Distribution distribution; /* LAW_FAMILY */
+    const Expr *choice;        /* LAW_CHOICE, with the sum of its probabilities: */
+    double total;
+    const double *row; /* LAW_TABLE_ROW */
+} Law;
+
+/* `id` is a chance quantity's definition or a plate's law. If it names no quantity, the outcome
+ * can be `(Outcome){0}`. */
+Law model_law(const Model *model, ExprId id, Outcome outcome);
+
+/* The log of the probability, or density, of a value under a law from the same outcome. `quantity`
+ * is needed for LAW_TABLE_ROW only. NaN for LAW_INVALID. */
+double law_log_density(const Model *model, size_t quantity, const Law *law, Outcome outcome,
+                       double value);
+
+/* Refuses an outcome in which `quantity` is NaN, or is an infinite objective. Names the quantity
+ * in which the fault arose, its cause and the inputs that led to it. `values` needs the chance
+ * quantities and decisions that `quantity` depends on, and the formulas are filled in. */
+bool model_blame(Job *job, const Model *model, size_t quantity, double *values);
+
+/* The same for a row of a plate whose law is invalid. */
+bool model_blame_plate(Job *job, const Model *model, const Plate *plate, size_t row,
+                       double *values);
+
+typedef LIST(double) Values;
+
+/* Sets `values` to those that an expression or law can take: labels in the order written, numbers
+ * rising. It is empty if there are more than `limit`, or they are not known. It may hold values
+ * that no outcome reaches, since the quantities that a formula names are taken as unrelated. */
+bool model_values(Job *job, const Model *model, ExprId id, size_t limit, Values *values);
+
+/* The same for a quantity: its states, if it has them. */
+bool model_quantity_values(Job *job, const Model *model, size_t quantity, size_t limit,
+                           Values *values);
+
+#endif

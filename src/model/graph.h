@@ -1,0 +1,26 @@
+/* What depends on what. */
+#ifndef WALD_MODEL_GRAPH_H
+#define WALD_MODEL_GRAPH_H
+
+#include "model/model.h"
+
+/* Sets `used` to the quantities that an expression names directly, rising, each once. */
+bool expression_uses(Job *job, const Model *model, ExprId id, Indices *used);
+
+/* Sets `parents` likewise for a quantity's definition, or for a decision to its own list. */
+bool model_parents(Job *job, const Model *model, size_t quantity, Indices *parents);
+
+/* `marked` has a flag for each quantity. Adds all that the marked ones depend on: through
+ * definitions, what decisions know or remember, and correlations. */
+bool model_mark_ancestors(Job *job, const Model *model, bool *marked);
+
+/* Marks the quantities that the observations and plates name. */
+bool model_mark_observed(Job *job, const Model *model, bool *marked);
+
+/* A flag for each quantity: it is a decision, or depends on one. */
+bool *model_affected(Job *job, const Model *model);
+
+/* Refuses evidence on what a decision affects, which no strategy could be conditioned on. */
+bool model_check_evidence_precedes_decisions(Job *job, const Model *model);
+
+#endif

@@ -1,0 +1,161 @@
+/* The one model that every file becomes and every engine reads.
+ *
+ * Indices are already expanded, constants folded and the scenario applied. Quantities stand in an
+ * order in which each comes after all that it depends on or knows, and decisions in the order in
+ * which they are made. A `const Model` never changes; build.h makes new ones. */
+#ifndef WALD_MODEL_MODEL_H
+#define WALD_MODEL_MODEL_H
+
+#include "base/map.h"
+#include "model/expression.h"
+#include "wald/model.h"
+
+typedef enum QuantityKind {
+    QUANTITY_FORMULA, /* `x = EXPR`. It is a constant if its definition is an OP_NUMBER. */
+    QUANTITY_CHANCE,  /* `x ~ LAW` */
+    QUANTITY_DECISION
+} QuantityKind;
+
+/* Guards are already worked in. `knowing x when c` is a hidden formula that `reveals` x, and is
+ * LABEL_NONE where x is not seen. A decision that may not be made has the last state LABEL_NONE,
+ * which is allowed exactly where it is not made. */
+typedef struct Decision {
+    /* Its own list. Unless the model has limited memory it also knows all earlier decisions and
+     * their lists. */
+    size_t known_count;
+    const size_t *known;
+    /* For each state, a condition on what it knows; NULL if every state is always allowed. */
+    const ExprId *allowed;
+    double low, high; /* Of `between(low, high)`, which has no states. */
+} Decision;
+
+typedef struct Quantity {
+    const char *name;   /* As JSON and messages spell it: "share[3,sick]". */
+    const char *family; /* "share" for an element, otherwise NULL. */
+    Place place;
+    size_t rank; /* Sorting by this gives the order of the file. */
+    QuantityKind kind;
+    ExprId definition; /* 0 for a decision. */
+    ValueType type;
+    bool is_discrete;
+    /* The values of a label, a choice, a table or a list of options, in the order written. For
+     * other numbers this is empty, and model_values works them out. */
+    size_t state_count;
+    const double *states;
+    Decision decision;
+    bool is_hidden; /* Made by Wald, not named by the user. */
+    bool is_drawn;  /* Written with `~`. A Dirichlet share is a formula of hidden draws. */
+    bool is_fixed;  /* Set from outside: now a constant, which keeps its states. */
+    size_t reveals; /* See Decision; otherwise NO_INDEX. */
+} Quantity;
+
+typedef enum ObservationKind {
+    /* `quantity` is `value`. It is a chance quantity, or a formula that has states. Where the law
+     * is continuous this counts by its density. Other expressions still refer to the quantity. */
+    OBSERVED_VALUE,
+    OBSERVED_LIKELIHOOD, /* Soft evidence: a weight for each of the states of `quantity`. */
+    OBSERVED_CONDITION   /* `condition` holds. It is never an OP_AND: those are split. */
+} ObservationKind;
+
+typedef struct Observation {
+    ObservationKind kind;
+    Place place;
+    size_t quantity;
+    double value;
+    const double *weights;
+    ExprId condition;
+} Observation;
+
+/* Many independent observed draws from one law, whose parameters may vary with the row: `data`, or
+ * an observed family over an index that nothing else refers to. They are not quantities. */
+typedef struct Plate {
+    const char *name;
+    Place place;
+    size_t rows;
+    ExprId law;
+    const double *values; /* What each draw was; or NULL, and each lay from low to high. */
+    const double *low, *high;
+    const char *file;    /* Where the rows came from, or NULL; */
+    const size_t *lines; /* and each one's row there, or its position from 1 in the list. */
+} Plate;
+
+/* A Gaussian copula between two chance quantities whose laws are constant. */
+typedef struct Correlation {
+    size_t first, second;
+    double rho;
+    Place place;
+} Correlation;
+
+/* An expression that a command asked about. */
+typedef struct Question {
+    const char *text;
+    size_t quantity; /* The one named, or a hidden formula. */
+} Question;
+
+typedef struct Model {
+    const char *name; /* Its file, for messages. */
+    LIST(Expr) expressions;
+    LIST(Quantity) quantities;
+    LIST(const char *) labels;
+    LIST(Observation) observations;
+    LIST(Plate) plates;
+    LIST(Correlation) correlations;
+    LIST(Question) questions;
+    LIST(const char *) notes; /* Sentences for the reader, such as what a file's reader left out. */
+
+    size_t objective; /* A hidden formula, or NO_INDEX. */
+    bool minimizing;
+    double risk_tolerance; /* 0 if neutral to risk. */
+    bool limited_memory;
+    /* Of observations that a rewrite has already worked into the laws, as a conjugate update does.
+     */
+    bool has_absorbed_evidence;
+    double absorbed_log_evidence;
+
+    Map quantity_names, label_names, shared_expressions;
+} Model;
+
+static inline const Expr *model_expr(const Model *model, ExprId id) {
+    return &model->expressions.items[id];
+}
+
+static inline const Quantity *model_quantity(const Model *model, size_t index) {
+    return &model->quantities.items[index];
+}
+
+/* True, and sets *value if that is not NULL, when the expression is an OP_NUMBER. */
+bool model_constant(const Model *model, ExprId id, double *value);
+
+bool model_is_constant(const Model *model, size_t quantity);
+bool model_has_evidence(const Model *model);
+
+/* NO_INDEX if there is none. */
+size_t model_find(const Model *model, const char *name);
+
+/* The same, but refuses an unknown name and suggests the nearest. */
+size_t model_require(Job *job, const Model *model, const char *name);
+
+typedef LIST(size_t) Indices;
+
+/* Appends the quantities that a name stands for: one, or all the elements of a family. */
+bool model_select(Job *job, const Model *model, const char *name, Indices *selected);
+
+/* Appends the quantities that are not hidden, in the order of the file. */
+bool model_listed(Job *job, const Model *model, Indices *listed);
+
+/* Appends the decisions, in order. */
+bool model_decisions(Job *job, const Model *model, Indices *decisions);
+
+/* The position of a value among a quantity's states, or NO_INDEX. */
+size_t model_state(const Model *model, size_t quantity, double value);
+
+/* The state that a user's text names, as a label or a number; or NO_INDEX. */
+size_t model_state_named(const Model *model, size_t quantity, const char *text);
+
+/* A label's text, or a number in few digits, for a message. Never NULL. */
+const char *model_show(Job *job, const Model *model, double value);
+
+/* For a result: a label is copied into the job's memory. Check job_failed afterwards. */
+wald_value model_export(Job *job, const Model *model, double value);
+
+#endif
