@@ -54,4 +54,21 @@ typedef struct wald_beliefs {
 WALD_API wald_beliefs *wald_query(const wald_model *model, wald_strings expressions,
                                   const wald_settings *settings, wald_error *error);
 
+/* Bayes' rule at work on one state. The likelihood of a state that has no prior chance is NaN. */
+typedef struct wald_step {
+    wald_value state;
+    double prior, likelihood, joint, posterior;
+} wald_step;
+
+typedef struct wald_steps {
+    const char *name;
+    double evidence; /* The sum of the joints: the probability, or density, of what was seen. */
+    size_t count;
+    wald_step *steps;
+} wald_steps;
+
+/* For one expression with finitely many values, in a model that can be answered exactly. */
+WALD_API wald_steps *wald_query_steps(const wald_model *model, const char *expression,
+                                      const wald_settings *settings, wald_error *error);
+
 #endif
