@@ -2,7 +2,8 @@
 find_package(Threads REQUIRED)
 add_library(wald_dependencies INTERFACE)
 
-# Stops with the name of what is missing and of its Debian package.
+# Stops with the name of what is missing and of its Debian package. Further arguments, OLD=NEW,
+# rename symbols in a private copy of an archive.
 function(wald_require package header library)
   find_path(${library}_headers ${header})
   find_library(${library}_file ${library})
@@ -11,12 +12,22 @@ function(wald_require package header library)
                         "On Debian they are in the package ${package}.")
   endif()
   target_include_directories(wald_dependencies SYSTEM INTERFACE ${${library}_headers})
-  target_link_libraries(wald_dependencies INTERFACE ${${library}_file})
+  set(linked ${${library}_file})
+  if(ARGN)
+    set(linked ${CMAKE_BINARY_DIR}/private_${library})
+    list(TRANSFORM ARGN PREPEND --redefine-sym=)
+    execute_process(COMMAND ${CMAKE_OBJCOPY} --preserve-dates ${ARGN} ${${library}_file} ${linked}
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  target_link_libraries(wald_dependencies INTERFACE ${linked})
 endfunction()
 
 # Rmath and GSL are linked from their archives and kept private: Rmath prints and has unprefixed
-# symbols, and GSL's error handler is process-wide and aborts.
-wald_require(r-mathlib Rmath.h libRmath.a)
+# symbols, and GSL's error handler is process-wide and aborts. Their stand-ins are in
+# src/probability/containment.c.
+wald_require(r-mathlib Rmath.h libRmath.a printf=rmath_printf __printf_chk=rmath_printf_chk
+             stderr=rmath_stderr __fprintf_chk=rmath_fprintf)
+target_link_options(wald_dependencies INTERFACE LINKER:--undefined=gsl_error)
 wald_require(libgsl-dev gsl/gsl_math.h libgsl.a)
 wald_require(libgsl-dev gsl/gsl_cblas.h libgslcblas.a)
 wald_require(libsleef-dev sleef.h sleef)

@@ -2,6 +2,8 @@
 #ifndef WALD_PROBABILITY_FAMILY_H
 #define WALD_PROBABILITY_FAMILY_H
 
+#include <math.h>
+
 #include "base/job.h"
 
 enum { MOST_PARAMETERS = 4 };
@@ -24,8 +26,25 @@ typedef enum FamilyId {
     FAMILY_GEOMETRIC,         /* p */
     FAMILY_NEGATIVE_BINOMIAL, /* size, p */
     FAMILY_HYPERGEOMETRIC,    /* marked, unmarked, drawn */
+    /* The predictives of conjugate pairs. */
+    FAMILY_BETA_BINOMIAL,          /* n, a, b */
+    FAMILY_BETA_NEGATIVE_BINOMIAL, /* size, a, b */
+    FAMILY_LOMAX,                  /* shape, scale */
     FAMILY_COUNT
 } FamilyId;
+
+typedef enum Tail { LOWER_TAIL /* P(X <= x) */, UPPER_TAIL /* P(X > x) */ } Tail;
+
+static inline Tail other_tail(Tail tail) {
+    return tail == LOWER_TAIL ? UPPER_TAIL : LOWER_TAIL;
+}
+
+/* What a member of a family is like, before any truncation. */
+typedef struct Profile {
+    double least, greatest;
+    double mean, sd;
+    double tail_index; /* If not 0, moments of this order and above do not exist. */
+} Profile;
 
 /* One way of writing a family's parameters, such as gamma(mean = , sd = ). */
 typedef struct FamilyForm {
@@ -47,6 +66,14 @@ typedef struct Family {
     const FamilyForm *forms;
     /* NULL if the parameters are valid, or else the rule that they break: "sd must be positive". */
     const char *(*fault)(const double *parameters);
+
+    /* The rest serve the distribution_ functions, which see to truncation and to the edges: x lies
+     * in the support and is whole for a count, and 0 < p <= 0.5. */
+    Profile (*profile)(const double *parameters);
+    double (*log_density)(const double *parameters, double x);
+    double (*tail)(const double *parameters, double x, Tail tail, bool as_log);
+    double (*quantile)(const double *parameters, double p, Tail tail); /* NULL for a count. */
+    bool quantile_is_guess; /* It comes from an iteration, so it is checked against `tail`. */
 } Family;
 
 extern const Family *const families[FAMILY_COUNT];
@@ -64,6 +91,10 @@ typedef struct Distribution {
 /* Not truncated. `parameters` holds as many as the family has. */
 Distribution distribution_of(FamilyId family, const double *parameters);
 
+static inline bool distribution_is_truncated(const Distribution *d) {
+    return d->low != -INFINITY || d->high != INFINITY;
+}
+
 /* As Family.fault, and also refuses a truncation that leaves nothing. The functions after this one
  * need a distribution that has no fault. */
 const char *distribution_fault(const Distribution *d);
@@ -71,7 +102,6 @@ const char *distribution_fault(const Distribution *d);
 /* The density, or for a discrete family the probability. */
 double distribution_log_density(const Distribution *d, double x);
 
-typedef enum Tail { LOWER_TAIL /* P(X <= x) */, UPPER_TAIL /* P(X > x) */ } Tail;
 double distribution_tail(const Distribution *d, double x, Tail tail);
 double distribution_log_tail(const Distribution *d, double x, Tail tail);
 
@@ -80,6 +110,9 @@ double distribution_log_between(const Distribution *d, double low, double high);
 
 /* The inverse of distribution_tail, as R defines it for counts. */
 double distribution_quantile(const Distribution *d, double p, Tail tail);
+
+/* The same from the log of p, which may lie far below the log of the least double. */
+double distribution_log_quantile(const Distribution *d, double log_p, Tail tail);
 
 /* Infinite or NaN where they do not exist. */
 double distribution_mean(const Distribution *d);

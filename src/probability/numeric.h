@@ -1,0 +1,37 @@
+/* Arithmetic on logs of probabilities, roots and integrals. */
+#ifndef WALD_PROBABILITY_NUMERIC_H
+#define WALD_PROBABILITY_NUMERIC_H
+
+#include <math.h>
+#include <stdbool.h>
+
+static inline bool is_whole(double x) {
+    return isfinite(x) && x == floor(x);
+}
+
+/* log(1 - e^a), for a <= 0. */
+static inline double log_complement(double a) {
+    return a > -M_LN2 ? log(-expm1(a)) : log1p(-exp(a));
+}
+
+/* log(e^a + e^b) */
+static inline double log_add(double a, double b) {
+    double larger = a > b ? a : b;
+    return larger == -INFINITY ? larger : larger + log1p(exp(-fabs(a - b)));
+}
+
+/* log(e^a - e^b), and -infinity where b is the larger. */
+static inline double log_subtract(double a, double b) {
+    return b >= a ? -INFINITY : a + log_complement(b - a);
+}
+
+typedef double RealFunction(double x, void *context);
+
+/* Brent's method, to nearly full precision. NaN unless f changes sign from low to high. */
+double find_root(RealFunction *f, void *context, double low, double high);
+
+/* Adaptive Gauss-Kronrod quadrature over a finite range, to about 12 digits of the integral of |f|
+ * or to `negligible`, whichever is the larger. The first 21 points must not miss a peak. */
+double integrate(RealFunction *f, void *context, double low, double high, double negligible);
+
+#endif

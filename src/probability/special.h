@@ -1,0 +1,55 @@
+/* Special functions, and the standard members of the families that need them. Only special.c calls
+ * Rmath. Arguments must be valid. */
+#ifndef WALD_PROBABILITY_SPECIAL_H
+#define WALD_PROBABILITY_SPECIAL_H
+
+#include "probability/family.h"
+
+double log_gamma(double x);
+double log_beta(double a, double b);
+double log_choose(double n, double k);
+double binomial_coefficient(double n, double k);
+
+double normal_tail(double z, Tail tail, bool as_log);
+double normal_quantile(double p, Tail tail);
+
+/* With rate 1. This and the other quantiles below are first guesses: see Family. */
+double gamma_log_density(double x, double shape);
+double gamma_tail(double x, double shape, Tail tail, bool as_log);
+double gamma_quantile(double p, double shape, Tail tail);
+
+/* y is 1 - x, which the caller may know to more digits than the subtraction would leave. */
+double beta_log_density(double x, double y, double a, double b);
+double beta_tail(double x, double y, double a, double b, Tail tail, bool as_log);
+double beta_quantile(double p, double a, double b, Tail tail);
+
+double student_log_density(double t, double df);
+double student_tail(double t, double df, Tail tail, bool as_log);
+double student_quantile(double p, double df, Tail tail);
+
+/* The counts need not be whole, and q is 1 - p. */
+double binomial_log_density(double successes, double failures, double p, double q);
+double poisson_log_density(double k, double rate);
+
+double hypergeometric_log_density(double k, double marked, double unmarked, double drawn);
+double hypergeometric_tail(double k, double marked, double unmarked, double drawn, Tail tail,
+                           bool as_log);
+
+/* Which of R's three functions of a distribution. */
+typedef enum Aspect { ASPECT_DENSITY, ASPECT_TAIL, ASPECT_QUANTILE } Aspect;
+
+typedef struct Request {
+    Aspect aspect;
+    double x;
+    Tail tail;
+    bool as_log;
+} Request;
+
+/* Rmath's noncentral distributions as they are, with the noncentrality last in `parameters`. Their
+ * probabilities are good to about 1e-9 absolutely, so not in far tails. */
+double noncentral_t(Request request, const double *parameters);
+double noncentral_chi_squared(Request request, const double *parameters);
+double noncentral_beta(Request request, const double *parameters);
+double noncentral_f(Request request, const double *parameters);
+
+#endif
