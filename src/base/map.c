@@ -69,6 +69,11 @@ bool map_put(Job *job, Map *table, const void *key, size_t length, size_t value)
     return true;
 }
 
+bool map_own(Job *job, Map *table) {
+    table->slots = COPY(job, MapSlot, table->slots, table->capacity);
+    return table->slots;
+}
+
 size_t map_get_name(const Map *table, const char *name) {
     return map_get(table, name, strlen(name));
 }

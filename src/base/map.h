@@ -15,7 +15,10 @@ size_t map_get(const Map *table, const void *key, size_t length);
 /* Adds or replaces. The key is not copied, so it must outlive the map. */
 bool map_put(Job *job, Map *table, const void *key, size_t length, size_t value);
 
-/* The same for strings. */
+/* Gives a map that was copied by assignment slots of its own. */
+bool map_own(Job *job, Map *table);
+
+/* For keys that are strings. */
 size_t map_get_name(const Map *table, const char *name);
 bool map_put_name(Job *job, Map *table, const char *name, size_t value);
 

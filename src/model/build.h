@@ -41,13 +41,15 @@ size_t model_add_hidden(Job *job, Model *model, const char *name, Place place, E
 /* Observes a condition, split into the simplest observations that say the same. Refuses equality
  * on a continuous formula, and two different values for one quantity as impossible. */
 bool model_observe(Job *job, Model *model, ExprId condition, Place place);
+bool model_observe_value(Job *job, Model *model, size_t quantity, double value, Place place);
 
 typedef struct Intervention {
     size_t quantity;
     double value;
 } Intervention;
 
-/* A copy in which these quantities are constants, folded into all that depends on them.
+/* A copy in which these quantities are constants, folded into all that depends on them. A fixed
+ * decision is still "none" where its guard says that it is not made.
  * Quantities keep their indices and states; expressions do not keep their ids. What a fixed
  * decision knew passes to the next one. */
 Model *model_fix(Job *job, const Model *model, const Intervention *fixed, size_t count);

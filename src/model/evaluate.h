@@ -13,6 +13,9 @@ typedef struct Outcome {
 /* Not for a law. */
 double model_evaluate(const Model *model, ExprId id, Outcome outcome);
 
+/* The branch of any OP_IF at the top that is taken, or the condition that is NaN. */
+const Expr *model_branch(const Model *model, ExprId id, Outcome outcome);
+
 typedef enum LawKind { LAW_INVALID, LAW_CERTAIN, LAW_FAMILY, LAW_CHOICE, LAW_TABLE_ROW } LawKind;
 
 /* A law with its arguments worked out. */
@@ -39,7 +42,11 @@ double law_log_density(const Model *model, size_t quantity, const Law *law, Outc
  * quantities and decisions that `quantity` depends on, and the formulas are filled in. */
 bool model_blame(Job *job, const Model *model, size_t quantity, double *values);
 
-/* The same for a row of a plate whose law is invalid. */
+/* Why a law is LAW_INVALID although its arguments are numbers: "sd must be positive, and it is
+ * normal(0, -1)". Never NULL. */
+const char *law_fault(Job *job, const Model *model, const Law *law, Outcome outcome);
+
+/* The same as model_blame for a row of a plate whose law is invalid. */
 bool model_blame_plate(Job *job, const Model *model, const Plate *plate, size_t row,
                        double *values);
 

@@ -16,7 +16,7 @@ typedef uint32_t ExprId;
 
 /* Recursion within one expression is safe up to this depth. A chain of quantities has no limit,
  * so go along that in a loop. */
-enum { DEEPEST_EXPRESSION = 4000 };
+enum { DEEPEST_EXPRESSION = 4000, LARGEST_EXPRESSION = 200000000 };
 
 typedef enum Op {
     OP_NUMBER,   /* A number, or a label's code. */
@@ -66,7 +66,12 @@ typedef enum Op {
     OP_TABLE     /* Each argument is an OP_QUANTITY that has `states`; see Table. */
 } Op;
 
-#define CHOICE_TOLERANCE 1e-6
+/* 1e-6, and a little for rounding, so that three times 0.333333 passes. */
+#define CHOICE_TOLERANCE 1.000001e-6
+
+static inline bool choice_sums_to_one(double total) {
+    return total >= 1 - CHOICE_TOLERANCE && total <= 1 + CHOICE_TOLERANCE;
+}
 
 /* A network node's table: a row for each combination of the arguments' states, the last argument
  * fastest. As a law, a row holds the probability of each of the quantity's own states, and sums to
@@ -79,7 +84,7 @@ typedef struct Table {
 
 typedef enum ValueType {
     TYPE_NUMBER,
-    TYPE_CONDITION, /* A number that can only be 0 or 1. */
+    TYPE_CONDITION, /* A comparison, or logic on them: 0 or 1. */
     TYPE_LABEL
 } ValueType;
 
@@ -89,7 +94,9 @@ typedef struct Expr {
     bool is_law;      /* It is one, or an OP_IF with one in a branch. */
     bool is_discrete; /* It has countably many values, as a comparison of anything has. */
     bool uses_row;    /* It holds an OP_COLUMN or an OP_GATHER. */
+    bool is_finite;   /* It is never NaN or infinite, overflow and invalid laws aside. */
     uint16_t depth;
+    uint32_t size; /* The operations in it, counting shared ones each time. */
     uint32_t count;
     const ExprId *arguments;
     union {
@@ -109,6 +116,8 @@ typedef struct Expr {
 #define LABEL_ORIGIN (-0x1.5p1000)
 #define LABEL_STEP (-0x1p960)
 #define LABEL_NONE LABEL_ORIGIN
+/* The second label, which no text names, so that it differs from every state. */
+#define LABEL_UNSEEN (LABEL_ORIGIN + LABEL_STEP)
 
 static inline double label_code(size_t index) {
     return LABEL_ORIGIN + LABEL_STEP * (double)index;
@@ -124,5 +133,11 @@ static inline size_t label_index(double code) {
 
 /* The meaning of an operation from OP_NEGATE to OP_OR. One of one argument ignores `b`. */
 double op_apply(Op op, double a, double b);
+
+/* The same, and also for OP_CALL and OP_PARAMETER, from the values of all the arguments. */
+double expr_apply(const Expr *expr, const double *arguments);
+
+/* How the language spells an operation from OP_NEGATE to OP_OR. */
+const char *op_name(Op op);
 
 #endif

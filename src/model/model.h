@@ -17,7 +17,7 @@ typedef enum QuantityKind {
 } QuantityKind;
 
 /* Guards are already worked in. `knowing x when c` is a hidden formula that `reveals` x, and is
- * LABEL_NONE where x is not seen. A decision that may not be made has the last state LABEL_NONE,
+ * LABEL_UNSEEN where x is not seen. A decision that may not be made has the last state LABEL_NONE,
  * which is allowed exactly where it is not made. */
 typedef struct Decision {
     /* Its own list. Unless the model has limited memory it also knows all earlier decisions and
@@ -26,6 +26,7 @@ typedef struct Decision {
     const size_t *known;
     /* For each state, a condition on what it knows; NULL if every state is always allowed. */
     const ExprId *allowed;
+    bool is_guarded;  /* It may not be made. (An ordinary option can be called "none" too.) */
     double low, high; /* Of `between(low, high)`, which has no states. */
 } Decision;
 
@@ -38,15 +39,16 @@ typedef struct Quantity {
     ExprId definition; /* 0 for a decision. */
     ValueType type;
     bool is_discrete;
-    /* The values of a label, a choice, a table or a list of options, in the order written. For
-     * other numbers this is empty, and model_values works them out. */
+    /* The values of a label, a condition, a choice, a bernoulli, a table or a list of options, in
+     * the order written. For other numbers this is empty, and model_values works them out. */
     size_t state_count;
     const double *states;
     Decision decision;
-    bool is_hidden; /* Made by Wald, not named by the user. */
-    bool is_drawn;  /* Written with `~`. A Dirichlet share is a formula of hidden draws. */
-    bool is_fixed;  /* Set from outside: now a constant, which keeps its states. */
-    size_t reveals; /* See Decision; otherwise NO_INDEX. */
+    bool is_hidden;     /* Made by Wald, not named by the user. */
+    bool is_drawn;      /* Written with `~`. A Dirichlet share is a formula of hidden draws. */
+    bool is_fixed;      /* Set from outside: now a constant, which keeps its states. */
+    size_t reveals;     /* See Decision; otherwise NO_INDEX. */
+    size_t observed_at; /* Where model_observe put its OBSERVED_VALUE; only a hint. */
 } Quantity;
 
 typedef enum ObservationKind {
@@ -136,6 +138,13 @@ size_t model_find(const Model *model, const char *name);
 size_t model_require(Job *job, const Model *model, const char *name);
 
 typedef LIST(size_t) Indices;
+
+static inline bool indices_hold(const Indices *list, size_t wanted) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == wanted)
+            return true;
+    return false;
+}
 
 /* Appends the quantities that a name stands for: one, or all the elements of a family. */
 bool model_select(Job *job, const Model *model, const char *name, Indices *selected);

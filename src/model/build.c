@@ -1,0 +1,120 @@
+/* Making a model: its labels and quantities. */
+#include "model/build.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "model/evaluate.h"
+
+static const double zero_and_one[] = {0, 1};
+
+Model *model_new(Job *job, const char *name) {
+    Model *model = NEW(job, Model, 1);
+    if (!model)
+        return NULL;
+    model->name = name;
+    model->objective = NO_INDEX;
+    Expr no_expression = {.op = OP_NUMBER, .number = NAN};
+    bool ready = PUSH(job, &model->expressions, no_expression) &&
+                 !isnan(model_label(job, model, "none")) && PUSH(job, &model->labels, "not seen");
+    return ready ? model : NULL;
+}
+
+#define OWN_ITEMS(job, list)                                                                       \
+    ((list)->capacity = (list)->count,                                                             \
+     (list)->items = job_copy(job, (list)->items, (list)->count, sizeof *(list)->items))
+
+Model *model_copy(Job *job, const Model *model) {
+    Model *copy = COPY(job, Model, model, 1);
+    if (!copy)
+        return NULL;
+    OWN_ITEMS(job, &copy->expressions);
+    OWN_ITEMS(job, &copy->quantities);
+    OWN_ITEMS(job, &copy->labels);
+    OWN_ITEMS(job, &copy->observations);
+    OWN_ITEMS(job, &copy->plates);
+    OWN_ITEMS(job, &copy->correlations);
+    OWN_ITEMS(job, &copy->questions);
+    OWN_ITEMS(job, &copy->notes);
+    bool owned = map_own(job, &copy->quantity_names) && map_own(job, &copy->label_names) &&
+                 map_own(job, &copy->shared_expressions);
+    return owned && !job_failed(job) ? copy : NULL;
+}
+
+double model_label(Job *job, Model *model, const char *text) {
+    size_t index = map_get_name(&model->label_names, text);
+    if (index != NO_INDEX)
+        return label_code(index);
+    const char *copy = text_duplicate(job, text);
+    index = model->labels.count;
+    bool added = copy && PUSH(job, &model->labels, copy) &&
+                 map_put_name(job, &model->label_names, copy, index);
+    return added ? label_code(index) : NAN;
+}
+
+static bool list_choices(Job *job, const Model *model, const Expr *choice, Quantity *quantity) {
+    double *states = NEW(job, double, choice->count / 2);
+    if (!states)
+        return false;
+    for (size_t i = 0; i < choice->count; i += 2)
+        states[i / 2] = model_expr(model, choice->arguments[i])->number;
+    quantity->states = states;
+    quantity->state_count = choice->count / 2;
+    return true;
+}
+
+static bool find_states(Job *job, const Model *model, Quantity *quantity) {
+    const Expr *definition = model_expr(model, quantity->definition);
+    if (definition->op == OP_CHOICE)
+        return list_choices(job, model, definition, quantity);
+    if (quantity->type == TYPE_CONDITION ||
+        (definition->op == OP_FAMILY && definition->family->id == FAMILY_BERNOULLI)) {
+        quantity->states = zero_and_one;
+        quantity->state_count = COUNT_OF(zero_and_one);
+    } else if (quantity->type == TYPE_LABEL) {
+        Values labels = {0};
+        if (!model_values(job, model, quantity->definition, SIZE_MAX, &labels))
+            return false;
+        quantity->states = labels.items;
+        quantity->state_count = labels.count;
+    }
+    return true;
+}
+
+static bool is_never_made(const Model *model, const Quantity *decision) {
+    double skipped;
+    return decision->decision.is_guarded &&
+           model_constant(model, decision->decision.allowed[decision->state_count - 1], &skipped) &&
+           skipped == 1;
+}
+
+static bool describe(Job *job, Model *model, Quantity *quantity) {
+    if (quantity->kind == QUANTITY_DECISION && is_never_made(model, quantity)) {
+        quantity->kind = QUANTITY_FORMULA;
+        quantity->definition = expr_number(job, model, LABEL_NONE);
+    }
+    if (quantity->kind != QUANTITY_DECISION && !quantity->definition)
+        return false;
+    const Expr *definition = model_expr(model, quantity->definition);
+    if (quantity->kind == QUANTITY_CHANCE && !definition->is_law)
+        quantity->kind = QUANTITY_FORMULA;
+    if (quantity->type != TYPE_CONDITION)
+        quantity->type = !quantity->state_count          ? definition->type
+                         : is_label(quantity->states[0]) ? TYPE_LABEL
+                                                         : TYPE_NUMBER;
+    quantity->is_discrete = quantity->state_count || definition->is_discrete;
+    return quantity->state_count || !quantity->definition || find_states(job, model, quantity);
+}
+
+size_t model_add(Job *job, Model *model, Quantity draft) {
+    size_t index = model->quantities.count;
+    draft.reveals = draft.observed_at = NO_INDEX;
+    bool added = describe(job, model, &draft) && PUSH(job, &model->quantities, draft) &&
+                 (draft.is_hidden || map_put_name(job, &model->quantity_names, draft.name, index));
+    return added ? index : NO_INDEX;
+}
+
+size_t model_add_hidden(Job *job, Model *model, const char *name, Place place, ExprId definition) {
+    Quantity draft = {.name = name, .place = place, .definition = definition, .is_hidden = true};
+    return model_add(job, model, draft);
+}

@@ -1,0 +1,156 @@
+#include "model/graph.h"
+
+#include <stdlib.h>
+
+static bool collect_uses(Job *job, const Model *model, ExprId id, Indices *used) {
+    const Expr *expr = model_expr(model, id);
+    if (expr->op == OP_QUANTITY)
+        return (used->count && used->items[used->count - 1] == expr->quantity) ||
+               PUSH(job, used, expr->quantity);
+    for (size_t i = 0; i < expr->count; i++)
+        if (!collect_uses(job, model, expr->arguments[i], used))
+            return false;
+    return true;
+}
+
+static int rising(const void *a, const void *b) {
+    size_t first = *(const size_t *)a;
+    size_t second = *(const size_t *)b;
+    return (first > second) - (first < second);
+}
+
+static void sort_unique(Indices *list) {
+    if (list->count < 2)
+        return;
+    qsort(list->items, list->count, sizeof *list->items, rising);
+    size_t kept = 1;
+    for (size_t i = 1; i < list->count; i++)
+        if (list->items[i] != list->items[kept - 1])
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+bool expression_uses(Job *job, const Model *model, ExprId id, Indices *used) {
+    used->count = 0;
+    if (!collect_uses(job, model, id, used))
+        return false;
+    sort_unique(used);
+    return true;
+}
+
+bool model_parents(Job *job, const Model *model, size_t quantity, Indices *parents) {
+    const Quantity *child = model_quantity(model, quantity);
+    if (child->kind != QUANTITY_DECISION)
+        return expression_uses(job, model, child->definition, parents);
+    parents->count = 0;
+    for (size_t i = 0; i < child->decision.known_count; i++)
+        if (!PUSH(job, parents, child->decision.known[i]))
+            return false;
+    sort_unique(parents);
+    return true;
+}
+
+static void mark_uses(const Model *model, ExprId id, bool *marked) {
+    const Expr *expr = model_expr(model, id);
+    if (expr->op == OP_QUANTITY)
+        marked[expr->quantity] = true;
+    for (size_t i = 0; i < expr->count; i++)
+        mark_uses(model, expr->arguments[i], marked);
+}
+
+static void mark_correlated(const Model *model, bool *marked) {
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t i = 0; i < model->correlations.count; i++) {
+            const Correlation *pair = &model->correlations.items[i];
+            if (marked[pair->first] != marked[pair->second])
+                grew = marked[pair->first] = marked[pair->second] = true;
+        }
+    }
+}
+
+bool model_mark_ancestors(Job *job, const Model *model, bool *marked) {
+    bool is_remembered = false;
+    for (size_t i = model->quantities.count; i-- > 0;) {
+        const Quantity *quantity = model_quantity(model, i);
+        bool is_decision = quantity->kind == QUANTITY_DECISION;
+        marked[i] |= is_decision && is_remembered;
+        if (!marked[i])
+            continue;
+        mark_uses(model, quantity->definition, marked);
+        if (!is_decision)
+            continue;
+        is_remembered = !model->limited_memory;
+        for (size_t k = 0; k < quantity->decision.known_count; k++)
+            marked[quantity->decision.known[k]] = true;
+        for (size_t s = 0; quantity->decision.allowed && s < quantity->state_count; s++)
+            mark_uses(model, quantity->decision.allowed[s], marked);
+    }
+    mark_correlated(model, marked);
+    return !job_failed(job);
+}
+
+bool model_mark_observed(Job *job, const Model *model, bool *marked) {
+    for (size_t i = 0; i < model->observations.count; i++) {
+        const Observation *seen = &model->observations.items[i];
+        if (seen->kind == OBSERVED_CONDITION)
+            mark_uses(model, seen->condition, marked);
+        else
+            marked[seen->quantity] = true;
+    }
+    for (size_t i = 0; i < model->plates.count; i++)
+        mark_uses(model, model->plates.items[i].law, marked);
+    return !job_failed(job);
+}
+
+/* A marked quantity that the expression names, or NO_INDEX. */
+static size_t marked_use(const Model *model, ExprId id, const bool *marked) {
+    const Expr *expr = model_expr(model, id);
+    size_t found = expr->op == OP_QUANTITY && marked[expr->quantity] ? expr->quantity : NO_INDEX;
+    for (size_t i = 0; found == NO_INDEX && i < expr->count; i++)
+        found = marked_use(model, expr->arguments[i], marked);
+    return found;
+}
+
+bool *model_affected(Job *job, const Model *model) {
+    bool *affected = NEW(job, bool, model->quantities.count);
+    for (size_t i = 0; affected && i < model->quantities.count; i++) {
+        const Quantity *quantity = model_quantity(model, i);
+        affected[i] = quantity->kind == QUANTITY_DECISION ||
+                      marked_use(model, quantity->definition, affected) != NO_INDEX;
+    }
+    return affected;
+}
+
+static bool refuse_evidence(Job *job, const Model *model, const bool *affected, size_t quantity,
+                            const char *observed, Place place) {
+    while (model_quantity(model, quantity)->kind != QUANTITY_DECISION)
+        quantity = marked_use(model, model_quantity(model, quantity)->definition, affected);
+    const char *decision = model_quantity(model, quantity)->name;
+    return fail_at(job, place,
+                   "'%s' cannot be observed beforehand, as it depends on the decision '%s'; fix "
+                   "that with --do %s=OPTION, or let a later decision know it",
+                   observed, decision, decision);
+}
+
+bool model_check_evidence_precedes_decisions(Job *job, const Model *model) {
+    const bool *affected = model_affected(job, model);
+    if (!affected)
+        return false;
+    for (size_t i = 0; i < model->observations.count; i++) {
+        const Observation *seen = &model->observations.items[i];
+        size_t quantity = seen->kind == OBSERVED_CONDITION
+                              ? marked_use(model, seen->condition, affected)
+                              : seen->quantity;
+        if (quantity != NO_INDEX && affected[quantity])
+            return refuse_evidence(job, model, affected, quantity,
+                                   model_quantity(model, quantity)->name, seen->place);
+    }
+    for (size_t i = 0; i < model->plates.count; i++) {
+        const Plate *plate = &model->plates.items[i];
+        size_t quantity = marked_use(model, plate->law, affected);
+        if (quantity != NO_INDEX)
+            return refuse_evidence(job, model, affected, quantity, plate->name, plate->place);
+    }
+    return true;
+}
