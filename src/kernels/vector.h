@@ -4,7 +4,11 @@
 #ifndef WALD_KERNELS_VECTOR_H
 #define WALD_KERNELS_VECTOR_H
 
+#include <math.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "kernels/dispatch.h"
 
@@ -38,6 +42,65 @@ static inline vreal vsplat(double value) {
 
 static inline vreal vselect(vmask where, vreal chosen, vreal otherwise) {
     return (vreal)((where & (vmask)chosen) | (~where & (vmask)otherwise));
+}
+
+/* Bit i is set where element i holds. */
+static inline unsigned vmask_bits(vmask where) {
+#if WIDTH == 8
+    return _mm512_movepi64_mask((__m512i)where);
+#elif WIDTH == 4
+    return (unsigned)_mm256_movemask_pd((__m256d)where);
+#elif defined(__x86_64__)
+    return (unsigned)_mm_movemask_pd((__m128d)where);
+#else
+    return (unsigned)((where[0] & 1) | (where[1] & 2));
+#endif
+}
+
+/* 1 where it holds, and 0 elsewhere. */
+static inline vreal vindicator(vmask where) {
+    return (vreal)(where & (vmask)vsplat(1));
+}
+
+static inline vmask vis_nan(vreal x) {
+    return x != x; /* NOLINT(misc-redundant-expression) */
+}
+
+static inline vreal vabs(vreal x) {
+    return (vreal)((vbits)x & (UINT64_MAX >> 1));
+}
+
+/* These two give `b` if either is NaN. */
+static inline vreal vmin(vreal a, vreal b) {
+    return vselect(a < b, a, b);
+}
+
+static inline vreal vmax(vreal a, vreal b) {
+    return vselect(a > b, a, b);
+}
+
+static inline vreal vsqrt(vreal x) {
+#if WIDTH == 8
+    return _mm512_sqrt_pd(x);
+#elif WIDTH == 4
+    return _mm256_sqrt_pd(x);
+#elif defined(__x86_64__)
+    return _mm_sqrt_pd(x);
+#else
+    return (vreal){sqrt(x[0]), sqrt(x[1])};
+#endif
+}
+
+/* Halves go to the even number. Adding 2^52 leaves no bits for a fraction. */
+static inline vreal vround(vreal x) {
+    vreal size = vabs(x);
+    vreal rounded = vselect(size < 0x1p52, size + 0x1p52 - 0x1p52, size);
+    return (vreal)((vbits)rounded | ((vbits)x ^ (vbits)size));
+}
+
+static inline vreal vfloor(vreal x) {
+    vreal nearest = vround(x);
+    return nearest - vindicator(nearest > x);
 }
 
 #endif
