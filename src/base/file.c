@@ -14,7 +14,7 @@
 
 enum { SMALLEST_READ = 4 << 10, LARGEST_READ = 1 << 30 };
 
-static bool fail_on_file(Job *job, const char *action, const char *path) {
+bool fail_on_file(Job *job, const char *action, const char *path) {
     char reason[128];
     return fail(job, WALD_IO, "cannot %s '%s': %s", action, path,
                 strerror_r(errno, reason, sizeof reason));

@@ -14,4 +14,7 @@ const SourceText *source_from_string(Job *job, const char *name, const char *str
 /* Writes a file whole or not at all: a failure leaves any earlier file as it was. */
 bool file_write(Job *job, const char *path, const char *bytes, size_t length);
 
+/* Fails with "cannot ACTION 'PATH'" and the reason that errno gives. */
+bool fail_on_file(Job *job, const char *action, const char *path);
+
 #endif
