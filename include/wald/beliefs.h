@@ -26,6 +26,10 @@ typedef struct wald_closed_form {
     size_t count;
     const char *names[4];
     double parameters[4];
+    bool is_truncated; /* Then it is limited to low <= x <= high; one of these may be infinite. */
+    double low, high;
+    /* Of a normal mean after data: how many of the observations its prior was worth. Else 0. */
+    double prior_sample_size;
 } wald_closed_form;
 
 typedef struct wald_belief {

@@ -49,6 +49,8 @@ typedef struct Quantity {
     bool is_fixed;      /* Set from outside: now a constant, which keeps its states. */
     size_t reveals;     /* See Decision; otherwise NO_INDEX. */
     size_t observed_at; /* Where model_observe put its OBSERVED_VALUE; only a hint. */
+    /* After a conjugate update of a normal mean: how many observations its prior was worth. */
+    double prior_sample_size;
 } Quantity;
 
 typedef enum ObservationKind {
