@@ -64,6 +64,27 @@ size_t utf8_length(const char *bytes, size_t length) {
     return characters;
 }
 
+/* The bytes of the character at `at`, or 0 if it is malformed, overlong or a surrogate. */
+static size_t character_size(const char *at, size_t left) {
+    unsigned char lead = (unsigned char)at[0];
+    size_t size = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (size == 1)
+        return 1;
+    if (lead < 0xC2 || lead > 0xF4 || size > left || utf8_length(at, size) != 1)
+        return 0;
+    unsigned char second = (unsigned char)at[1];
+    unsigned char least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned char most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    return second >= least && second <= most ? size : 0;
+}
+
+size_t utf8_valid_length(const char *bytes, size_t length) {
+    size_t at = 0;
+    for (size_t size = 1; at < length && size; at += size)
+        size = character_size(bytes + at, length - at);
+    return at;
+}
+
 static bool same_letter(char a, char b) {
     bool is_letter = (a | 0x20) >= 'a' && (a | 0x20) <= 'z';
     return a == b || (is_letter && (a ^ b) == 0x20);

@@ -32,6 +32,9 @@ static inline bool utf8_continues(char byte) {
 /* The number of characters. */
 size_t utf8_length(const char *bytes, size_t length);
 
+/* How many bytes from the start are well-formed UTF-8. */
+size_t utf8_valid_length(const char *bytes, size_t length);
+
 /* Start from `{.typed = name}`, offer each valid name, and put suggestion_hint in the message. */
 typedef struct Suggestion {
     const char *typed;
