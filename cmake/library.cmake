@@ -8,10 +8,15 @@ function(wald_add_objects name)
   set(wald_objects ${wald_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
+set(powers_table ${CMAKE_BINARY_DIR}/generated/powers_of_ten.inc)
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/generated)
+add_executable(powers_of_ten cmake/powers_of_ten.c)
+add_custom_command(OUTPUT ${powers_table} COMMAND powers_of_ten ${powers_table} DEPENDS powers_of_ten)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB loops CONFIGURE_DEPENDS src/kernels/loops/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/kernels/loops/")
-wald_add_objects(wald_core ${sources})
+wald_add_objects(wald_core ${sources} ${powers_table})
 set_source_files_properties(src/base/job.c PROPERTIES
                             COMPILE_DEFINITIONS WALD_VERSION="${PROJECT_VERSION}")
 

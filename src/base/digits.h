@@ -20,7 +20,7 @@ typedef struct Digits {
 
 Digits digits_of(double number);
 
-/* significand * 10^exponent. The significand may end in zeros. */
+/* significand * 10^exponent. The significand does not end in a zero. */
 typedef struct Decimal {
     uint64_t significand;
     int exponent;

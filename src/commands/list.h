@@ -1,14 +1,14 @@
 /* Every operation, in the order of `wald --help`. OPERATION(x) stands for `x_operation`.
- * This file is included once for each meaning of OPERATION, so it has no guard. */
+ * This file is included once for each meaning of the macros, so it has no guard. */
 
-/* Decisions */
+TOPIC("Decisions")
 
-/* Beliefs */
+TOPIC("Beliefs")
 
-/* Networks */
+TOPIC("Networks")
 
-/* Tests and quality control */
+TOPIC("Tests and quality control")
 
-/* Adaptive decisions */
+TOPIC("Adaptive decisions")
 
-/* Tools */
+TOPIC("Tools")
