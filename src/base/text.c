@@ -27,7 +27,7 @@ bool text_append(Job *job, Text *to, const char *bytes, size_t length) {
     return true;
 }
 
-static bool print_list(Job *job, Text *to, const char *format, va_list arguments) {
+bool text_print_list(Job *job, Text *to, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
     size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
@@ -43,7 +43,7 @@ static bool print_list(Job *job, Text *to, const char *format, va_list arguments
 bool text_print(Job *job, Text *to, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    bool printed = print_list(job, to, format, arguments);
+    bool printed = text_print_list(job, to, format, arguments);
     va_end(arguments);
     return printed;
 }
@@ -52,7 +52,7 @@ char *text_format(Job *job, const char *format, ...) {
     Text built = {0};
     va_list arguments;
     va_start(arguments, format);
-    bool printed = print_list(job, &built, format, arguments);
+    bool printed = text_print_list(job, &built, format, arguments);
     va_end(arguments);
     return printed ? built.items : NULL;
 }

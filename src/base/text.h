@@ -2,6 +2,8 @@
 #ifndef WALD_BASE_TEXT_H
 #define WALD_BASE_TEXT_H
 
+#include <stdarg.h>
+
 #include "base/job.h"
 
 /* These give NULL on failure. */
@@ -14,6 +16,7 @@ char *text_format(Job *job, const char *format, ...) PRINTF_LIKE(2);
 typedef LIST(char) Text;
 bool text_append(Job *job, Text *to, const char *bytes, size_t length);
 bool text_print(Job *job, Text *to, const char *format, ...) PRINTF_LIKE(3);
+bool text_print_list(Job *job, Text *to, const char *format, va_list arguments);
 
 /* The string so far; never NULL. */
 static inline const char *text_string(const Text *built) {

@@ -77,6 +77,8 @@ RowList arg_rows(const Call *call, const char *name);
  * The model has its scenario applied. arg_given(call, "model") is true for -e too. */
 const wald_model *arg_model(Job *job, const Call *call);
 const struct wald_table *arg_table(Job *job, const Call *call, const char *name);
+const struct wald_table *arg_table_as(Job *job, const Call *call, const char *name,
+                                      bool keep_empty_rows);
 
 /* --set, --given and the rest, for a model that does not come from arg_model. */
 wald_reading arg_reading(const Call *call);
@@ -90,5 +92,8 @@ bool arg_excludes(Job *job, const Call *call, const char *name, const char *othe
 
 /* Splits text as a WALD_NAMES is split. Empty on failure. */
 wald_strings split_names(Job *job, const char *text);
+
+/* Reads a list or a grid that is part of option `name`, as in --over n=10:200:10. Likewise. */
+NumberList parse_numbers(Job *job, const char *name, const char *text);
 
 #endif

@@ -24,6 +24,7 @@ typedef struct wald_document {
     LIST(Block) blocks;
     size_t main_block; /* The table for CSV, or NO_INDEX. */
     wald_method method;
+    uint64_t draws;
     wald_settings settings;
     bool is_incomplete;
 } Document;
@@ -103,7 +104,8 @@ void say_each(Document *doc, wald_strings notes); /* Also gives `notes`, if ther
 void add_heading(Document *doc, const char *format, ...) PRINTF_LIKE(2);
 void add_verbatim(Document *doc, const char *lines); /* Never wrapped. */
 
-/* Figures for a sentence. Never NULL. */
+/* Words and figures for a sentence. Never NULL. */
+const char *phrase(Document *doc, const char *format, ...) PRINTF_LIKE(2);
 const char *show_number(Document *doc, double number); /* 5,200 or 0.123457 */
 const char *show_rounded(Document *doc, double number, int significant_digits);
 const char *show_count(Document *doc, uint64_t count);            /* 1,000,000 */
@@ -111,6 +113,10 @@ const char *show_percent(Document *doc, double probability);      /* 4.87% */
 const char *show_estimate(Document *doc, wald_estimate estimate); /* 5,213 ± 12, or 5,200 */
 const char *show_chance(Document *doc, wald_estimate estimate);   /* 4.87% ± 0.02% */
 const char *show_value(Document *doc, wald_value value); /* All digits, as a key needs them. */
+
+/* How many bytes go on the next line, of `width` characters or, if that is 0, of any. A figure is
+ * not parted from its error. */
+size_t line_length(const char *text, size_t width);
 
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";

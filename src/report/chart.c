@@ -1,0 +1,52 @@
+#include "report/node.h"
+
+Chart *add_chart(Document *doc, ChartKind kind, const char *title, const char *x_title,
+                 const char *y_title) {
+    Chart *chart = NEW(doc->job, Chart, 1);
+    if (!document_check(doc, chart))
+        return NULL;
+    *chart = (Chart){doc, kind, document_copy(doc, title), document_copy(doc, x_title),
+                     document_copy(doc, y_title)};
+    document_add(doc, (Block){BLOCK_CHART, .chart = chart});
+    return chart;
+}
+
+void chart_percent_axes(Chart *chart, bool x, bool y) {
+    if (!chart)
+        return;
+    chart->x_is_percent = x;
+    chart->y_is_percent = y;
+}
+
+void chart_series(Chart *chart, Series series) {
+    if (!chart || !series.rows)
+        return;
+    const char **strings[] = {&series.name, &series.x,    &series.y,
+                              &series.low,  &series.high, &series.label};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = document_copy(chart->doc, *strings[i]);
+    document_check(chart->doc, PUSH(chart->doc->job, &chart->series, series));
+}
+
+void chart_mark(Chart *chart, MarkKind kind, double x, double y, const char *label) {
+    if (!chart)
+        return;
+    ChartMark mark = {kind, x, y, document_copy(chart->doc, label)};
+    document_check(chart->doc, PUSH(chart->doc->job, &chart->marks, mark));
+}
+
+size_t chart_vertex(Chart *chart, VertexShape shape, const char *label, const char *detail) {
+    if (!chart)
+        return 0;
+    Document *doc = chart->doc;
+    ChartVertex vertex = {shape, document_copy(doc, label), document_copy(doc, detail)};
+    document_check(doc, PUSH(doc->job, &chart->vertices, vertex));
+    return chart->vertices.count - 1;
+}
+
+void chart_edge(Chart *chart, size_t from, size_t to, const char *label, bool is_marked) {
+    if (!chart)
+        return;
+    ChartEdge edge = {from, to, document_copy(chart->doc, label), is_marked};
+    document_check(chart->doc, PUSH(chart->doc->job, &chart->edges, edge));
+}
