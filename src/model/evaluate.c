@@ -102,16 +102,22 @@ static double choice_probability(const Model *model, const Law *law, Outcome out
     return 0;
 }
 
-double law_log_density(const Model *model, size_t quantity, const Law *law, Outcome outcome,
+double law_probability(const Model *model, size_t quantity, const Law *law, Outcome outcome,
                        double value) {
     size_t state;
     switch (law->kind) {
-    case LAW_CERTAIN: return value == law->value ? 0 : -INFINITY;
-    case LAW_FAMILY: return distribution_log_density(&law->distribution, value);
-    case LAW_CHOICE: return log(choice_probability(model, law, outcome, value));
+    case LAW_CERTAIN: return value == law->value;
+    case LAW_FAMILY: return exp(distribution_log_density(&law->distribution, value));
+    case LAW_CHOICE: return choice_probability(model, law, outcome, value);
     case LAW_TABLE_ROW:
         state = model_state(model, quantity, value);
-        return state == NO_INDEX ? -INFINITY : log(law->row[state]);
+        return state == NO_INDEX ? 0 : law->row[state];
     default: return NAN;
     }
+}
+
+double law_log_density(const Model *model, size_t quantity, const Law *law, Outcome outcome,
+                       double value) {
+    return law->kind == LAW_FAMILY ? distribution_log_density(&law->distribution, value)
+                                   : log(law_probability(model, quantity, law, outcome, value));
 }

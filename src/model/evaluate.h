@@ -37,6 +37,10 @@ Law model_law(const Model *model, ExprId id, Outcome outcome);
 double law_log_density(const Model *model, size_t quantity, const Law *law, Outcome outcome,
                        double value);
 
+/* The probability itself, which for a choice or a table is exactly as it was given. */
+double law_probability(const Model *model, size_t quantity, const Law *law, Outcome outcome,
+                       double value);
+
 /* Refuses an outcome in which `quantity` is NaN, or is an infinite objective. Names the quantity
  * in which the fault arose, its cause and the inputs that led to it. `values` needs the chance
  * quantities and decisions that `quantity` depends on, and the formulas are filled in. */

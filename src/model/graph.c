@@ -19,7 +19,7 @@ static int rising(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static void sort_unique(Indices *list) {
+void indices_sort_unique(Indices *list) {
     if (list->count < 2)
         return;
     qsort(list->items, list->count, sizeof *list->items, rising);
@@ -34,7 +34,7 @@ bool expression_uses(Job *job, const Model *model, ExprId id, Indices *used) {
     used->count = 0;
     if (!collect_uses(job, model, id, used))
         return false;
-    sort_unique(used);
+    indices_sort_unique(used);
     return true;
 }
 
@@ -46,7 +46,24 @@ bool model_parents(Job *job, const Model *model, size_t quantity, Indices *paren
     for (size_t i = 0; i < child->decision.known_count; i++)
         if (!PUSH(job, parents, child->decision.known[i]))
             return false;
-    sort_unique(parents);
+    indices_sort_unique(parents);
+    return true;
+}
+
+bool model_informants(Job *job, const Model *model, size_t quantity, Indices *parents) {
+    if (!model_parents(job, model, quantity, parents))
+        return false;
+    if (model_quantity(model, quantity)->kind != QUANTITY_DECISION || model->limited_memory)
+        return true;
+    for (size_t i = 0; i < quantity; i++) {
+        const Quantity *earlier = model_quantity(model, i);
+        if (earlier->kind == QUANTITY_DECISION && !PUSH(job, parents, i))
+            return false;
+        for (size_t k = 0; k < earlier->decision.known_count; k++)
+            if (!PUSH(job, parents, earlier->decision.known[k]))
+                return false;
+    }
+    indices_sort_unique(parents);
     return true;
 }
 

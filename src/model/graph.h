@@ -4,11 +4,17 @@
 
 #include "model/model.h"
 
+/* Leaves them rising, each once. */
+void indices_sort_unique(Indices *list);
+
 /* Sets `used` to the quantities that an expression names directly, rising, each once. */
 bool expression_uses(Job *job, const Model *model, ExprId id, Indices *used);
 
 /* Sets `parents` likewise for a quantity's definition, or for a decision to its own list. */
 bool model_parents(Job *job, const Model *model, size_t quantity, Indices *parents);
+
+/* The same, but for a decision adds all that it remembers. */
+bool model_informants(Job *job, const Model *model, size_t quantity, Indices *parents);
 
 /* `marked` has a flag for each quantity. Adds all that the marked ones depend on: through
  * definitions, what decisions know or remember, and correlations. */
