@@ -89,6 +89,23 @@ bool net_note(Job *job, Net *network, const char *sentence) {
     return sentence && PUSH(job, &network->notes, sentence);
 }
 
+enum { MOST_NAMES_SHOWN = 8 };
+
+void name_list_add(Job *job, NameList *names, const char *name) {
+    if (names->count++ < MOST_NAMES_SHOWN)
+        text_print(job, &names->shown, "%s%s", names->count > 1 ? ", " : "", name);
+}
+
+bool net_note_names(Job *job, Net *network, const char *lead, const NameList *names) {
+    if (job_failed(job) || !names->count)
+        return !job_failed(job);
+    return net_note(job, network,
+                    names->count > MOST_NAMES_SHOWN
+                        ? text_format(job, "%s: %s and %zu more.", lead, names->shown.items,
+                                      names->count - MOST_NAMES_SHOWN)
+                        : text_format(job, "%s: %s.", lead, names->shown.items));
+}
+
 bool net_imply(Job *job, Net *network, const NetNode *node) {
     size_t cells = node_cell_count(network, node);
     if (cells <= MOST_IMPLIED_CELLS - network->implied_cells) {
@@ -96,7 +113,7 @@ bool net_imply(Job *job, Net *network, const NetNode *node) {
         return true;
     }
     job_record(job, WALD_TOO_LARGE,
-               "the table of '%s', on %zu parents, is too large: tables that a file does not list "
+               "the table of '%s', on %zu parents, is too large: tables that are not listed "
                "in full may have %d entries in all",
                node->name, node->parents.count, MOST_IMPLIED_CELLS);
     job_locate(job, node->table_place);

@@ -3,6 +3,9 @@
 #ifndef WALD_FORMATS_NETWORKS_NET_H
 #define WALD_FORMATS_NETWORKS_NET_H
 
+#include <float.h>
+#include <math.h>
+
 #include "base/text.h"
 #include "model/evaluate.h"
 
@@ -68,6 +71,11 @@ static inline size_t node_width(const NetNode *node) {
     return node_has_states(node) ? node->states.count : 1;
 }
 
+/* But for rounding. Such a row is not rescaled, so that a file converts bit for bit. */
+static inline bool sums_to_one(double sum, size_t terms) {
+    return fabs(sum - 1) <= DBL_EPSILON * (double)terms;
+}
+
 Word word_of(const char *string, Place place);
 Word word_trimmed(Word word);
 bool word_is(Word word, const char *string);
@@ -89,6 +97,17 @@ NetNode *net_add(Job *job, Net *network, Word name, NodeKind kind);
 NetNode *net_require(Job *job, const Net *network, Word name);
 
 bool net_note(Job *job, Net *network, const char *sentence);
+
+/* Names for a note, of which the first few are shown. Check job_failed after adding. */
+typedef struct NameList {
+    Text shown;
+    size_t count;
+} NameList;
+
+void name_list_add(Job *job, NameList *names, const char *name);
+
+/* Notes "LEAD: a, b, c.", unless there are no names. */
+bool net_note_names(Job *job, Net *network, const char *lead, const NameList *names);
 
 /* Counts a table that the file does not list in full against MOST_IMPLIED_CELLS. */
 bool net_imply(Job *job, Net *network, const NetNode *node);

@@ -37,7 +37,7 @@ typedef struct Reader {
     Net *network;
     LIST(Entry) entries; /* One for each node. */
     Map constants;
-    Text constant_names, findings;
+    NameList constant_names, findings;
 } Reader;
 
 static bool field_is(const Entry *entry, Field field, const char *keyword) {
@@ -145,9 +145,11 @@ static bool read_states(Job *job, Entry *entry, NetNode *node) {
     return !fields[STATE_COUNT].at || number_states(job, fields[STATE_COUNT], node);
 }
 
-static bool list_name(Job *job, Text *names, Word name) {
+static bool list_name(Job *job, NameList *names, Word name) {
     const char *checked = word_name(job, name);
-    return checked && text_print(job, names, "%s%s", names->count ? ", " : "", checked);
+    if (checked)
+        name_list_add(job, names, checked);
+    return !job_failed(job);
 }
 
 static bool declare(Job *job, Reader *reader, Word name, Entry *entry) {
@@ -270,11 +272,6 @@ static bool define(Job *job, const Reader *reader, Entry *entry, NetNode *node) 
                : read_cells(job, fields[table], node);
 }
 
-static bool note_left_out(Job *job, Net *network, const char *what, const Text *names) {
-    return !names->count ||
-           net_note(job, network, text_format(job, "%s are left out: %s.", what, names->items));
-}
-
 bool netica_read(Job *job, Net *network) {
     Reader reader = {network};
     Scanner scanner = scan_start(network->source, DIALECT_NETICA);
@@ -287,6 +284,8 @@ bool netica_read(Job *job, Net *network) {
         return scan_refuse(job, &scanner, "the end of the file, since only one network is read");
     for (size_t i = 0; read && i < reader.entries.count; i++)
         read = define(job, &reader, &reader.entries.items[i], &network->nodes.items[i]);
-    return read && note_left_out(job, network, "Constant nodes", &reader.constant_names) &&
-           note_left_out(job, network, "The findings saved in the file", &reader.findings);
+    return read &&
+           net_note_names(job, network, "Constant nodes are left out", &reader.constant_names) &&
+           net_note_names(job, network, "The findings saved in the file are left out",
+                          &reader.findings);
 }

@@ -27,11 +27,9 @@ static bool check_row(Job *job, const Net *network, NetNode *node, size_t row, b
         return fail_at(job, row_place(node, row), "a probability of '%s'%s is %s", node->name,
                        node_show_row(job, network, node, row),
                        has_negative ? "negative" : "far too large");
-    /* A row that is off by rounding alone is kept, so that a file converts bit for bit. */
-    double rounding = DBL_EPSILON * (double)width;
-    if (fabs(sum - 1) <= rounding)
+    if (sums_to_one(sum, width))
         return true;
-    if (!normalize && fabs(sum - 1) > ROW_TOLERANCE + rounding)
+    if (!normalize && fabs(sum - 1) > ROW_TOLERANCE + DBL_EPSILON * (double)width)
         return fail_at(job, row_place(node, row),
                        "the probabilities of '%s'%s sum to %.7g, not 1; correct them, or use "
                        "--normalize to %s",
