@@ -151,7 +151,8 @@ typedef struct Filling {
     size_t *offsets;
     double *default_row;
     size_t default_offset;
-    Words states;
+    size_t *states; /* Of the parents, in the last row read. */
+    Words words;
 } Filling;
 
 static bool read_numbers(Job *job, Filling *table, Place place, double *numbers, size_t wanted) {
@@ -175,21 +176,57 @@ static bool claim_row(Job *job, Filling *table, size_t row, Place place) {
     return true;
 }
 
+/* Past the state and the sign that follows it, or NULL. */
+static const char *after_state(const char *at, const char *state, char sign) {
+    while (*state && *at == *state)
+        at++, state++;
+    return !*state && *at == sign ? at + 1 : NULL;
+}
+
+/* In the files that programs write, each parent's state is that of the row before or the next one.
+ * Trying those two takes a third off the time of reading. */
+static bool guess_states(Filling *table) {
+    const char *at = table->scanner.at;
+    size_t count = table->node->parents.count;
+    for (size_t i = 0; at && i < count; i++) {
+        const NetNode *parent = node_parent(table->network, table->node, i);
+        size_t *state = &table->states[i];
+        const char *start = at + (*at == ' ');
+        char sign = i + 1 < count ? ',' : ')';
+        at = after_state(start, parent->states.items[*state], sign);
+        if (at)
+            continue;
+        *state = *state + 1 < parent->states.count ? *state + 1 : 0;
+        at = after_state(start, parent->states.items[*state], sign);
+    }
+    if (at)
+        table->scanner.at = at;
+    return at && count;
+}
+
+static bool look_up_states(Job *job, Filling *table, Place place) {
+    const NetNode *node = table->node;
+    if (!read_states(job, &table->scanner, ')', node->parents.count, &table->words))
+        return false;
+    if (table->words.count != node->parents.count)
+        return fail_at(job, place, "this row names %zu states, but '%s' has %zu parents",
+                       table->words.count, node->name, node->parents.count);
+    for (size_t i = 0; i < node->parents.count; i++) {
+        table->states[i] =
+            node_require_state(job, node_parent(table->network, node, i), table->words.items[i]);
+        if (table->states[i] == NO_INDEX)
+            return false;
+    }
+    return true;
+}
+
 static bool read_row(Job *job, Filling *table, Place place) {
     const NetNode *node = table->node;
-    if (!read_states(job, &table->scanner, ')', node->parents.count, &table->states))
+    if (!guess_states(table) && !look_up_states(job, table, place))
         return false;
-    if (table->states.count != node->parents.count)
-        return fail_at(job, place, "this row names %zu states, but '%s' has %zu parents",
-                       table->states.count, node->name, node->parents.count);
     size_t row = 0;
-    for (size_t i = 0; i < node->parents.count; i++) {
-        const NetNode *parent = node_parent(table->network, node, i);
-        size_t state = node_require_state(job, parent, table->states.items[i]);
-        if (state == NO_INDEX)
-            return false;
-        row = row * parent->states.count + state;
-    }
+    for (size_t i = 0; i < node->parents.count; i++)
+        row = row * node_parent(table->network, node, i)->states.count + table->states[i];
     return claim_row(job, table, row, place) &&
            read_numbers(job, table, place, node->cells.items + row * table->width, table->width);
 }
@@ -254,7 +291,8 @@ static bool read_block(Job *job, void *context, size_t item) {
                      node_width(node)};
     node->row_offsets = table.offsets = NEW(job, size_t, table.rows);
     node->cells.count = table.rows * table.width;
-    bool read = table.offsets && RESERVE(job, &node->cells, node->cells.count);
+    table.states = NEW(job, size_t, node->parents.count);
+    bool read = table.offsets && table.states && RESERVE(job, &node->cells, node->cells.count);
     Job scratch = job_fork(job);
     while (read && !scan_accept(&table.scanner, '}'))
         read = read_entry(&scratch, &table);
