@@ -49,6 +49,7 @@ typedef struct Network {
      * a plate, or an observed quantity that has no states. */
     Factors likelihoods;
     double log_scale;
+    bool has_floor;  /* A likelihood was too small to hold, and was raised: network_check_floor. */
     Factors utility; /* Terms that add up to the objective, negated if it is minimized. */
     Factors *totals; /* Likewise for each of Tabulation.totals. */
     bool is_cut;     /* Some variable is. */
@@ -70,6 +71,13 @@ typedef struct Tabulation {
  * that is continuous or correlated, with WALD_TOO_LARGE before making a table that would not fit,
  * and as model_blame does if something asked for is invalid in an outcome that can happen. */
 Network *tabulate(Job *job, const Model *model, const Tabulation *request);
+
+/* Fails with WALD_IMPOSSIBLE. */
+bool network_refuse_evidence(Job *job);
+
+/* Fails with WALD_UNSUPPORTED if the evidence is so unlikely that raised likelihoods could matter.
+ */
+bool network_check_floor(Job *job, const Network *network, double log_evidence);
 
 static inline const Variable *network_variable(const Network *network, size_t index) {
     return &network->variables.items[index];

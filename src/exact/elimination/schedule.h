@@ -1,0 +1,52 @@
+/* A list of contractions. All are planned before any is run, so that work which is too large is
+ * refused before its tables are allocated. */
+#ifndef WALD_EXACT_ELIMINATION_SCHEDULE_H
+#define WALD_EXACT_ELIMINATION_SCHEDULE_H
+
+#include "exact/elimination/average.h"
+#include "exact/elimination/walk.h"
+
+/* The product of some potentials, with all but the result's variables summed out. A utility in the
+ * result is an average over what was summed out. */
+typedef struct Contraction {
+    size_t count;
+    Potential **inputs;
+    size_t variable; /* The one that it eliminates, or NO_INDEX. */
+    Potential result;
+    size_t size;
+    double log_scale; /* The result's weights have been divided by the exponential of this. */
+    Walk walk;
+    double *weights, *utilities;
+    Average *averages;
+} Contraction;
+
+typedef struct Schedule {
+    const Network *network;
+    double risk_tolerance;
+    LIST(Contraction *) steps;
+    size_t done;
+    double cells_pending, work;
+} Schedule;
+
+/* Plans a step. The inputs are copied and the scope is not. NULL on failure. */
+Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
+                          const Indices *scope);
+
+/* Plans the product of the inputs over all their variables but one, which may be NO_INDEX. */
+Contraction *schedule_sum_out(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
+                              size_t variable);
+
+/* Plans products of the potentials until only a few are left. Each product is rescaled, which keeps
+ * thousands of findings from underflowing. */
+bool schedule_gather(Job *job, Schedule *schedule, Potentials *potentials);
+
+/* Runs the steps before `end` that have not been run. */
+bool schedule_run(Job *job, Schedule *schedule, size_t end);
+
+/* Runs a step again, after the cells of its inputs have changed. */
+void contraction_run(Contraction *step, double risk_tolerance);
+
+/* Fails with WALD_TOO_LARGE if this many bytes more, or this many steps in all, are too many. */
+bool exact_affordable(Job *job, double bytes, double steps);
+
+#endif

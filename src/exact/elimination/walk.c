@@ -1,0 +1,121 @@
+#include "exact/elimination/walk.h"
+
+Potential *potential_new(Job *job, Potential draft) {
+    draft.source = NO_INDEX;
+    return COPY(job, Potential, &draft, 1);
+}
+
+Potential *potential_of(Job *job, const Network *network, size_t variable) {
+    const Variable *child = network_variable(network, variable);
+    size_t *scope = NEW(job, size_t, child->parent_count + 1);
+    if (!scope)
+        return NULL;
+    for (size_t i = 0; i < child->parent_count; i++)
+        scope[i] = child->parents[i];
+    scope[child->parent_count] = variable;
+    return potential_new(job, (Potential){child->parent_count + 1, scope,
+                                          .weighs = !child->function, .weights = child->table,
+                                          .function = child->function, .heads = 1});
+}
+
+Potential *potential_of_evidence(Job *job, const Factor *likelihood) {
+    return potential_new(job, (Potential){likelihood->count, likelihood->scope, .weighs = true,
+                                          .weights = likelihood->cells, .has_evidence = true});
+}
+
+Potential *potential_of_utility(Job *job, const Factor *term) {
+    return potential_new(
+        job, (Potential){term->count, term->scope, .pays = true, .utilities = term->cells});
+}
+
+size_t scope_find(const size_t *scope, size_t count, size_t variable) {
+    for (size_t i = 0; i < count; i++)
+        if (scope[i] == variable)
+            return i;
+    return NO_INDEX;
+}
+
+bool scope_extend(Job *job, Indices *scope, const size_t *variables, size_t count, size_t except) {
+    for (size_t i = 0; i < count; i++)
+        if (variables[i] != except && !indices_hold(scope, variables[i]) &&
+            !PUSH(job, scope, variables[i]))
+            return false;
+    return true;
+}
+
+size_t scope_cell(const Network *network, const size_t *scope, size_t count, const size_t *states) {
+    size_t cell = 0;
+    for (size_t i = 0; i < count; i++)
+        cell = cell * network_variable(network, scope[i])->count + states[scope[i]];
+    return cell;
+}
+
+/* Whether an input that is a function needs only variables that are in `placed`. */
+static bool is_ready(const Potential *input, const Indices *placed) {
+    for (size_t i = 0; i + 1 < input->count; i++)
+        if (!indices_hold(placed, input->scope[i]))
+            return false;
+    return !indices_hold(placed, potential_last(input));
+}
+
+/* Lists the free variables, then the derived ones in an order in which they can be looked up. */
+static bool place_variables(Job *job, Walk *walk, const Indices *all, Indices *placed) {
+    size_t count = walk->width - 1;
+    for (size_t k = 0; k < all->count; k++) {
+        bool is_free = true;
+        for (size_t i = 0; i < count; i++)
+            is_free &=
+                !walk->inputs[i]->function || potential_last(walk->inputs[i]) != all->items[k];
+        if (is_free && !PUSH(job, placed, all->items[k]))
+            return false;
+    }
+    walk->free_count = placed->count;
+    for (size_t i = 0; placed->count < all->count; i = (i + 1) % count) {
+        if (!walk->inputs[i]->function || !is_ready(walk->inputs[i], placed))
+            continue;
+        walk->derived[walk->derived_count++] = i;
+        if (!PUSH(job, placed, potential_last(walk->inputs[i])))
+            return false;
+    }
+    return true;
+}
+
+static void set_strides(const Network *network, Walk *walk, const Indices *placed, size_t table,
+                        const size_t *scope, size_t count) {
+    size_t stride = 1;
+    for (size_t i = count; i-- > 0;) {
+        size_t position = scope_find(placed->items, placed->count, scope[i]);
+        walk->strides[position * walk->width + table] += stride;
+        stride *= network_variable(network, scope[i])->count;
+    }
+}
+
+bool walk_plan(Job *job, const Network *network, Potential *const *inputs, size_t count,
+               const Indices *output, Walk *walk) {
+    Indices all = {0};
+    Indices placed = {0};
+    if (!scope_extend(job, &all, output->items, output->count, NO_INDEX))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!scope_extend(job, &all, inputs[i]->scope, inputs[i]->count, NO_INDEX))
+            return false;
+    size_t width = count + 1;
+    size_t *memory = NEW(job, size_t, all.count * (width + 2) + 3 * width);
+    if (!memory)
+        return false;
+    *walk = (Walk){.width = width, .inputs = inputs, .base = memory, .derived = memory + width};
+    walk->extents = memory + 3 * width;
+    walk->states = walk->extents + all.count;
+    walk->strides = walk->states + all.count;
+    if (!place_variables(job, walk, &all, &placed))
+        return false;
+    walk->at = walk->derived_count ? memory + 2 * width : walk->base;
+    walk->steps = network_size(network, placed.items, walk->free_count);
+    for (size_t k = 0; k < walk->free_count; k++)
+        walk->extents[k] = network_variable(network, placed.items[k])->count;
+    for (size_t i = 0; i < count; i++)
+        set_strides(network, walk, &placed, i, inputs[i]->scope,
+                    inputs[i]->count - (inputs[i]->function != NULL));
+    set_strides(network, walk, &placed, count, output->items, output->count);
+    return true;
+}

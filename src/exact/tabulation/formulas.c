@@ -1,0 +1,156 @@
+/* Tabulating expressions, from their operands up. A long sum becomes a chain of partial sums. */
+#include <stdlib.h>
+
+#include "exact/tabulation/tabulator.h"
+
+ExprId tabulator_resolve(const Tabulator *t, ExprId id) {
+    for (;;) {
+        const Expr *expr = model_expr(t->model, id);
+        if (expr->op != OP_QUANTITY)
+            return id;
+        const Quantity *quantity = model_quantity(t->model, expr->quantity);
+        if (quantity->kind != QUANTITY_FORMULA ||
+            t->forms[t->model->expressions.count + expr->quantity].is_done)
+            return id;
+        id = quantity->definition;
+    }
+}
+
+Form *tabulator_form(const Tabulator *t, ExprId id) {
+    id = tabulator_resolve(t, id);
+    const Expr *expr = model_expr(t->model, id);
+    return &t->forms[expr->op == OP_QUANTITY ? t->model->expressions.count + expr->quantity : id];
+}
+
+static bool is_associative(Op op) {
+    return op == OP_ADD || op == OP_MULTIPLY || op == OP_MIN || op == OP_MAX || op == OP_AND ||
+           op == OP_OR;
+}
+
+/* The operands of an operation. Those of a sum within a sum count as its own. */
+static bool list_operands(Tabulator *t, const Expr *expr, ExprIds *operands) {
+    for (size_t i = 0; i < expr->count; i++) {
+        ExprId id = expr->arguments[i];
+        const Expr *operand = model_expr(t->model, id);
+        bool is_inner =
+            operand->op == expr->op && is_associative(expr->op) && !t->forms[id].is_done;
+        if (!(is_inner ? list_operands(t, operand, operands) : PUSH(t->job, operands, id)))
+            return false;
+    }
+    return true;
+}
+
+static Form **forms_of(Tabulator *t, const ExprIds *leaves) {
+    Form **forms = NEW(t->job, Form *, leaves->count);
+    for (size_t i = 0; forms && i < leaves->count; i++)
+        if (!(forms[i] = tabulate_expression(t, leaves->items[i])))
+            return NULL;
+    return forms;
+}
+
+/* Makes the shadow model read the leaf from Tabulator.values, and says where. */
+static size_t bind_leaf(Tabulator *t, ExprId leaf) {
+    const Expr *expr = model_expr(t->model, leaf);
+    if (expr->op == OP_QUANTITY)
+        return expr->quantity;
+    size_t slot = t->model->quantities.count + leaf;
+    if (expr->op != OP_NUMBER)
+        t->shadow.expressions.items[leaf] = (Expr){OP_QUANTITY, expr->type, .quantity = slot};
+    return slot;
+}
+
+bool join_expressions(Tabulator *t, const ExprIds *leaves, Join *join) {
+    Form **forms = forms_of(t, leaves);
+    if (!forms || !join_forms(t, forms, leaves->count, join) ||
+        !(join->slots = NEW(t->job, size_t, leaves->count)))
+        return false;
+    for (size_t i = 0; i < leaves->count; i++)
+        join->slots[i] = bind_leaf(t, leaves->items[i]);
+    return true;
+}
+
+Outcome join_outcome(Tabulator *t, const Join *join) {
+    for (size_t i = 0; i < join->count; i++)
+        t->values[join->slots[i]] = join->cells[i][join->walk.at[i]];
+    return (Outcome){t->values};
+}
+
+static bool evaluate_whole(Tabulator *t, ExprId id, const ExprIds *operands, Factor *result) {
+    Join join;
+    double *cells = join_expressions(t, operands, &join) ? join_factor(t, &join, result) : NULL;
+    if (!cells)
+        return false;
+    do
+        cells[join_cell(&join)] = model_evaluate(&t->shadow, id, join_outcome(t, &join));
+    while (walk_next(&join.walk));
+    return true;
+}
+
+static int by_time(const void *a, const void *b) {
+    const Form *first = *(Form *const *)a;
+    const Form *second = *(Form *const *)b;
+    if (first->latest != second->latest)
+        return first->latest < second->latest ? -1 : 1;
+    return (first > second) - (first < second);
+}
+
+/* Operands are taken in the order in which they come to be known, so that each partial result sums
+ * up the past. `and` and `or` keep their order, on which their meaning depends. */
+static bool evaluate_chain(Tabulator *t, Op op, Form **operands, size_t count, Factor *result) {
+    if (op != OP_AND && op != OP_OR)
+        qsort(operands, count, sizeof *operands, by_time);
+    Form *partial = operands[0];
+    for (size_t i = 1; i < count; i++)
+        if (!(partial = form_apply(t, op_apply, op, partial, operands[i])))
+            return false;
+    *result = partial->direct;
+    return true;
+}
+
+static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
+    const Expr *expr = model_expr(t->model, id);
+    Form *form = &t->forms[id];
+    if (expr->op == OP_NUMBER) {
+        form->direct = (Factor){.size = 1, .cells = &expr->number};
+        return form->is_done = true;
+    }
+    Form **forms = forms_of(t, operands);
+    if (!forms)
+        return false;
+    double largest = SMALL_TABLE;
+    for (size_t i = 0; i < operands->count; i++)
+        largest = fmax(largest, (double)forms[i]->direct.size);
+    bool is_chain = is_associative(expr->op) && forms_size(t, forms, operands->count) > largest;
+    return form->is_done = is_chain
+                               ? evaluate_chain(t, expr->op, forms, operands->count, &form->direct)
+                               : evaluate_whole(t, id, operands, &form->direct);
+}
+
+/* A chain of formulas can be of any length, so this keeps a stack of its own. */
+Form *tabulate_expression(Tabulator *t, ExprId id) {
+    Form *wanted = tabulator_form(t, id);
+    if (wanted->is_done)
+        return wanted;
+    ExprIds stack = {0};
+    ExprIds operands = {0};
+    if (!PUSH(t->job, &stack, id))
+        return NULL;
+    while (stack.count > 0) {
+        size_t height = stack.count;
+        ExprId top = tabulator_resolve(t, stack.items[height - 1]);
+        if (tabulator_form(t, top)->is_done) {
+            stack.count--;
+            continue;
+        }
+        operands.count = 0;
+        if (!list_operands(t, model_expr(t->model, top), &operands))
+            return NULL;
+        for (size_t i = operands.count; i-- > 0;)
+            if (!tabulator_form(t, operands.items[i])->is_done &&
+                !PUSH(t->job, &stack, operands.items[i]))
+                return NULL;
+        if (stack.count == height && !evaluate(t, top, &operands))
+            return NULL;
+    }
+    return wanted;
+}

@@ -1,0 +1,181 @@
+/* What the parts of the tabulation share. */
+#ifndef WALD_EXACT_TABULATION_TABULATOR_H
+#define WALD_EXACT_TABULATION_TABULATOR_H
+
+#include "exact/elimination/walk.h"
+#include "model/evaluate.h"
+
+/* A formula whose table has no more cells than this is always looked through. */
+enum { SMALL_TABLE = 64 };
+
+/* An expression's value in each combination of the states of some variables, whose indices rise. It
+ * may also become a variable of its own, for those users to whom that is smaller. */
+typedef struct Form {
+    Factor direct;
+    bool is_done;
+    bool is_pinned;   /* It is known or observed, and so never looked through. */
+    const char *name; /* Of the first formula that it defines, or NULL. */
+    size_t latest;    /* One more than the last chance quantity or decision that it depends on. */
+    bool is_coded;    /* Its distinct values have been sought; `states` is empty if too many. */
+    Values states;
+    const uint32_t *function;
+    const Factor *own; /* Its value in terms of its own variable, or NULL. */
+} Form;
+
+/* Where a result is invalid, and whom to blame if that can happen. */
+typedef enum FaultKind { FAULTY_QUANTITY, FAULTY_CONDITION, FAULTY_ROW, NO_OPTION } FaultKind;
+
+typedef struct Fault {
+    FaultKind kind;
+    size_t quantity;
+    ExprId condition;
+    Place place;
+    const Plate *plate;
+    Factor mask; /* 0 where all is well. For a plate, one more than the row. */
+} Fault;
+
+/* Factors, of which those with one scope are added up. */
+typedef struct Sums {
+    Factors factors;
+    Map scopes;
+} Sums;
+
+typedef struct Bounds {
+    double low, high;
+} Bounds;
+
+typedef struct Tabulator {
+    Job *job;
+    const Model *model;
+    Network *network;
+    size_t *variable_of;
+    double depth, work;
+    Form *forms; /* For each expression, and then for each quantity that is not a formula. */
+    /* A copy of the model in which tabulated expressions have become quantities, whose values stand
+     * after the real ones. So evaluate.h alone says what an operation means. */
+    Model shadow;
+    double *values;
+    const double **seen; /* For each quantity, its observed value or NULL; */
+    Bounds *bounds;      /* and what comparisons with constants say of it. */
+    Sums log_likelihoods;
+    LIST(Fault) faults;
+} Tabulator;
+
+typedef LIST(ExprId) ExprIds;
+
+/* A walk through all combinations of some forms' values. */
+typedef struct Join {
+    size_t count;
+    const double **cells;
+    size_t *slots; /* If they are expressions, their places in Tabulator.values. */
+    Indices scope;
+    size_t size;
+    Walk walk;
+} Join;
+
+/* forms.c */
+
+/* Distinct values, numbered as they come. All NaNs are one value. */
+typedef struct Coder {
+    Values values;
+    Map positions;
+} Coder;
+
+/* The value's position, adding it if it is new; NO_INDEX on failure. */
+size_t coder_add(Job *job, Coder *coder, double value);
+
+/* Rising, with NaN last. */
+void sort_values(Values *values);
+
+/* Counts cells against the limits on memory and work, before they are allocated. */
+bool tabulator_afford(Tabulator *t, double cells, double steps);
+
+/* Appends a variable and gives its index, or NO_INDEX. Works out `rows` and passes on `is_cut`. */
+size_t tabulator_add(Tabulator *t, Variable draft);
+
+/* A form that is the variable's value, or a constant if that is certain. */
+bool form_become(Tabulator *t, Form *form, size_t variable);
+
+/* A variable that has the form's value. Its states begin with `states`, which may be empty. */
+size_t form_variable(Tabulator *t, Form *form, size_t quantity, const double *states, size_t count);
+
+/* Makes variables of those operands for which that shrinks the table. */
+bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join);
+
+/* The size of a table over the direct scopes of some forms. */
+double forms_size(Tabulator *t, Form *const *forms, size_t count);
+
+typedef double Operator(Op op, double a, double b);
+Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b);
+
+/* A mutable table over the join's scope. */
+double *join_factor(Tabulator *t, const Join *join, Factor *factor);
+
+static inline size_t join_cell(const Join *join) {
+    return join->walk.at[join->count];
+}
+
+/* Takes over the factor's cells, and may change them. */
+bool sums_add(Job *job, Sums *sums, const Factor *factor);
+
+/* formulas.c */
+
+/* Follows names to the expression that they stand for. */
+ExprId tabulator_resolve(const Tabulator *t, ExprId id);
+
+/* The place of an expression's form, which may not be done yet. */
+Form *tabulator_form(const Tabulator *t, ExprId id);
+
+/* The same, done. The chance quantities and decisions in it must have their variables. */
+Form *tabulate_expression(Tabulator *t, ExprId id);
+
+/* Joins the forms of these expressions, for join_outcome. */
+bool join_expressions(Tabulator *t, const ExprIds *leaves, Join *join);
+
+/* The join's current cell as an outcome of the shadow model. */
+Outcome join_outcome(Tabulator *t, const Join *join);
+
+/* laws.c */
+
+/* Appends the ordinary expressions that a law needs in one row of its plate, or in row 0. */
+bool law_leaves(Job *job, const Model *model, ExprId law, size_t row, ExprIds *leaves);
+
+/* These give the quantity its variable. */
+bool tabulate_chance(Tabulator *t, size_t quantity);
+bool tabulate_decision(Tabulator *t, size_t quantity);
+bool tabulate_formula(Tabulator *t, size_t quantity);
+
+/* evidence.c */
+
+/* Fills in `seen` and `bounds`. */
+bool find_observed(Tabulator *t);
+
+/* The quantity that a condition compares with a constant, if its law is one family; or NO_INDEX. */
+size_t bounded_quantity(const Model *model, const Observation *observation);
+
+/* Takes the log likelihoods, which may hold NaN for `fault`. */
+bool add_log_likelihood(Tabulator *t, Factor *logs, Fault fault);
+
+bool tabulate_plate(Tabulator *t, const Plate *plate);
+bool tabulate_observation(Tabulator *t, const Observation *observation);
+
+/* Moves the likelihoods out of logs and into the network. */
+bool finish_evidence(Tabulator *t);
+
+/* terms.c */
+
+/* Terms that add up to `sign` times a formula. */
+bool tabulate_terms(Tabulator *t, size_t quantity, double sign, Factors *terms);
+
+/* faults.c */
+
+/* Records the cells that are NaN, or with `finite` infinite too, and sets them to 0. */
+bool note_faults(Tabulator *t, Factor *factor, bool finite, Fault fault);
+
+/* Records the variable's invalid state, if it has one. */
+bool note_faulty_state(Tabulator *t, size_t variable);
+
+/* Refuses the model if a fault can happen, under any strategy. */
+bool check_faults(Tabulator *t);
+
+#endif
