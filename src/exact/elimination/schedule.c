@@ -77,7 +77,7 @@ bool schedule_gather(Job *job, Schedule *schedule, Potentials *potentials) {
     return true;
 }
 
-static inline double cell_weight(const Contraction *step) {
+double contraction_weight(const Contraction *step) {
     double weight = 1;
     for (size_t i = 0; i < step->count; i++)
         if (step->inputs[i]->weighs)
@@ -100,7 +100,7 @@ static void sum_weights(Contraction *step) {
     memset(step->weights, 0, step->size * sizeof *step->weights);
     walk_start(&step->walk);
     do
-        step->weights[step->walk.at[step->count]] += cell_weight(step);
+        step->weights[step->walk.at[step->count]] += contraction_weight(step);
     while (walk_next(&step->walk));
 }
 
@@ -108,7 +108,7 @@ static void average_utilities(Contraction *step, double risk_tolerance) {
     memset(step->averages, 0, step->size * sizeof *step->averages);
     walk_start(&step->walk);
     do {
-        double weight = cell_weight(step);
+        double weight = contraction_weight(step);
         if (weight > 0)
             average_add(&step->averages[step->walk.at[step->count]], weight, cell_utility(step),
                         risk_tolerance);

@@ -46,6 +46,9 @@ bool schedule_run(Job *job, Schedule *schedule, size_t end);
 /* Runs a step again, after the cells of its inputs have changed. */
 void contraction_run(Contraction *step, double risk_tolerance);
 
+/* The product of the inputs' weights, where the step's walk now is. */
+double contraction_weight(const Contraction *step);
+
 /* Fails with WALD_TOO_LARGE if this many bytes more, or this many steps in all, are too many. */
 bool exact_affordable(Job *job, double bytes, double steps);
 

@@ -70,7 +70,7 @@ static bool place_variables(Job *job, Walk *walk, const Indices *all, Indices *p
             return false;
     }
     walk->free_count = placed->count;
-    for (size_t i = 0; placed->count < all->count; i = (i + 1) % count) {
+    for (size_t i = 0; placed->count < all->count; i = i + 1 < count ? i + 1 : 0) {
         if (!walk->inputs[i]->function || !is_ready(walk->inputs[i], placed))
             continue;
         walk->derived[walk->derived_count++] = i;

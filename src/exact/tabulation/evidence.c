@@ -88,7 +88,8 @@ typedef LIST(RowGroup) RowGroups;
 static bool group_rows(Tabulator *t, const Plate *plate, RowGroups *groups) {
     Map positions = {0};
     ExprIds leaves = {0};
-    if (!RESERVE(t->job, &leaves, 1))
+    if (!job_grow(t->job, &leaves.items, &leaves.capacity, 1, sizeof(ExprId)) ||
+        !job_grow(t->job, &groups->items, &groups->capacity, 1, sizeof(RowGroup)))
         return false;
     for (size_t row = 0; row < plate->rows; row++) {
         leaves.count = 0;
