@@ -23,7 +23,6 @@ typedef struct Vertex {
     double around; /* The sum of its neighbours' weights. */
     double fill;   /* The sum of weight * weight over pairs of neighbours with no edge. */
     double noise, score;
-    size_t stage;
     size_t position; /* In the heap, and once eliminated in the order. */
     bool is_eliminated, is_subsumed;
 } Vertex;
@@ -69,8 +68,6 @@ static bool make_room_for_edge(Search *search) {
 static bool goes_before(const Search *search, uint32_t a, uint32_t b) {
     const Vertex *first = &search->vertices[a];
     const Vertex *second = &search->vertices[b];
-    if (first->stage != second->stage)
-        return first->stage < second->stage;
     return first->score != second->score ? first->score < second->score : a < b;
 }
 
@@ -180,8 +177,7 @@ static bool start_trial(Search *search, size_t trial) {
         Vertex *vertex = &search->vertices[i];
         *vertex = (Vertex){.neighbours = {vertex->neighbours.items, 0, vertex->neighbours.capacity},
                            .weight = weight_under(search->rule, problem->state_counts[i]),
-                           .noise = noise_for(trial, i),
-                           .stage = problem->stages ? problem->stages[i] : 0};
+                           .noise = noise_for(trial, i)};
     }
     for (size_t i = 0; i < problem->scope_count; i++)
         if (!link_scope(search, problem->scopes[i]))

@@ -15,8 +15,6 @@ typedef struct OrderingProblem {
     const size_t *state_counts; /* Of each variable. One with a single state links nothing. */
     size_t scope_count;
     const Scope *scopes;
-    /* If not NULL, a number for each variable: all of a lower stage go before any of a higher. */
-    const size_t *stages;
     /* About how many times each entry will be visited, which says how long a search is worth it.
      * 0 means 1. */
     double uses;
