@@ -96,6 +96,10 @@ void add_table(Document *doc, const Node *rows, const ReportColumn *columns, siz
     add_view(doc, BLOCK_TABLE, rows, columns, count);
 }
 
+void add_whole_table(Document *doc, const Node *rows, const ReportColumn *columns, size_t count) {
+    add_view(doc, BLOCK_WHOLE_TABLE, rows, columns, count);
+}
+
 void set_csv_table(Document *doc, const Node *rows, const ReportColumn *columns, size_t count) {
     add_view(doc, BLOCK_CSV_TABLE, rows, columns, count);
 }

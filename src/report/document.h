@@ -108,10 +108,11 @@ void add_verbatim(Document *doc, const char *lines); /* Never wrapped. */
 const char *phrase(Document *doc, const char *format, ...) PRINTF_LIKE(2);
 const char *show_number(Document *doc, double number); /* 5,200 or 0.123457 */
 const char *show_rounded(Document *doc, double number, int significant_digits);
-const char *show_count(Document *doc, uint64_t count);            /* 1,000,000 */
-const char *show_percent(Document *doc, double probability);      /* 4.87% */
-const char *show_estimate(Document *doc, wald_estimate estimate); /* 5,213 ± 12, or 5,200 */
-const char *show_chance(Document *doc, wald_estimate estimate);   /* 4.87% ± 0.02% */
+const char *show_count(Document *doc, uint64_t count);             /* 1,000,000 */
+const char *show_percent(Document *doc, double probability);       /* 4.87% */
+const char *show_estimate(Document *doc, wald_estimate estimate);  /* 5,213 ± 12, or 5,200 */
+const char *show_chance(Document *doc, wald_estimate estimate);    /* 4.87% ± 0.02% */
+const char *show_supported(Document *doc, wald_estimate estimate); /* 5,213: no error shown */
 const char *show_value(Document *doc, wald_value value); /* All digits, as a key needs them. */
 
 /* How many bytes go on the next line, of `width` characters or, if that is 0, of any. A figure is
@@ -147,6 +148,9 @@ typedef struct ReportColumn {
  * out the middle of a table of over 200 rows, and says so. CSV gives the first table or, if there
  * is none, the figures at the top of the tree as one row. */
 void add_table(Document *doc, const Node *rows, const ReportColumn *columns, size_t count);
+
+/* The same, with no row left out. */
+void add_whole_table(Document *doc, const Node *rows, const ReportColumn *columns, size_t count);
 
 /* The table for CSV in place of the first. Text does not show it. */
 void set_csv_table(Document *doc, const Node *rows, const ReportColumn *columns, size_t count);

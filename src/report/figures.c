@@ -163,3 +163,8 @@ const char *show_value(Document *doc, wald_value value) {
     Digits digits = digits_of(value.number);
     return document_copy(doc, value.label ? value.label : digits.text);
 }
+
+const char *show_supported(Document *doc, wald_estimate estimate) {
+    EstimateFigure figure = figure_estimate(estimate, false);
+    return document_copy(doc, figure.value.text);
+}

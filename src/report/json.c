@@ -3,39 +3,26 @@
 #include "report/output.h"
 #include "report/walk.h"
 
-/* The length of the character at `at`, or 0 if it is not well-formed UTF-8. */
-static size_t character_length(const unsigned char *at) {
-    if (at[0] < 0x80)
-        return 1;
-    size_t length = at[0] < 0xC2 ? 0 : at[0] < 0xE0 ? 2 : at[0] < 0xF0 ? 3 : at[0] < 0xF5 ? 4 : 0;
-    unsigned least = at[0] == 0xE0 ? 0xA0 : at[0] == 0xF0 ? 0x90 : 0x80;
-    unsigned greatest = at[0] == 0xED ? 0x9F : at[0] == 0xF4 ? 0x8F : 0xBF;
-    if (at[1] < least || at[1] > greatest)
-        return 0;
-    for (size_t i = 2; i < length; i++)
-        if (!utf8_continues((char)at[i]))
-            return 0;
-    return length;
-}
-
+/* A byte that is not UTF-8, as an old network file may hold, becomes the replacement character. */
 static bool quote(Job *job, Text *to, const char *string) {
     text_append(job, to, "\"", 1);
+    const char *end = string + strlen(string);
+    const char *valid_end = string;
     const char *start = string;
-    while (*string) {
-        unsigned char byte = (unsigned char)*string;
-        size_t length = character_length((const unsigned char *)string);
-        if (length && byte >= ' ' && byte != '"' && byte != '\\') {
-            string += length;
+    for (const char *at = string; at < end; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte >= 0x80 && at >= valid_end)
+            valid_end = at + utf8_valid_length(at, (size_t)(end - at));
+        if (byte >= 0x80 ? at < valid_end : byte >= ' ' && byte != '"' && byte != '\\')
             continue;
-        }
-        text_append(job, to, start, (size_t)(string - start));
-        if (length && byte >= ' ')
+        text_append(job, to, start, (size_t)(at - start));
+        if (byte == '"' || byte == '\\')
             text_print(job, to, "\\%c", byte);
         else
-            text_print(job, to, "\\u%04x", length ? byte : 0xFFFDU);
-        start = ++string;
+            text_print(job, to, "\\u%04x", byte < ' ' ? byte : 0xFFFDU);
+        start = at + 1;
     }
-    text_append(job, to, start, (size_t)(string - start));
+    text_append(job, to, start, (size_t)(end - start));
     return text_append(job, to, "\"", 1) && !job_failed(job);
 }
 

@@ -55,6 +55,7 @@ typedef enum BlockKind {
     BLOCK_HEADING,
     BLOCK_VERBATIM,
     BLOCK_TABLE,
+    BLOCK_WHOLE_TABLE,
     BLOCK_CSV_TABLE,
     BLOCK_CHART
 } BlockKind;

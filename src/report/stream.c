@@ -16,6 +16,7 @@ typedef struct StreamSlot {
 } StreamSlot;
 
 struct RowWriter {
+    RowStream stream;
     Output *out; /* NULL if the rows go to `take`. */
     const Syntax *syntax;
     LIST(StreamSlot) slots;
@@ -53,19 +54,43 @@ static inline char *copy_piece(char *to, const Text *piece) {
     return to + length;
 }
 
-static char *format_row(const RowWriter *writer, char *to, const double *cells, size_t step) {
+static inline char *write_number(char *to, const Syntax *syntax, double number) {
+    return isfinite(number) ? digits_shortest(to, number) : stpcpy(to, syntax->missing);
+}
+
+static bool format_cells(Job *job, const RowWriter *writer, const double *cells, size_t step,
+                         Text *to) {
+    if (!RESERVE(job, to, to->count + writer->longest_row))
+        return false;
+    char *at = to->items + to->count;
     const StreamSlot *end = writer->slots.items + writer->slots.count;
     for (const StreamSlot *slot = writer->slots.items; slot < end; slot++) {
         double number = cells[slot->column * step];
-        to = copy_piece(to, &slot->prefix);
-        if (!isfinite(number))
-            to = stpcpy(to, writer->syntax->missing);
-        else if (slot->labels)
-            to = copy_piece(to, &slot->labels[(int64_t)number]);
+        at = copy_piece(at, &slot->prefix);
+        if (slot->labels && isfinite(number))
+            at = copy_piece(at, &slot->labels[(int64_t)number]);
         else
-            to = digits_shortest(to, number);
+            at = write_number(at, writer->syntax, number);
     }
-    return copy_piece(to, &writer->ending);
+    to->count = (size_t)(copy_piece(at, &writer->ending) - to->items);
+    return true;
+}
+
+static bool format_values(Job *job, const RowWriter *writer, const wald_value *values, size_t step,
+                          Text *to) {
+    for (size_t i = 0; i < writer->slots.count; i++) {
+        const StreamSlot *slot = &writer->slots.items[i];
+        wald_value value = values[slot->column * step];
+        if (!RESERVE(job, to, to->count + writer->longest_row))
+            return false;
+        char *end = copy_piece(to->items + to->count, &slot->prefix);
+        if (!value.label)
+            end = write_number(end, writer->syntax, value.number);
+        to->count = (size_t)(end - to->items);
+        if (value.label && !writer->syntax->quote(job, to, value.label))
+            return false;
+    }
+    return text_append(job, to, writer->ending.items, writer->ending.count);
 }
 
 static bool format_error(Job *job, const RowWriter *writer, const char *error, Text *to) {
@@ -86,19 +111,17 @@ static bool format_block(Job *job, void *context, size_t index, Text *to) {
     RowBlock rows = {0};
     if (!blocks->fill(job, blocks->context, index, &rows))
         return false;
-    for (size_t row = 0; row < rows.count; row++) {
-        if (rows.errors && rows.errors[row]) {
-            if (!format_error(job, writer, rows.errors[row], to))
-                return false;
-            continue;
-        }
-        if (!RESERVE(job, to, to->count + writer->longest_row))
-            return false;
-        char *end = format_row(writer, to->items + to->count, rows.cells + row * rows.row_step,
-                               rows.column_step);
-        to->count = (size_t)(end - to->items);
+    bool ok = true;
+    for (size_t row = 0; ok && row < rows.count; row++) {
+        size_t first = row * rows.row_step;
+        if (rows.errors && rows.errors[row])
+            ok = format_error(job, writer, rows.errors[row], to);
+        else if (rows.values)
+            ok = format_values(job, writer, rows.values + first, rows.column_step, to);
+        else
+            ok = format_cells(job, writer, rows.cells + first, rows.column_step, to);
     }
-    return true;
+    return ok;
 }
 
 bool write_blocks(Job *job, RowWriter *writer, const char *activity, size_t count, FillBlock *fill,
@@ -109,7 +132,7 @@ bool write_blocks(Job *job, RowWriter *writer, const char *activity, size_t coun
     for (size_t i = 0; i < count; i++) {
         RowBlock rows = {0};
         if ((activity && !job_progress(job, activity, (double)i / (double)count)) ||
-            !fill(job, context, i, &rows) || !writer->take(writer->context, &rows))
+            !fill(job, context, i, &rows) || !writer->take(writer->context, &writer->stream, &rows))
             return false;
     }
     return true;
@@ -126,7 +149,10 @@ static bool fill_slice(Job *worker, void *context, size_t index, RowBlock *slice
     size_t first = index * slices->step;
     *slice = *slices->rows;
     slice->count = slice->count - first < slices->step ? slice->count - first : slices->step;
-    slice->cells += first * slice->row_step;
+    if (slice->values)
+        slice->values += first * slice->row_step;
+    else
+        slice->cells += first * slice->row_step;
     if (slice->errors)
         slice->errors += first;
     return true;
@@ -139,7 +165,8 @@ bool write_rows(Job *job, RowWriter *writer, const RowBlock *rows) {
 }
 
 bool stream_read(Job *job, const RowStream *stream, TakeRows *take, void *context) {
-    return stream->produce(job, stream->context, &(RowWriter){.take = take, .context = context});
+    return stream->produce(job, stream->context,
+                           &(RowWriter){*stream, .take = take, .context = context});
 }
 
 /* Makes a piece safe for copy_piece, and leaves room for it in a row. */
@@ -199,10 +226,19 @@ static bool lay_out_csv(Job *job, RowWriter *writer, const RowStream *stream) {
            text_print(job, &writer->after_error, "\n");
 }
 
+bool write_columns(Job *job, RowWriter *writer, const StreamColumn *columns, size_t count) {
+    writer->stream.columns = columns;
+    writer->stream.column_count = count;
+    if (!writer->out)
+        return true;
+    bool is_json = writer->syntax == &json_syntax;
+    return (is_json ? lay_out_json : lay_out_csv)(job, writer, &writer->stream) &&
+           finish_piece(job, writer, &writer->ending) && !job_failed(job);
+}
+
 bool output_stream(Output *out, const Syntax *syntax, const RowStream *stream) {
-    Job *job = out->job;
-    RowWriter writer = {out, syntax, .longest_row = OVERRUN};
-    return (syntax == &json_syntax ? lay_out_json : lay_out_csv)(job, &writer, stream) &&
-           finish_piece(job, &writer, &writer.ending) && !job_failed(job) &&
-           stream->produce(job, stream->context, &writer);
+    RowWriter writer = {*stream, out, syntax, .longest_row = OVERRUN};
+    return (!stream->columns ||
+            write_columns(out->job, &writer, stream->columns, stream->column_count)) &&
+           stream->produce(out->job, stream->context, &writer);
 }

@@ -21,6 +21,7 @@ typedef struct RowBlock {
     const double *cells;
     size_t row_step, column_step;
     const char *const *errors; /* NULL, or for each row NULL or why it has no figures. */
+    const wald_value *values;  /* In place of `cells`, where any may be a label. */
 } RowBlock;
 
 typedef struct RowWriter RowWriter;
@@ -28,8 +29,8 @@ typedef struct RowWriter RowWriter;
 /* All that this points to must last as long as the document. */
 typedef struct RowStream {
     size_t column_count;
-    const StreamColumn *columns;
-    bool has_errors; /* CSV gets a last column, `error`. */
+    const StreamColumn *columns; /* Or NULL, and `produce` calls write_columns first. */
+    bool has_errors;             /* CSV gets a last column, `error`. */
     /* Calls write_blocks or write_rows as often as it likes. Nothing is written before the first
      * rows are, so an early refusal leaves the output empty. */
     bool (*produce)(Job *job, void *context, RowWriter *writer);
@@ -38,6 +39,8 @@ typedef struct RowStream {
 
 /* It becomes the table for CSV, and is all that text shows. */
 void put_stream(Node *parent, const char *key, RowStream stream);
+
+bool write_columns(Job *job, RowWriter *writer, const StreamColumn *columns, size_t count);
 
 /* Computes block `index`, on any thread. Its cells need last only until that worker's next call. */
 typedef bool FillBlock(Job *worker, void *context, size_t index, RowBlock *block);

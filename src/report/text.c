@@ -46,7 +46,7 @@ static void output_lines(Output *out, const char *style, const char *text, size_
 }
 
 static void output_block(Output *out, const Block *block) {
-    if (block->kind == BLOCK_TABLE)
+    if (block->rows)
         output_table(out, block);
     else
         output_lines(out, block->kind == BLOCK_HEADING ? STYLE_BOLD : STYLE_PLAIN, block->text,
@@ -54,7 +54,7 @@ static void output_block(Output *out, const Block *block) {
 }
 
 static bool is_shown(const Block *block) {
-    if (block->kind == BLOCK_TABLE)
+    if (block->kind == BLOCK_TABLE || block->kind == BLOCK_WHOLE_TABLE)
         return row_count(block->rows) > 0;
     return block->text && *block->text;
 }

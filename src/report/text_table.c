@@ -67,7 +67,7 @@ static int shared_places(const ShownTable *table, const ShownColumn *column) {
 static Figure exact_figure(const ShownColumn *column, double number) {
     double near_edge =
         column->is_percent ? 100 * fmin(fabs(number), fabs(1 - number)) : fabs(number);
-    bool is_lost = near_edge < 10 * pow(10, -column->places) &&
+    bool is_lost = near_edge < (column->is_percent ? 10 : 100) * pow(10, -column->places) &&
                    places_needed(number, column->places + 12, column->is_percent) > column->places;
     bool is_tiny = number != 0 && fabs(number) < 1e-12;
     if (is_lost || is_tiny)
@@ -171,7 +171,7 @@ static void output_row(const ShownTable *table, size_t row) {
 
 void output_table(Output *out, const Block *block) {
     ShownTable table = {out, row_count(block->rows)};
-    if (table.rows > MOST_ROWS) {
+    if (table.rows > MOST_ROWS && block->kind != BLOCK_WHOLE_TABLE) {
         table.left_out = table.rows - 2 * (size_t)ROWS_AT_EACH_END;
         table.rows -= table.left_out;
     }

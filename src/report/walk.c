@@ -54,13 +54,17 @@ static bool walk_records(const Walk *walk, const Node *node) {
     return ok;
 }
 
-typedef struct StreamWalk {
-    const Walk *walk;
-    const RowStream *stream;
-} StreamWalk;
+static Cell stream_cell(const RowBlock *rows, size_t index, wald_strings labels) {
+    if (rows->values && rows->values[index].label)
+        return (Cell){CELL_STRING, .string = rows->values[index].label};
+    double number = rows->values ? rows->values[index].number : rows->cells[index];
+    if (labels.count && isfinite(number))
+        return (Cell){CELL_STRING, .string = labels.items[(size_t)number]};
+    return (Cell){CELL_NUMBER, number};
+}
 
-static bool walk_stream_row(const Walk *walk, const RowStream *stream, const double *cells,
-                            size_t step) {
+static bool walk_stream_row(const Walk *walk, const RowStream *stream, const RowBlock *rows,
+                            size_t row) {
     size_t depth = 0;
     for (size_t i = 0; i < stream->column_count; i++) {
         const StreamColumn *column = &stream->columns[i];
@@ -70,25 +74,22 @@ static bool walk_stream_row(const Walk *walk, const RowStream *stream, const dou
         for (depth = shared; depth < path_depth(column); depth++)
             if (!emit(walk, (wald_item){WALD_ITEM_OBJECT, path_key(column, depth)}))
                 return false;
-        Cell cell = {CELL_NUMBER, cells[i * step]};
-        if (column->labels.count)
-            cell = (Cell){CELL_STRING, .string = column->labels.items[(size_t)cell.number]};
+        Cell cell = stream_cell(rows, row * rows->row_step + i * rows->column_step, column->labels);
         if (!emit_cell(walk, path_key(column, depth), cell))
             return false;
     }
     return emit_end(walk, depth);
 }
 
-static bool walk_stream_rows(void *context, const RowBlock *rows) {
-    const StreamWalk *self = context;
+static bool walk_stream_rows(void *context, const RowStream *stream, const RowBlock *rows) {
+    const Walk *walk = context;
     for (size_t row = 0; row < rows->count; row++) {
         const char *error = rows->errors ? rows->errors[row] : NULL;
-        if (!emit(self->walk, (wald_item){WALD_ITEM_OBJECT}))
+        if (!emit(walk, (wald_item){WALD_ITEM_OBJECT}))
             return false;
-        bool ok = error ? emit_cell(self->walk, "error", (Cell){CELL_STRING, .string = error})
-                        : walk_stream_row(self->walk, self->stream,
-                                          rows->cells + row * rows->row_step, rows->column_step);
-        if (!ok || !emit_end(self->walk, 1))
+        bool ok = error ? emit_cell(walk, "error", (Cell){CELL_STRING, .string = error})
+                        : walk_stream_row(walk, stream, rows, row);
+        if (!ok || !emit_end(walk, 1))
             return false;
     }
     return true;
@@ -133,8 +134,7 @@ static bool walk_inside(const Walk *walk, const Node *node, bool errors) {
     if (walk->take_rows)
         return walk->take_rows(walk->context, node, errors);
     if (node->kind == NODE_STREAM)
-        return stream_read(walk->job, node->stream, walk_stream_rows,
-                           &(StreamWalk){walk, node->stream});
+        return stream_read(walk->job, node->stream, walk_stream_rows, (void *)walk);
     return is_bare_records(node) ? walk_bare_records(walk, &node->records, errors)
                                  : walk_records(walk, node);
 }

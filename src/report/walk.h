@@ -24,7 +24,7 @@ size_t shared_depth(const RowStream *stream, size_t column);
 const char *path_key(const StreamColumn *column, size_t depth);
 
 /* Hands a stream's rows to `take` in order, on the calling thread. */
-typedef bool TakeRows(void *context, const RowBlock *rows);
+typedef bool TakeRows(void *context, const RowStream *stream, const RowBlock *rows);
 bool stream_read(Job *job, const RowStream *stream, TakeRows *take, void *context);
 
 #endif
