@@ -135,3 +135,18 @@ const char *suggestion_hint(Suggestion *search) {
     snprintf(search->hint, sizeof search->hint, "; did you mean '%s'?", search->nearest);
     return search->hint;
 }
+
+bool add_note(Job *job, wald_strings *notes, const char *sentence) {
+    const char **items = sentence ? NEW(job, const char *, notes->count + 1) : NULL;
+    if (!items)
+        return false;
+    for (size_t i = 0; i < notes->count; i++) {
+        if (strcmp(notes->items[i], sentence) == 0)
+            return true;
+        items[i] = notes->items[i];
+    }
+    if (!(items[notes->count] = text_duplicate(job, sentence)))
+        return false;
+    *notes = (wald_strings){notes->count + 1, items};
+    return true;
+}

@@ -5,11 +5,16 @@
 #include <stdarg.h>
 
 #include "base/job.h"
+#include "wald/model.h"
 
 /* These give NULL on failure. */
 char *text_copy(Job *job, const char *bytes, size_t length);
 char *text_duplicate(Job *job, const char *string);
 char *text_format(Job *job, const char *format, ...) PRINTF_LIKE(2);
+
+/* Appends a copy of a sentence to a result's notes, unless it is there already. Passes on the
+ * failure that NULL stands for. */
+bool add_note(Job *job, wald_strings *notes, const char *sentence);
 
 /* A string being built, from `{0}`. A failure is recorded in the job and leaves the string as it
  * was, so a caller can append many times and check job_failed once. */

@@ -5,6 +5,7 @@
 
 #include "model/model.h"
 #include "wald/decisions.h"
+#include "wald/tree.h"
 
 /* Fills in a zeroed solution, in the job's memory. The model's questions are what to report. */
 bool diagram_solve(Job *job, const Model *model, wald_solution *solution);
@@ -14,5 +15,8 @@ bool diagram_options(Job *job, const Model *model, wald_solution *solution);
 
 /* Only the value of the best strategy. Keeps no memory. */
 bool diagram_value(Job *job, const Model *model, double *value);
+
+/* Fills in a zeroed tree. Every decision remembers. */
+bool diagram_tree(Job *job, const Model *model, wald_tree *tree);
 
 #endif

@@ -1,0 +1,302 @@
+/* Backward induction by variable elimination: what is never known is summed out first, then the
+ * last decision is maximized, then what it alone knew is summed out, and so on back.
+ *
+ * Probabilities and the terms of the utility are kept apart for as long as they can be (lazy
+ * evaluation), and a table that sums to 1 is dropped. So a policy looks only at the past that is
+ * requisite, and a chain of decisions takes linear time. */
+#include "exact/diagram/strategy.h"
+#include "exact/elimination/pool.h"
+
+/* A maximization, to be done once the schedule has run up to its table. */
+typedef struct Choice {
+    const Contraction *worths;
+    Potential *best;
+} Choice;
+
+typedef struct Induction {
+    Job *job;
+    Strategy *strategy;
+    Pool *pool;
+    Schedule schedule;
+    Choice *choices; /* For each decision. */
+    size_t undecided;
+    Potentials weights, terms; /* The current bucket, sorted out. */
+} Induction;
+
+/* Decision k has stage 2k + 2, and what it is the first to know has 2k + 1. A formula of what is
+ * known is known too, which lets a running total stand for all that went into it. */
+static size_t *find_stages(Job *job, const Strategy *strategy) {
+    const Network *network = strategy->network;
+    size_t *stages = NEW(job, size_t, network->variables.count);
+    if (!stages)
+        return NULL;
+    for (size_t i = 0; i < network->variables.count; i++)
+        stages[i] = 2 * strategy->count + 1;
+    for (size_t k = strategy->count; k-- > 0;) {
+        const Variable *decision = network_variable(network, strategy->policies[k].decision);
+        for (size_t i = 0; i < decision->known_count; i++)
+            stages[decision->known[i]] = 2 * k + 1;
+        stages[strategy->policies[k].decision] = 2 * k + 2;
+    }
+    for (size_t i = 0; i < network->variables.count; i++) {
+        const Variable *variable = network_variable(network, i);
+        size_t determined = 1;
+        for (size_t k = 0; k < variable->parent_count; k++)
+            if ((stages[variable->parents[k]] | 1) > determined)
+                determined = stages[variable->parents[k]] | 1;
+        if (variable->function && determined < stages[i])
+            stages[i] = determined;
+    }
+    return stages;
+}
+
+/* What neither the utility, the evidence nor a decision depends on sums to 1. */
+static bool load_tables(Induction *in, bool *is_needed) {
+    const Network *network = in->strategy->network;
+    for (size_t i = network->variables.count; i-- > 0;) {
+        const Variable *variable = network_variable(network, i);
+        if (!is_needed[i] && !variable->is_decision)
+            continue;
+        for (size_t k = 0; k < variable->parent_count; k++)
+            is_needed[variable->parents[k]] = true;
+        for (size_t k = 0; k < variable->known_count; k++)
+            is_needed[variable->known[k]] = true;
+        Potential *table = potential_of(in->job, network, i);
+        if (!pool_add(in->job, in->pool, table))
+            return false;
+        table->is_guard = variable->is_decision;
+    }
+    return true;
+}
+
+static bool load(Induction *in) {
+    const Network *network = in->strategy->network;
+    bool *is_needed = NEW(in->job, bool, network->variables.count);
+    size_t evidence = network->likelihoods.count;
+    for (size_t i = 0; is_needed && i < evidence + network->utility.count; i++) {
+        Potential *potential =
+            i < evidence ? potential_of_evidence(in->job, &network->likelihoods.items[i])
+                         : potential_of_utility(in->job, &network->utility.items[i - evidence]);
+        if (!pool_add(in->job, in->pool, potential))
+            return false;
+        for (size_t k = 0; k < potential->count; k++)
+            is_needed[potential->scope[k]] = true;
+    }
+    return is_needed && load_tables(in, is_needed);
+}
+
+/* Adds a step's result to the pool: its utilities if it has any, or else its weights. */
+static bool keep_result(Induction *in, Contraction *step) {
+    if (!step)
+        return false;
+    step->result.weighs = !step->result.pays;
+    if (step->result.pays) {
+        step->result.heads = 0;
+        step->result.has_evidence = false;
+    }
+    return pool_add(in->job, in->pool, &step->result);
+}
+
+/* A formula is replaced by its function in each table, and the tables stay apart. */
+static bool substitute(Induction *in, const Potentials *bucket, Potential *function) {
+    for (size_t i = 0; i < bucket->count; i++) {
+        if (bucket->items[i] == function)
+            continue;
+        Contraction *step =
+            schedule_sum_out(in->job, &in->schedule, (Potential *[]){function, bucket->items[i]}, 2,
+                             potential_last(function));
+        if (step)
+            step->result.heads--;
+        if (!keep_result(in, step))
+            return false;
+    }
+    return true;
+}
+
+static bool is_within(const Potential *term, const Indices *scope, size_t variable) {
+    for (size_t i = 0; i < term->count; i++)
+        if (term->scope[i] != variable && !indices_hold(scope, term->scope[i]))
+            return false;
+    return true;
+}
+
+/* Takes the largest term, and those that add no variable to it and the weights. Exponential utility
+ * does not split into sums, so under it they are all taken. */
+static bool take_group(Induction *in, size_t variable, Potentials *group) {
+    Indices scope = {0};
+    const Potential *largest = in->terms.items[in->terms.count - 1];
+    if (!scope_extend(in->job, &scope, largest->scope, largest->count, variable))
+        return false;
+    for (size_t i = 0; i < in->weights.count; i++)
+        if (!scope_extend(in->job, &scope, in->weights.items[i]->scope, in->weights.items[i]->count,
+                          variable))
+            return false;
+    size_t left = 0;
+    for (size_t i = 0; i < in->terms.count; i++) {
+        Potential *term = in->terms.items[i];
+        if (in->schedule.risk_tolerance == 0 && !is_within(term, &scope, variable))
+            in->terms.items[left++] = term;
+        else if (!PUSH(in->job, group, term))
+            return false;
+    }
+    in->terms.count = left;
+    return true;
+}
+
+static bool sum_out(Induction *in, size_t variable) {
+    Job *job = in->job;
+    if (!schedule_gather(job, &in->schedule, &in->weights))
+        return false;
+    while (in->terms.count > 0) {
+        Potentials group = {0};
+        if (!take_group(in, variable, &group))
+            return false;
+        for (size_t i = 0; i < in->weights.count; i++)
+            if (!PUSH(job, &group, in->weights.items[i]))
+                return false;
+        if (!keep_result(in,
+                         schedule_sum_out(job, &in->schedule, group.items, group.count, variable)))
+            return false;
+    }
+    size_t heads = 0;
+    bool has_evidence = false;
+    for (size_t i = 0; i < in->weights.count; i++) {
+        heads += in->weights.items[i]->heads;
+        has_evidence |= in->weights.items[i]->has_evidence;
+    }
+    bool is_decision = network_variable(in->strategy->network, variable)->is_decision;
+    if (heads + is_decision <= 1 && !has_evidence)
+        return true;
+    Contraction *step =
+        schedule_sum_out(job, &in->schedule, in->weights.items, in->weights.count, variable);
+    if (step)
+        step->result.heads -= !is_decision;
+    return keep_result(in, step);
+}
+
+/* The weights no longer depend on the decision, so summing it out only scales them. */
+static bool maximize(Induction *in, size_t decision, Potential *guard) {
+    Job *job = in->job;
+    Policy *policy = &in->strategy->policies[--in->undecided];
+    Indices scope = {0};
+    if (!PUSH(job, &in->terms, guard))
+        return false;
+    for (size_t i = 0; i < in->terms.count; i++)
+        if (!scope_extend(job, &scope, in->terms.items[i]->scope, in->terms.items[i]->count,
+                          decision))
+            return false;
+    if (!PUSH(job, &scope, decision))
+        return false;
+    policy->scope = (Indices){scope.items, scope.count - 1};
+    Choice *choice = &in->choices[in->undecided];
+    choice->worths = schedule_add(job, &in->schedule, in->terms.items, in->terms.count, &scope);
+    choice->best = potential_new(job, (Potential){scope.count - 1, scope.items, .pays = true});
+    in->terms.count = 0;
+    return choice->worths && pool_add(job, in->pool, choice->best) && sum_out(in, decision);
+}
+
+static bool eliminate(Induction *in, size_t variable, const Potentials *bucket) {
+    Potential *guard = NULL;
+    Potential *function = NULL;
+    in->weights.count = in->terms.count = 0;
+    for (size_t i = 0; i < bucket->count; i++) {
+        Potential *potential = bucket->items[i];
+        if (potential->is_guard && potential_last(potential) != variable)
+            return fail(in->job, WALD_UNSUPPORTED, "a guard uses '%s' before it is known",
+                        variable_title(in->strategy->network, variable));
+        if (potential->function && potential_last(potential) == variable)
+            function = potential;
+        Potentials *kind = potential->pays ? &in->terms : &in->weights;
+        if (potential->is_guard)
+            guard = potential;
+        else if (!PUSH(in->job, kind, potential))
+            return false;
+    }
+    return guard      ? maximize(in, variable, guard)
+           : function ? substitute(in, bucket, function)
+                      : sum_out(in, variable);
+}
+
+/* Plans the whole elimination, and gives its last step, which adds up the terms that are left. */
+static const Contraction *plan(Induction *in) {
+    Potentials bucket = {0};
+    size_t variable = NO_INDEX;
+    while (pool_take(in->job, in->pool, &variable, &bucket) && variable != NO_INDEX)
+        if (!eliminate(in, variable, &bucket))
+            return NULL;
+    if (job_failed(in->job) || !pool_drain(in->job, in->pool, &bucket))
+        return NULL;
+    size_t terms = 0;
+    for (size_t i = 0; i < bucket.count; i++)
+        if (bucket.items[i]->pays)
+            bucket.items[terms++] = bucket.items[i];
+    return schedule_add(in->job, &in->schedule, bucket.items, terms, &(Indices){0});
+}
+
+/* Returns the best worth in each row. */
+static double *choose(Job *job, const Network *network, const Contraction *table, Policy *policy) {
+    size_t states = network_variable(network, policy->decision)->count;
+    policy->rows = table->size / states;
+    policy->choices = NEW(job, uint32_t, policy->rows);
+    policy->worths = table->utilities ? table->utilities : NEW(job, double, table->size);
+    double *best = NEW(job, double, policy->rows);
+    if (!policy->choices || !policy->worths || !best)
+        return NULL;
+    for (size_t cell = 0; cell < table->size; cell++)
+        if (table->weights[cell] == 0)
+            policy->worths[cell] = -INFINITY;
+    for (size_t row = 0; row < policy->rows; row++) {
+        const double *worths = policy->worths + row * states;
+        policy->choices[row] = (uint32_t)first_best(worths, states);
+        best[row] = isinf(worths[policy->choices[row]]) ? 0 : worths[policy->choices[row]];
+    }
+    return best;
+}
+
+/* Ties in the first decision are judged on the whole value, of which `rest` is what it does not
+ * affect. */
+static bool value_options(Job *job, Strategy *strategy, double rest) {
+    Policy *first = &strategy->policies[0];
+    size_t states = network_variable(strategy->network, first->decision)->count;
+    if (!(strategy->options = NEW(job, double, states)))
+        return false;
+    for (size_t state = 0; state < states; state++) {
+        double sum = first->worths[state] + rest;
+        strategy->options[state] = fabs(sum) < 2 * CANCELLATION * fabs(rest) ? 0 : sum;
+    }
+    first->choices[0] = (uint32_t)first_best(strategy->options, states);
+    strategy->value = strategy->options[first->choices[0]];
+    return true;
+}
+
+bool induct_backward(Job *job, Strategy *strategy) {
+    const Network *network = strategy->network;
+    const size_t *stages = find_stages(job, strategy);
+    Induction in = {job,
+                    strategy,
+                    stages ? pool_new(job, network, stages) : NULL,
+                    (Schedule){network, network->model->risk_tolerance},
+                    NEW(job, Choice, strategy->count),
+                    strategy->count};
+    const Contraction *total = in.pool && in.choices && load(&in) ? plan(&in) : NULL;
+    if (!total)
+        return false;
+    bool has_options = false;
+    for (size_t k = strategy->count; k-- > 0;) {
+        Policy *policy = &strategy->policies[k];
+        double *best = schedule_run(job, &in.schedule, in.choices[k].worths->result.source + 1)
+                           ? choose(job, network, in.choices[k].worths, policy)
+                           : NULL;
+        if (!(in.choices[k].best->utilities = best))
+            return false;
+        has_options = k == 0 && network_variable(network, policy->decision)->known_count == 0;
+        if (has_options)
+            best[0] = 0;
+    }
+    if (!schedule_run(job, &in.schedule, in.schedule.steps.count))
+        return false;
+    strategy->value = total->utilities ? total->utilities[0] : 0;
+    strategy->is_proven = true;
+    return (!has_options || value_options(job, strategy, strategy->value)) &&
+           strategy_link(job, strategy);
+}

@@ -1,0 +1,224 @@
+/* The distribution of the objective under a strategy: bucket elimination in which each cell holds a
+ * lottery over the terms summed so far, in place of their mean.
+ *
+ * If the outcomes grow too many, neighbours are grouped. A group keeps its mean and its variance,
+ * so the standard deviation stays exact and only the quantiles do not. */
+#include "exact/deepen.h"
+#include "exact/diagram/strategy.h"
+#include "exact/outcomes.h"
+
+enum { MOST_OUTCOMES = 1 << 16, MOST_GROUPS = 2048, FEWEST_GROUPS = 8 };
+
+/* The outcomes that may be merged before grouping starts, and roughly again after it. */
+#define MOST_WORK 1e8
+
+typedef struct Atom {
+    double value, probability, variance;
+} Atom;
+
+/* Its values rise. */
+typedef LIST(Atom) Lottery;
+
+typedef struct Profiler {
+    Job *job;
+    Lottery **results; /* For each step that pays, one for each cell. */
+    Lottery merged, sum, next, coarse;
+    double work, work_a_cell;
+    bool is_grouped;
+} Profiler;
+
+static void absorb(Atom *into, const Atom *other) {
+    double total = into->probability + other->probability;
+    double share = other->probability / total;
+    double gap = other->value - into->value;
+    into->variance += share * (other->variance - into->variance + (1 - share) * gap * gap);
+    into->value += share * gap;
+    into->probability = total;
+}
+
+/* Into at most about `groups` of similar probability. */
+static void coarsen(Profiler *p, Lottery *lottery, double groups) {
+    if ((double)lottery->count <= groups)
+        return;
+    p->is_grouped = true;
+    double total = 0;
+    for (size_t i = 0; i < lottery->count; i++)
+        total += lottery->items[i].probability;
+    Atom *last = lottery->items;
+    for (size_t i = 1; i < lottery->count; i++) {
+        if (last->probability + lottery->items[i].probability <= 2 * total / groups)
+            absorb(last, &lottery->items[i]);
+        else
+            *++last = lottery->items[i];
+    }
+    lottery->count = (size_t)(last - lottery->items) + 1;
+}
+
+static double group_limit(const Profiler *p) {
+    return !p->is_grouped && p->work < MOST_WORK
+               ? MOST_OUTCOMES
+               : fmax(FEWEST_GROUPS, fmin(MOST_GROUPS, p->work_a_cell));
+}
+
+static bool copy_atoms(Job *job, Lottery *to, size_t at, const Lottery *from) {
+    if (!RESERVE(job, to, at + from->count))
+        return false;
+    for (size_t i = 0; i < from->count; i++)
+        to->items[at + i] = from->items[i];
+    to->count = at + from->count;
+    return true;
+}
+
+/* Adds an atom that is not below the last but for rounding, which grows with `scale`. */
+static void append(Lottery *lottery, Atom atom, double scale) {
+    Atom *last = lottery->count ? &lottery->items[lottery->count - 1] : NULL;
+    if (last && values_tie(last->value, atom.value, scale)) {
+        atom.value = last->value;
+        absorb(last, &atom);
+    } else if (atom.probability > 0) {
+        lottery->items[lottery->count++] = atom;
+    }
+}
+
+/* Mixes in the sum of `source` and the independent `shift`. */
+static bool mix(Profiler *p, Lottery *target, const Lottery *source, Atom shift) {
+    size_t kept = target->count;
+    while (kept > 0 && source->count > 0 &&
+           target->items[kept - 1].value >= source->items[0].value + shift.value)
+        kept--;
+    kept -= kept > 0;
+    size_t old = kept;
+    p->merged.count = 0;
+    if (!RESERVE(p->job, &p->merged, target->count - kept + source->count))
+        return false;
+    for (size_t i = 0; i < source->count; i++) {
+        const Atom *from = &source->items[i];
+        double scale = fabs(from->value) + fabs(shift.value);
+        Atom atom = {from->value + shift.value, from->probability * shift.probability,
+                     from->variance + shift.variance};
+        atom.value = fabs(atom.value) < CANCELLATION * scale ? 0 : atom.value;
+        for (; old < target->count && target->items[old].value <= atom.value; old++)
+            append(&p->merged, target->items[old], 0);
+        append(&p->merged, atom, scale / 100);
+    }
+    for (; old < target->count; old++)
+        append(&p->merged, target->items[old], 0);
+    p->work += (double)p->merged.count;
+    if (!copy_atoms(p->job, target, kept, &p->merged))
+        return false;
+    coarsen(p, target, group_limit(p));
+    return true;
+}
+
+/* Adds an independent lottery to p->sum. */
+static bool convolve(Profiler *p, const Lottery *other) {
+    bool is_smaller = other->count < p->sum.count;
+    const Lottery *larger = is_smaller ? &p->sum : other;
+    if (!copy_atoms(p->job, &p->coarse, 0, is_smaller ? other : &p->sum))
+        return false;
+    double limit = group_limit(p);
+    double shifts =
+        limit == MOST_OUTCOMES ? MOST_WORK / (double)larger->count : p->work_a_cell / limit;
+    coarsen(p, &p->coarse, fmax(FEWEST_GROUPS, shifts));
+    p->next.count = 0;
+    for (size_t i = 0; i < p->coarse.count; i++)
+        if (!mix(p, &p->next, larger, p->coarse.items[i]))
+            return false;
+    Lottery spare = p->sum;
+    p->sum = p->next;
+    p->next = spare;
+    return true;
+}
+
+static bool add_cell(Profiler *p, const Contraction *step, double weight, Lottery *target) {
+    Atom shift = {0, weight, 0};
+    p->sum.count = 0;
+    if (!PUSH(p->job, &p->sum, (Atom){0, 1, 0}))
+        return false;
+    for (size_t i = 0; i < step->count; i++) {
+        const Potential *input = step->inputs[i];
+        if (input->pays && input->source == NO_INDEX)
+            shift.value += input->utilities[step->walk.at[i]];
+        else if (input->pays && !convolve(p, &p->results[input->source][step->walk.at[i]]))
+            return false;
+    }
+    return mix(p, target, &p->sum, shift);
+}
+
+static bool run_step(Profiler *p, Contraction *step) {
+    Lottery *lotteries = p->results[step->result.source] = NEW(p->job, Lottery, step->size);
+    if (!lotteries)
+        return false;
+    walk_start(&step->walk);
+    do {
+        double weight = contraction_weight(step);
+        if (weight > 0 && !add_cell(p, step, weight, &lotteries[step->walk.at[step->count]]))
+            return false;
+    } while (walk_next(&step->walk));
+    for (size_t cell = 0; cell < step->size; cell++) {
+        double total = 0;
+        for (size_t i = 0; i < lotteries[cell].count; i++)
+            total += lotteries[cell].items[i].probability;
+        for (size_t i = 0; i < lotteries[cell].count; i++)
+            lotteries[cell].items[i].probability /= total;
+    }
+    return true;
+}
+
+/* A quantile lies somewhere in its group, or towards the next. */
+static void add_grouping_error(const Lottery *lottery, const Network *network,
+                               wald_summary *summary) {
+    double within = 0;
+    for (size_t i = 0; i < lottery->count; i++) {
+        const Atom *atom = &lottery->items[i];
+        within += atom->probability * atom->variance;
+        double below = i > 0 ? atom->value - atom[-1].value : 0;
+        double above = i + 1 < lottery->count ? atom[1].value - atom->value : 0;
+        for (size_t q = 0; q < WALD_QUANTILE_COUNT; q++)
+            if (summary->quantiles[q].value == objective_value(network, atom->value))
+                summary->quantiles[q].se = sqrt(atom->variance + below * above);
+    }
+    summary->sd.value = sqrt(summary->sd.value * summary->sd.value + within);
+}
+
+static bool export_profile(Job *job, const Network *network, const Lottery *lottery, double depth,
+                           bool is_grouped, wald_risk_profile *profile) {
+    size_t count = lottery->count;
+    wald_outcome *outcomes = NEW(job, wald_outcome, count);
+    if (!outcomes)
+        return false;
+    double least = 1;
+    for (size_t i = 0; i < count; i++) {
+        const Atom *atom = &lottery->items[network->model->minimizing ? count - 1 - i : i];
+        outcomes[i] =
+            (wald_outcome){{NULL, objective_value(network, atom->value)}, {atom->probability}};
+        least = fmin(least, atom->probability);
+    }
+    bool is_listed = !is_grouped && (!network->is_cut || is_clear_of_cut(least, depth));
+    *profile =
+        (wald_risk_profile){summarize_outcomes(outcomes, count), is_listed ? count : 0, outcomes};
+    if (is_grouped)
+        add_grouping_error(lottery, network, &profile->summary);
+    return true;
+}
+
+bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, double depth,
+                           wald_risk_profile *profile, bool *is_grouped) {
+    const Network *network = strategy->network;
+    Buckets buckets = {network, strategy->tables, &network->utility};
+    if (!buckets_collect(scratch, &buckets))
+        return false;
+    size_t count = buckets.schedule.steps.count;
+    Profiler p = {scratch, NEW(scratch, Lottery *, count),
+                  .work_a_cell = MOST_WORK / buckets.schedule.work};
+    for (size_t at = 0; p.results && at < count; at++) {
+        Contraction *step = buckets.schedule.steps.items[at];
+        if ((step->result.pays || step == buckets.root) &&
+            (!run_step(&p, step) ||
+             !job_progress(job, "finding the risk profile", (double)at / (double)count)))
+            return false;
+    }
+    *is_grouped = p.is_grouped;
+    return p.results && p.results[count - 1] &&
+           export_profile(job, network, p.results[count - 1], depth, p.is_grouped, profile);
+}

@@ -1,0 +1,63 @@
+/* The best strategy of an influence diagram, and what follows from it. Utilities are maximized. */
+#ifndef WALD_EXACT_DIAGRAM_STRATEGY_H
+#define WALD_EXACT_DIAGRAM_STRATEGY_H
+
+#include "exact/elimination/buckets.h"
+#include "wald/decisions.h"
+
+typedef struct Policy {
+    size_t decision;
+    Indices scope; /* What it looks at: things known, or formulas of those. */
+    size_t rows;
+    uint32_t *choices;
+    /* The part of the utility that it affects, for each row and state, and minus infinity where a
+     * state is not allowed. NULL under limited memory. */
+    double *worths;
+} Policy;
+
+typedef struct Strategy {
+    const Network *network;
+    size_t count;
+    Policy *policies;   /* In the order of the decisions. */
+    Potential **tables; /* For Buckets.policies. */
+    double value;
+    /* If the first decision knows nothing, the value of each of its states; otherwise NULL. */
+    double *options;
+    bool is_proven;
+    double log_evidence;
+} Strategy;
+
+/* By one of the two methods below. */
+bool strategy_find(Job *job, const Network *network, Strategy *strategy);
+
+/* These start from a strategy that has only its network, count and decisions. The first lets every
+ * decision remember all that the earlier ones knew and chose. */
+bool induct_backward(Job *job, Strategy *strategy);
+bool search_limited_memory(Job *job, Strategy *strategy);
+
+/* Gives each policy its place in `tables`, which then follows later changes to its choices. */
+bool strategy_link(Job *job, Strategy *strategy);
+
+/* The first that ties with the greatest. */
+size_t first_best(const double *values, size_t count);
+
+/* Results go into `job`, and working tables into `scratch`. */
+bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, wald_solution *solution);
+
+/* `depth` is that of the tabulation. Sets `is_grouped` if there were too many outcomes to keep them
+ * apart, so that the quantiles have a standard error. */
+bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, double depth,
+                           wald_risk_profile *profile, bool *is_grouped);
+
+/* The name that the user knows a variable by. */
+const char *variable_title(const Network *network, size_t variable);
+
+/* Whether this is the state of a decision that is not made. */
+bool is_not_made(const Network *network, size_t variable, size_t state);
+
+/* A utility in the objective's own sign. */
+static inline double objective_value(const Network *network, double utility) {
+    return network->model->minimizing ? 0 - utility : utility;
+}
+
+#endif
