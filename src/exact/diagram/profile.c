@@ -89,7 +89,7 @@ static bool mix(Profiler *p, Lottery *target, const Lottery *source, Atom shift)
     kept -= kept > 0;
     size_t old = kept;
     p->merged.count = 0;
-    if (!RESERVE(p->job, &p->merged, target->count - kept + source->count))
+    if (!RESERVE(p->job, &p->merged, target->count - kept + source->count + 1) || !p->merged.items)
         return false;
     for (size_t i = 0; i < source->count; i++) {
         const Atom *from = &source->items[i];

@@ -50,10 +50,10 @@ bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, dou
                            wald_risk_profile *profile, bool *is_grouped);
 
 /* The name that the user knows a variable by. */
-const char *variable_title(const Network *network, size_t variable);
+const char *variable_title(const Network *network, size_t index);
 
 /* Whether this is the state of a decision that is not made. */
-bool is_not_made(const Network *network, size_t variable, size_t state);
+bool is_not_made(const Network *network, size_t index, size_t state);
 
 /* A utility in the objective's own sign. */
 static inline double objective_value(const Network *network, double utility) {
