@@ -23,7 +23,14 @@ static bool find(Search *search, ExprId id, Values *found);
 static int rising(const void *a, const void *b) {
     double first = *(const double *)a;
     double second = *(const double *)b;
+    if (isnan(first) || isnan(second))
+        return (isnan(first) != 0) - (isnan(second) != 0);
     return (first > second) - (first < second);
+}
+
+void sort_values(Values *values) {
+    if (values->count > 1)
+        qsort(values->items, values->count, sizeof *values->items, rising);
 }
 
 static bool add(Search *search, Values *found, double value) {
@@ -50,8 +57,7 @@ static bool tidy(const Search *search, Values *values) {
             values->items[numbers++] = value;
         }
     }
-    if (numbers > 1)
-        qsort(values->items, numbers, sizeof(double), rising);
+    sort_values(&(Values){values->items, numbers});
     size_t kept = 0;
     for (size_t i = 0; i < values->count; i++)
         if (!kept || values->items[i] != values->items[kept - 1])

@@ -1,6 +1,4 @@
 /* Tables of values, and the choice between looking through a formula and making it a variable. */
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "exact/elimination/schedule.h"
 #include "exact/tabulation/tabulator.h"
@@ -23,19 +21,6 @@ size_t coder_add(Job *job, Coder *coder, double value) {
                    map_put(job, &coder->positions, kept, sizeof key, position)
                ? position
                : NO_INDEX;
-}
-
-static int rising(const void *a, const void *b) {
-    double first = *(const double *)a;
-    double second = *(const double *)b;
-    if (isnan(first) || isnan(second))
-        return (isnan(first) != 0) - (isnan(second) != 0);
-    return (first > second) - (first < second);
-}
-
-void sort_values(Values *values) {
-    if (values->count > 1)
-        qsort(values->items, values->count, sizeof *values->items, rising);
 }
 
 bool tabulator_afford(Tabulator *t, double cells, double steps) {

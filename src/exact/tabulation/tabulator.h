@@ -84,9 +84,6 @@ typedef struct Coder {
 /* The value's position, adding it if it is new; NO_INDEX on failure. */
 size_t coder_add(Job *job, Coder *coder, double value);
 
-/* Rising, with NaN last. */
-void sort_values(Values *values);
-
 /* Counts cells against the limits on memory and work, before they are allocated. */
 bool tabulator_afford(Tabulator *t, double cells, double steps);
 
