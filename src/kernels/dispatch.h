@@ -20,6 +20,9 @@ enum { LANES = 8 };
 #define KERNEL_NAME(type, isa) KERNEL_PASTE(type, isa)
 #define DEFINE_KERNELS(type) const type KERNEL_NAME(type, KERNEL_ISA)
 
+/* In a file of loops/, another file's table for the same instruction set. */
+#define OWN_KERNELS(type) (&KERNEL_NAME(type, KERNEL_ISA))
+
 #ifdef __x86_64__
 #define KERNELS(isa, type)                                                                         \
     ((isa) == ISA_AVX512 ? &type##_avx512 : (isa) == ISA_AVX2 ? &type##_avx2 : &type##_baseline)

@@ -33,12 +33,24 @@ typedef struct RandomKernels {
 
 DECLARE_KERNELS(RandomKernels);
 
-/* Counts whose parameters differ from draw to draw. With `inverted`, a draw rises with the stream's
- * next uniform, and is NaN where the mean is too large for that to be quick. */
+/* A sampler for a family, whose parameters may differ from draw to draw. It gives NaN where they
+ * are invalid, and may at the edge of what is valid too, as at an sd of 0. */
+typedef void FamilySampler(RandomStream *stream, const Operand *parameters, double *out,
+                           size_t count);
+
+typedef struct FamilyKernels {
+    FamilySampler *normal, *lognormal, *beta, *gamma, *weibull, *exponential, *uniform, *triangular,
+        *pert, *student_t, *bernoulli, *geometric, *negative_binomial, *beta_binomial,
+        *beta_negative_binomial, *lomax;
+} FamilyKernels;
+
+DECLARE_KERNELS(FamilyKernels);
+
 typedef struct CountKernels {
-    void (*poisson)(RandomStream *stream, Operand rate, bool inverted, double *out, size_t count);
-    void (*binomial)(RandomStream *stream, Operand n, Operand p, bool inverted, double *out,
-                     size_t count);
+    FamilySampler *poisson, *binomial;
+    /* With these a draw rises with the stream's next uniform, and is NaN where the mean is too
+     * large for that to be quick. */
+    FamilySampler *poisson_inverted, *binomial_inverted, *negative_binomial_inverted;
 } CountKernels;
 
 DECLARE_KERNELS(CountKernels);

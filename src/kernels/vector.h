@@ -10,7 +10,7 @@
 #include <immintrin.h>
 #endif
 
-#include "kernels/dispatch.h"
+#include "kernels/block.h"
 
 #if defined(__AVX512F__)
 #define WIDTH 8
@@ -33,6 +33,10 @@ static inline vreal vload(const double *from) {
 
 static inline void vstore(double *to, vreal stored) {
     memcpy(to, &stored, sizeof stored);
+}
+
+static inline vreal vread(Operand from, size_t i) {
+    return vload(operand_at(from, i));
 }
 
 /* Subtracting zero, unlike adding it, changes no value. */
@@ -68,6 +72,19 @@ static inline vmask vis_nan(vreal x) {
 
 static inline vreal vabs(vreal x) {
     return (vreal)((vbits)x & (UINT64_MAX >> 1));
+}
+
+static inline vmask vis_finite(vreal x) {
+    return vabs(x) < (double)INFINITY;
+}
+
+static inline vmask vis_positive(vreal x) {
+    return (x > 0) & (x < (double)INFINITY);
+}
+
+/* NaN where it does not hold. */
+static inline vreal vonly(vmask where, vreal x) {
+    return vselect(where, x, vsplat(NAN));
 }
 
 /* These two give `b` if either is NaN. */
