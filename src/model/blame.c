@@ -34,12 +34,9 @@ static ExprId faulty_argument(const Trace *trace, const Expr *expr) {
         return expr
             ->arguments[model_evaluate(trace->model, expr->arguments[0], trace->outcome) != 0 ? 1
                                                                                               : 2];
-    for (size_t i = 0; i < expr->count; i++) {
-        ExprId argument = expr->arguments[i];
-        bool is_left_out = expr->op == OP_CALL && model_constant(trace->model, argument, NULL);
-        if (!is_left_out && is_faulty(trace, argument))
-            return argument;
-    }
+    for (size_t i = 0; i < expr->count; i++)
+        if (is_faulty(trace, expr->arguments[i]))
+            return expr->arguments[i];
     return 0;
 }
 
@@ -107,23 +104,32 @@ const char *law_fault(Job *job, const Model *model, const Law *law, Outcome outc
     return fault ? fault : "its parameters are out of range";
 }
 
-static const char *operation_text(const Trace *trace, const Expr *expr) {
-    bool is_infix = expr->op >= OP_ADD && expr->op <= OP_POWER;
+const char *operation_text(Job *job, const Model *model, const Expr *expr, const double *values) {
     Text words = {0};
-    if (!is_infix)
-        text_print(trace->job, &words, "%s(",
-                   expr->op == OP_CALL ? expr->function->name : op_name(expr->op));
-    for (size_t i = 0; i < expr->count && (expr->op != OP_CALL || i < expr->function->required);
-         i++) {
-        double value = model_evaluate(trace->model, expr->arguments[i], trace->outcome);
-        if (i)
-            text_print(trace->job, &words, is_infix ? " %s " : "%s",
-                       is_infix ? op_name(expr->op) : ", ");
-        text_print(trace->job, &words, "%s", model_show(trace->job, trace->model, value));
+    if (expr->op >= OP_ADD && expr->op <= OP_POWER) {
+        text_print(job, &words, "%s %s %s", model_show(job, model, values[0]), op_name(expr->op),
+                   model_show(job, model, values[1]));
+        return text_string(&words);
     }
-    if (!is_infix)
-        text_print(trace->job, &words, expr->count > 2 ? ", ...)" : ")");
+    const Function *function = expr->op == OP_CALL ? expr->function : NULL;
+    text_print(job, &words, "%s(", function ? function->name : op_name(expr->op));
+    for (size_t i = 0; i < expr->count; i++) {
+        bool is_optional = function && i >= function->required;
+        if (!is_optional || values[i] != function->defaults[i])
+            text_print(job, &words, "%s%s%s%s", i ? ", " : "",
+                       is_optional ? function->argument_names[i] : "", is_optional ? " = " : "",
+                       model_show(job, model, values[i]));
+    }
+    text_print(job, &words, ")");
     return text_string(&words);
+}
+
+static const char *computation(const Trace *trace, const Expr *expr) {
+    double values[MOST_ARGUMENTS] = {0};
+    for (size_t i = 0; i < expr->count; i++)
+        values[i] = model_evaluate(trace->model, expr->arguments[i], trace->outcome);
+    return text_format(trace->job, "it computes %s",
+                       operation_text(trace->job, trace->model, expr, values));
 }
 
 static const char *cause_of(const Trace *trace, ExprId origin) {
@@ -135,7 +141,7 @@ static const char *cause_of(const Trace *trace, ExprId origin) {
     if (expr->op == OP_PARAMETER)
         return "no member of the family has these parameters";
     if (expr->op >= OP_NEGATE && expr->op <= OP_CALL)
-        return text_format(trace->job, "it computes %s", operation_text(trace, expr));
+        return computation(trace, expr);
     if (expr->op != OP_NUMBER || !isnan(expr->number))
         return "a value in it is out of range";
     return trace->is_fixed ? "the option that it is fixed to is not open"

@@ -46,6 +46,9 @@ double law_probability(const Model *model, size_t quantity, const Law *law, Outc
  * quantities and decisions that `quantity` depends on, and the formulas are filled in. */
 bool model_blame(Job *job, const Model *model, size_t quantity, double *values);
 
+/* An operation on these values, as it is written: "log(-1)". Never NULL. */
+const char *operation_text(Job *job, const Model *model, const Expr *expr, const double *values);
+
 /* Why a law is LAW_INVALID although its arguments are numbers: "sd must be positive, and it is
  * normal(0, -1)". Never NULL. */
 const char *law_fault(Job *job, const Model *model, const Law *law, Outcome outcome);

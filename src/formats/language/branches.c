@@ -1,0 +1,298 @@
+/* `if`, `case` and equality, and the check that a label is one that can occur. */
+#include <math.h>
+#include <string.h>
+
+#include "formats/language/expander.h"
+
+enum { MOST_CASE_VALUES = 1 << 16, MOST_LABELS_SHOWN = 8, DEEPEST_LABEL_SEARCH = 4 };
+
+/* What is compared with labels or keys. */
+typedef struct Subject {
+    const Node *node;
+    Term term;
+    bool is_constant;
+    Values values; /* Empty if they are unknown. */
+} Subject;
+
+static bool holds(const Values *values, double value) {
+    for (size_t i = 0; i < values->count; i++)
+        if (values->items[i] == value)
+            return true;
+    return false;
+}
+
+static bool list_distinct(Expander *expander, const double *cells, size_t count, Values *values) {
+    Map seen = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(cells[i]) && map_get(&seen, &cells[i], sizeof *cells) == NO_INDEX &&
+            !(map_put(expander->job, &seen, &cells[i], sizeof *cells, i) &&
+              PUSH(expander->job, values, cells[i])))
+            return false;
+    return true;
+}
+
+static Values borrow(const double *values, size_t count) {
+    return (Values){(double *)values, values ? count : 0, 0};
+}
+
+/* An index has all its values, although it is a constant in each statement that it stands for. */
+static bool study_subject(Expander *expander, const Node *node, Term term, Subject *subject) {
+    const Expr *expr = term_expr(expander, term);
+    const Symbol *symbol = node->kind == NODE_NAME ? find_symbol(expander, node->text) : NULL;
+    const Quantity *named =
+        expr->op == OP_QUANTITY ? model_quantity(expander->model, expr->quantity) : NULL;
+    *subject = (Subject){node, term, expr->op == OP_NUMBER};
+    if (symbol && symbol->is_index && symbol->values)
+        subject->values = borrow(symbol->values, symbol->count);
+    else if (named && named->state_count)
+        subject->values = borrow(named->states, named->state_count);
+    else if (expr->op == OP_COLUMN)
+        return list_distinct(expander, expr->cells, expander->rows.count, &subject->values);
+    else if (!subject->is_constant)
+        return model_values(expander->job, expander->model, term.id, MOST_CASE_VALUES,
+                            &subject->values);
+    return true;
+}
+
+/* Whether the text could give this label under other constants, or for another element. */
+static bool may_give(const Expander *expander, const Node *node, const char *label, int depth) {
+    if (node->kind == NODE_LABEL)
+        return strcmp(node->text, label) == 0;
+    if (node->kind == NODE_NAME) {
+        const Symbol *symbol = find_symbol(expander, node->text);
+        for (size_t i = 0; symbol && depth > 0 && i < symbol->definitions.count; i++) {
+            const Statement *statement = symbol->definitions.items[i].statement;
+            if ((statement->guard && strcmp(label, "none") == 0) ||
+                may_give(expander, statement->value, label, depth - 1))
+                return true;
+        }
+        return false;
+    }
+    bool has_branches =
+        node->kind == NODE_CASE || (node->kind == NODE_OPERATION && node->op == OP_IF);
+    if (!has_branches && (node->kind == NODE_OPERATION || node->kind == NODE_CALL))
+        return false;
+    for (size_t i = has_branches; i < node->items.count; i++) {
+        const Item *item = &node->items.items[i];
+        if (may_give(expander, item->key && !has_branches ? item->key : item->value, label, depth))
+            return true;
+    }
+    return false;
+}
+
+static const char *subject_name(Expander *expander, const Subject *subject) {
+    const Expr *expr = term_expr(expander, subject->term);
+    const char *name = expr->op == OP_QUANTITY
+                           ? model_quantity(expander->model, expr->quantity)->name
+                       : subject->node->kind == NODE_NAME ? subject->node->text
+                                                          : NULL;
+    const char *quoted = name ? text_format(expander->job, "'%s'", name) : NULL;
+    return quoted ? quoted : "this";
+}
+
+/* A file may well lack a label that the model allows for, so only a near miss is refused. */
+static bool check_column_label(Expander *expander, const Column *column, double label,
+                               Place place) {
+    size_t rows = column->sheet->row_count;
+    Values labels = borrow(column->cells, rows);
+    if (holds(&labels, label))
+        return true;
+    Suggestion search = {.typed = show(expander, label)};
+    for (size_t i = 0; i < rows && !search.nearest; i++) {
+        if (is_label(column->cells[i]))
+            suggestion_offer(&search, show(expander, column->cells[i]));
+        if (search.distance > strlen(search.typed) / 5)
+            search.nearest = NULL;
+    }
+    return !search.nearest ||
+           fail_at(expander->job, place, "no row of the column '%s' is \"%s\"%s",
+                   column->sheet->names[column->column], search.typed, suggestion_hint(&search));
+}
+
+static bool check_label(Expander *expander, const Subject *subject, double label, Place place) {
+    if (subject->term.column) {
+        Column *column = (Column *)subject->term.column;
+        bool is_checked = holds(&column->checked, label);
+        return is_checked || (check_column_label(expander, column, label, place) &&
+                              PUSH(expander->job, &column->checked, label));
+    }
+    const Values *values = &subject->values;
+    Suggestion search = {.typed = show(expander, label)};
+    if (!values->count || holds(values, label) || term_expr(expander, subject->term)->uses_row ||
+        may_give(expander, subject->node, search.typed, DEEPEST_LABEL_SEARCH))
+        return true;
+    Text listed = {0};
+    for (size_t i = 0; i < values->count; i++) {
+        const char *state = show(expander, values->items[i]);
+        suggestion_offer(&search, state);
+        if (i <= MOST_LABELS_SHOWN)
+            text_print(expander->job, &listed, "%s%s", i ? ", " : "; its values are ",
+                       i < MOST_LABELS_SHOWN ? state : "...");
+    }
+    return fail_at(expander->job, place, "%s is never \"%s\"%s", subject_name(expander, subject),
+                   search.typed, search.nearest ? suggestion_hint(&search) : text_string(&listed));
+}
+
+/* Whether the subject can be compared with a label (if `value` is one) or a number. */
+static bool check_comparable(Expander *expander, const Subject *subject, Term other, Place place) {
+    double value = 0;
+    bool is_constant = model_constant(expander->model, other.id, &value);
+    bool is_none = is_constant && value == LABEL_NONE;
+    if ((subject->term.type == TYPE_LABEL) == (other.type == TYPE_LABEL))
+        return !is_constant || !is_label(value) || check_label(expander, subject, value, place);
+    if (is_none && (holds(&subject->values, value) ||
+                    may_give(expander, subject->node, "none", DEEPEST_LABEL_SEARCH)))
+        return true;
+    const Column *column = other.type == TYPE_LABEL ? other.column : subject->term.column;
+    if (column && column->first_text != NO_INDEX)
+        return refuse_text_column(expander, column);
+    return fail_at(expander->job, place, "%s is a %s, and cannot be compared with a %s",
+                   subject_name(expander, subject), other.type == TYPE_LABEL ? "number" : "label",
+                   other.type == TYPE_LABEL ? "label; leave out the quotes"
+                                            : "number; a label goes in quotes");
+}
+
+Term expand_equality(Expander *expander, const Node *node) {
+    Term sides[2] = {expand_term(expander, node_item(node, 0))};
+    sides[1] = sides[0].id ? expand_term(expander, node_item(node, 1)) : NO_TERM;
+    if (!sides[1].id)
+        return NO_TERM;
+    if (sides[0].type == TYPE_LABEL || sides[1].type == TYPE_LABEL) {
+        size_t at = node_item(node, 0)->kind == NODE_LABEL;
+        const Node *other = node_item(node, 1 - at);
+        Subject subject;
+        if (!study_subject(expander, node_item(node, at), sides[at], &subject))
+            return NO_TERM;
+        if (other->kind != NODE_LABEL && !sides[1 - at].column)
+            subject.values.count = 0; /* An index or a constant need not be one of its values. */
+        if (!check_comparable(expander, &subject, sides[1 - at], other->place))
+            return NO_TERM;
+    }
+    Expr shape = {.op = node->op, .count = 2, .arguments = (ExprId[]){sides[0].id, sides[1].id}};
+    return (Term){apply(expander, shape, node->place), TYPE_CONDITION};
+}
+
+static Term expand_branch(Expander *expander, const Node *node, bool allows_law) {
+    Term term = allows_law ? expand_law(expander, node) : expand_term(expander, node);
+    return term.type == TYPE_NUMBER ? as_number(expander, term, node->place) : term;
+}
+
+static Term join(Expander *expander, ExprId condition, Term then, Term otherwise, Place place) {
+    if (!condition || !then.id || !otherwise.id)
+        return NO_TERM;
+    if ((then.type == TYPE_LABEL) != (otherwise.type == TYPE_LABEL))
+        return refuse_term(expander, place,
+                           "one branch here gives a label and another a number; make them agree");
+    return (Term){precompute_rows(expander, if_expr(expander, condition, then.id, otherwise.id)),
+                  then.type == otherwise.type ? then.type : TYPE_NUMBER};
+}
+
+Term expand_if(Expander *expander, const Node *node, bool allows_law) {
+    ExprId condition = expand_condition(expander, node_item(node, 0));
+    double truth;
+    if (!condition)
+        return NO_TERM;
+    if (model_constant(expander->model, condition, &truth) && !isnan(truth))
+        return expand_branch(expander, node_item(node, truth != 0 ? 1 : 2), allows_law);
+    Term then = expand_branch(expander, node_item(node, 1), allows_law);
+    Term otherwise = then.id ? expand_branch(expander, node_item(node, 2), allows_law) : NO_TERM;
+    return join(expander, condition, then, otherwise, node->place);
+}
+
+double key_value(Expander *expander, const Node *key) {
+    return key->kind == NODE_LABEL ? model_label(expander->job, expander->model, key->text)
+                                   : key->number + 0.0;
+}
+
+/* Lists the keys, in the order of the arms, with NaN for `else`. */
+static bool expand_keys(Expander *expander, const Node *node, const Subject *subject,
+                        Values *keys) {
+    bool has_else = false;
+    for (size_t i = 1; i < node->items.count; i++) {
+        const Node *key = node->items.items[i].key;
+        double value = key ? key_value(expander, key) : NAN;
+        if (key ? holds(keys, value) : has_else)
+            return fail_at(expander->job, key ? key->place : node_item(node, i)->place,
+                           "this case has two arms for %s", key ? show(expander, value) : "else");
+        has_else |= !key;
+        Term term = {number_expr(expander, value), is_label(value) ? TYPE_LABEL : TYPE_NUMBER};
+        if ((key && !check_comparable(expander, subject, term, key->place)) ||
+            !PUSH(expander->job, keys, value))
+            return false;
+    }
+    return !job_failed(expander->job);
+}
+
+/* The arm for a value, or 0. */
+static size_t arm_for(const Values *keys, double value) {
+    size_t otherwise = 0;
+    for (size_t i = 0; i < keys->count; i++) {
+        if (keys->items[i] == value)
+            return i + 1;
+        otherwise = isnan(keys->items[i]) ? i + 1 : otherwise;
+    }
+    return otherwise;
+}
+
+/* Marks the arms that can be taken, and refuses a value that has none. */
+static bool find_arms(Expander *expander, const Node *node, const Subject *subject,
+                      const Values *keys, bool *is_taken) {
+    double constant = term_expr(expander, subject->term)->number;
+    Values values = subject->is_constant ? borrow(&constant, 1) : subject->values;
+    if (!values.count && !arm_for(keys, NAN))
+        return fail_at(
+            expander->job, node->place,
+            "%s has too many values to list; add an arm else:", subject_name(expander, subject));
+    for (size_t i = 0; !values.count && i < keys->count; i++)
+        is_taken[i + 1] = true;
+    for (size_t i = 0; i < values.count; i++) {
+        size_t arm = arm_for(keys, values.items[i]);
+        if (!arm)
+            return fail_at(expander->job, node->place,
+                           "this case has no arm for %s, which %s can be; add one, or an arm else:",
+                           show(expander, values.items[i]), subject_name(expander, subject));
+        is_taken[arm] = true;
+    }
+    return true;
+}
+
+/* The last arm needs no test: it is `else`, if that can be taken. */
+static Term join_arms(Expander *expander, const Node *node, ExprId subject, const Values *keys,
+                      const Term *arms) {
+    size_t last = arm_for(keys, NAN);
+    for (size_t i = keys->count; !arms[last].id; i--)
+        last = i;
+    Term whole = arms[last];
+    for (size_t i = keys->count; i > 0; i--) {
+        if (i == last || !arms[i].id)
+            continue;
+        ExprId key = number_expr(expander, keys->items[i - 1]);
+        ExprId matches = precompute_rows(expander, binary_expr(expander, OP_EQUAL, subject, key));
+        whole = join(expander, matches, arms[i], whole, node->place);
+    }
+    if (whole.id && !model_expr(expander->model, subject)->is_finite) /* No arm hides a NaN. */
+        whole.id = if_expr(expander, binary_expr(expander, OP_EQUAL, subject, subject), whole.id,
+                           whole.id);
+    return whole;
+}
+
+Term expand_case(Expander *expander, const Node *node, bool allows_law) {
+    Term term = expand_term(expander, node_item(node, 0));
+    Subject subject;
+    Values keys = {0};
+    bool *is_taken = NEW(expander->job, bool, node->items.count);
+    Term *arms = NEW(expander->job, Term, node->items.count);
+    if (!term.id || !is_taken || !arms ||
+        !study_subject(expander, node_item(node, 0), term, &subject) ||
+        !expand_keys(expander, node, &subject, &keys) ||
+        !find_arms(expander, node, &subject, &keys, is_taken))
+        return NO_TERM;
+    for (size_t i = 1; i < node->items.count; i++) {
+        if (!is_taken[i])
+            continue;
+        arms[i] = expand_branch(expander, node_item(node, i), allows_law);
+        if (!arms[i].id)
+            return NO_TERM;
+    }
+    return join_arms(expander, node, term.id, &keys, arms);
+}

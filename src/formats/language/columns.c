@@ -1,0 +1,180 @@
+/* The data files that a model names, and their columns. */
+#include <math.h>
+#include <string.h>
+
+#include "formats/language/expander.h"
+
+static const char *expand_text(Expander *expander, const Node *node, const char *what) {
+    double value;
+    if (!expand_constant(expander, node, what, &value))
+        return NULL;
+    if (!is_label(value))
+        job_record_at(expander->job, node->place, "%s goes in quotes", what);
+    return is_label(value) ? show(expander, value) : NULL;
+}
+
+const Sheet *read_data_file(Expander *expander, const Node *path) {
+    ModelText *text = expander->text;
+    const char *name = expand_text(expander, path, "the name of a file");
+    if (name && name[0] != '/' && strcmp(name, "-") != 0)
+        name = text_format(expander->job, "%s%s", text->folder, name);
+    if (!name)
+        return NULL;
+    for (size_t i = 0; i < text->files.count; i++)
+        if (strcmp(text->files.items[i].path, name) == 0)
+            return text->files.items[i].sheet;
+    DataFile file = {name, sheet_read(expander->job, name, &(wald_table_format){text->encoding})};
+    if (file.sheet && sheet_require_rows(expander->job, file.sheet) &&
+        PUSH(expander->job, &text->files, file))
+        return file.sheet;
+    job_locate(expander->job, path->place);
+    return NULL;
+}
+
+static bool is_empty(const Column *column, size_t row, bool among_numbers) {
+    char spare[CELL_SPARE];
+    Cell cell = sheet_cell(column->sheet, row, column->column, spare);
+    return !cell.length || (among_numbers && cell.length == 2 && memcmp(cell.text, "NA", 2) == 0);
+}
+
+static double cell_label(Expander *expander, const Column *column, size_t row) {
+    char spare[CELL_SPARE];
+    Cell cell = sheet_cell(column->sheet, row, column->column, spare);
+    size_t known = map_get(&expander->model->label_names, cell.text, cell.length);
+    if (known != NO_INDEX)
+        return label_code(known);
+    const char *label = text_copy(expander->job, cell.text, cell.length);
+    return label ? model_label(expander->job, expander->model, label) : NAN;
+}
+
+/* A column holds numbers, unless any cell that is not empty is text. */
+static bool read_cells(Expander *expander, Column *column) {
+    const Sheet *sheet = column->sheet;
+    bool is_full = true;
+    for (size_t row = 0; row < sheet->row_count && column->first_text == NO_INDEX; row++) {
+        bool is_number = sheet_is_number(sheet, row, column->column);
+        is_full &= is_number;
+        if (!is_number && !is_empty(column, row, true))
+            column->first_text = row;
+    }
+    if (is_full) {
+        column->cells = sheet_numbers(expander->job, sheet, column->column);
+        return column->cells;
+    }
+    bool is_numeric = column->first_text == NO_INDEX;
+    double *cells = NEW(expander->job, double, sheet->row_count);
+    for (size_t row = 0; cells && row < sheet->row_count; row++) {
+        if (is_empty(column, row, is_numeric))
+            cells[row] = NAN;
+        else if (is_numeric)
+            sheet_number(expander->job, sheet, row, column->column, &cells[row]);
+        else
+            cells[row] = cell_label(expander, column, row);
+    }
+    column->cells = cells;
+    return !job_failed(expander->job);
+}
+
+static const Column *find_column(Expander *expander, const Sheet *sheet, const Node *name) {
+    const char *wanted = expand_text(expander, name, "the name of a column");
+    size_t at = wanted ? sheet_column(expander->job, sheet, wanted) : NO_INDEX;
+    if (at == NO_INDEX)
+        return NULL;
+    for (size_t i = 0; i < expander->columns.count; i++)
+        if (expander->columns.items[i]->sheet == sheet && expander->columns.items[i]->column == at)
+            return expander->columns.items[i];
+    Column *column = NEW(expander->job, Column, 1);
+    if (!column)
+        return NULL;
+    *column = (Column){sheet, at, .first_text = NO_INDEX};
+    return read_cells(expander, column) && PUSH(expander->job, &expander->columns, column) ? column
+                                                                                           : NULL;
+}
+
+bool refuse_text_column(Expander *expander, const Column *column) {
+    double ignored;
+    sheet_number(expander->job, column->sheet, column->first_text, column->column, &ignored);
+    return false;
+}
+
+bool check_cell(Expander *expander, const Column *column, size_t row) {
+    return !isnan(column->cells[row]) ||
+           fail_in_cell(expander->job, column->sheet, row, column->column,
+                        "the model needs a value here; fill it in, or remove the row");
+}
+
+static ValueType type_of(const Column *column) {
+    return column->first_text == NO_INDEX ? TYPE_NUMBER : TYPE_LABEL;
+}
+
+Term term_of_cell(Expander *expander, const Column *column, size_t row) {
+    if (!check_cell(expander, column, row))
+        return NO_TERM;
+    return (Term){number_expr(expander, column->cells[row]), type_of(column), column};
+}
+
+static Term term_of_rows(Expander *expander, const Column *column, const double *row_numbers) {
+    double *cells = NEW(expander->job, double, expander->rows.count);
+    for (size_t i = 0; cells && i < expander->rows.count; i++) {
+        size_t row = (size_t)row_numbers[i] - 1;
+        if (isnan(column->cells[row])) /* Its row alone may not need it, so look row by row. */
+            return (Term){refuse_plate(expander)};
+        cells[i] = column->cells[row];
+    }
+    return (Term){rows_expr(expander, cells), type_of(column), column};
+}
+
+bool is_whole_column(const Node *node) {
+    return node->kind == NODE_CALL && strcmp(node->text, "column") == 0 && node->items.count == 2 &&
+           node_item(node, 0)->kind == NODE_LABEL;
+}
+
+const Column *expand_whole_column(Expander *expander, const Node *call) {
+    if (call->items.count != 2) {
+        job_record_at(expander->job, call->place, "write column(\"file.csv\", \"name\")");
+        return NULL;
+    }
+    const Sheet *sheet = read_data_file(expander, node_item(call, 0));
+    return sheet ? find_column(expander, sheet, node_item(call, 1)) : NULL;
+}
+
+/* The first index in an expression that runs over the rows of a file. */
+static const Symbol *rows_index_in(Expander *expander, const Node *node) {
+    Symbol *symbol = node->kind == NODE_NAME ? find_symbol(expander, node->text) : NULL;
+    const Symbol *found = symbol && symbol->is_index && symbol->sheet ? symbol : NULL;
+    for (size_t i = 0; !found && i < node->items.count; i++)
+        found = rows_index_in(expander, node_item(node, i));
+    return found;
+}
+
+static bool check_row(Expander *expander, const Sheet *sheet, double row, Place place) {
+    return (row >= 1 && row <= (double)sheet->row_count && row == floor(row)) ||
+           fail_at(expander->job, place, "there is no row %s among the %zu of %s",
+                   show(expander, row), sheet->row_count, sheet->name);
+}
+
+Term expand_cell(Expander *expander, const Node *call) {
+    const Node *which = call->items.count == 2 ? node_item(call, 0) : NULL;
+    ExprId row = which ? expand_term(expander, which).id : 0;
+    if (which && !row)
+        return NO_TERM;
+    const Symbol *index = which ? rows_index_in(expander, which) : NULL;
+    if (!index)
+        return refuse_term(expander, call->place,
+                           "write column(i, \"name\"), after index i = rows(\"file.csv\"); a whole "
+                           "column stands only after data x = or x[i] =");
+    const Column *column = find_column(expander, index->sheet, node_item(call, 1));
+    Expr expr = *model_expr(expander->model, row);
+    if (!column)
+        return NO_TERM;
+    if (expr.op == OP_NUMBER)
+        return check_row(expander, index->sheet, expr.number, which->place)
+                   ? term_of_cell(expander, column, (size_t)expr.number - 1)
+                   : NO_TERM;
+    if (expr.op != OP_COLUMN)
+        return refuse_term(expander, which->place, "the row of a cell must be a constant");
+    for (size_t i = 0; i < expander->rows.count; i++)
+        if (!check_row(expander, index->sheet, expr.cells[i], which->place))
+            return NO_TERM;
+    return term_of_rows(expander, column, expr.cells);
+}

@@ -1,0 +1,153 @@
+#include "formats/source.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/language/expand.h"
+#include "formats/networks/networks.h"
+
+/* In bytes, after decompression. Parsed text takes far more memory than a network's numbers do. */
+enum { LARGEST_NETWORK_FILE = 1000000000, LARGEST_MODEL_FILE = 100000000 };
+
+struct wald_model {
+    ModelText text;
+    wald_scenario scenario;
+    const Model *model;
+};
+
+const Model *source_model(const wald_model *handle) {
+    return handle->model;
+}
+
+static bool append_strings(Job *job, wald_strings *list, wald_strings more) {
+    const char **items = NEW(job, const char *, list->count + more.count);
+    for (size_t i = 0; items && i < list->count + more.count; i++)
+        items[i] =
+            i < list->count ? list->items[i] : text_duplicate(job, more.items[i - list->count]);
+    *list = (wald_strings){list->count + more.count, items};
+    return !job_failed(job);
+}
+
+static bool is_empty(const wald_scenario *scenario) {
+    return !scenario->set.count && !scenario->given.count && !scenario->likelihood.count &&
+           !scenario->fix.count && !scenario->limited_memory;
+}
+
+/* Builds the handle's model under its own scenario and `more`, which may be NULL. */
+static wald_model *build(Job *job, wald_model *handle, const wald_scenario *more,
+                         wald_strings questions) {
+    wald_scenario *scenario = &handle->scenario;
+    ModelText *text = &handle->text;
+    if (more && !(append_strings(job, &scenario->set, more->set) &&
+                  append_strings(job, &scenario->given, more->given) &&
+                  append_strings(job, &scenario->likelihood, more->likelihood) &&
+                  append_strings(job, &scenario->fix, more->fix)))
+        return NULL;
+    scenario->limited_memory |= more && more->limited_memory;
+    text->files.capacity = text->files.count; /* Another handle may share the list. */
+    if (text->base && !text->statements.count && is_empty(scenario) && !questions.count)
+        handle->model = text->base;
+    else
+        handle->model = expand_model(job, text, scenario, questions);
+    return handle->model ? handle : NULL;
+}
+
+const Model *source_vary(Job *job, const wald_model *handle, const Variation *variation) {
+    if (is_empty(&variation->scenario) && !variation->questions.count)
+        return handle->model;
+    wald_model varied = *handle;
+    return build(job, &varied, &variation->scenario, variation->questions) ? varied.model : NULL;
+}
+
+static wald_model *open_text(Job *job, ModelText text, const wald_reading *reading) {
+    wald_model *handle = NEW_RESULT(job, wald_model);
+    if (reading && reading->encoding)
+        text.encoding = text_duplicate(job, reading->encoding);
+    if (!handle || job_failed(job))
+        return NULL;
+    handle->text = text;
+    return build(job, handle, reading ? &reading->scenario : NULL, (wald_strings){0});
+}
+
+static wald_model *open_source(Job *job, const SourceText *source, ModelText text,
+                               const wald_reading *reading) {
+    if (!source || !parse_model(job, source, &text.statements))
+        return NULL;
+    if (!text.statements.count) {
+        job_record_in(job, source->name, 0, 0, "the model is empty");
+        return NULL;
+    }
+    text.name = source->name;
+    return open_text(job, text, reading);
+}
+
+static wald_model *load(Job *job, const char *path, const wald_reading *reading) {
+    if (network_recognises(path)) {
+        const SourceText *source = file_read(job, path, LARGEST_NETWORK_FILE);
+        const Model *network =
+            source ? network_read(job, source, reading && reading->normalize) : NULL;
+        return network ? open_text(job, (ModelText){.base = network}, reading) : NULL;
+    }
+    const char *slash = strrchr(path, '/');
+    ModelText text = {.folder = text_copy(job, path, slash ? (size_t)(slash + 1 - path) : 0)};
+    return text.folder ? open_source(job, file_read(job, path, LARGEST_MODEL_FILE), text, reading)
+                       : NULL;
+}
+
+const wald_model *source_load(Job *job, const char *path, const wald_reading *reading) {
+    return load(job, path, reading);
+}
+
+const wald_model *source_extend(Job *job, const Model *base, const char *name, const char *text,
+                                const wald_reading *reading) {
+    return open_source(job, source_from_string(job, name, text),
+                       (ModelText){.base = base, .folder = ""}, reading);
+}
+
+const wald_model *source_parse(Job *job, const char *name, const char *text,
+                               const wald_reading *reading) {
+    return source_extend(job, NULL, name, text, reading);
+}
+
+const wald_model *source_wrap(Job *job, const Model *model) {
+    return open_text(job, (ModelText){.base = model}, NULL);
+}
+
+bool source_distribution(Job *job, const char *name, const char *text, Distribution *distribution) {
+    Job scratch = job_fork(job);
+    return job_end(&scratch, expand_distribution(&scratch, source_from_string(&scratch, name, text),
+                                                 distribution));
+}
+
+bool source_number(Job *job, const char *name, const char *text, double *value) {
+    Job scratch = job_fork(job);
+    return job_end(&scratch,
+                   expand_number(&scratch, source_from_string(&scratch, name, text), value));
+}
+
+wald_model *wald_model_load(const char *path, const wald_reading *reading,
+                            const wald_settings *settings, wald_error *error) {
+    Job job = job_begin(settings, error);
+    return job_finish(&job, load(&job, path, reading));
+}
+
+wald_model *wald_model_parse(const char *text, const wald_reading *reading,
+                             const wald_settings *settings, wald_error *error) {
+    Job job = job_begin(settings, error);
+    return job_finish(&job, (wald_model *)source_parse(&job, "the model", text, reading));
+}
+
+wald_model *wald_model_with(const wald_model *model, const wald_scenario *scenario,
+                            const wald_settings *settings, wald_error *error) {
+    Job job = job_begin(settings, error);
+    wald_model *handle = NEW_RESULT(&job, wald_model);
+    if (handle)
+        *handle = *model;
+    return job_finish(&job, handle ? build(&job, handle, scenario, (wald_strings){0}) : NULL);
+}
+
+bool wald_calculate(const char *expression, double *value, wald_error *error) {
+    Job job = job_begin(NULL, error);
+    return job_end(&job, source_number(&job, "the expression", expression, value));
+}
