@@ -2,6 +2,7 @@
  * This file is included once for each meaning of the macros, so it has no guard. */
 
 TOPIC("Decisions")
+OPERATION(table)
 
 TOPIC("Beliefs")
 

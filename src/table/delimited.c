@@ -30,30 +30,15 @@ static size_t count_line_ends(const char *bytes, size_t length) {
     return count;
 }
 
-/* The length of the character at the start, or 0 if it is a NUL or not valid UTF-8. */
-static size_t character_length(const unsigned char *bytes, size_t room) {
-    unsigned lead = bytes[0];
-    if (lead < 0x80)
-        return lead != 0;
-    size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
-    if (length == 0 || length > room)
-        return 0;
-    unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-    for (size_t i = 2; i < length; i++)
-        if (!utf8_continues((char)bytes[i]))
-            return 0;
-    return bytes[1] >= low && bytes[1] <= high ? length : 0;
-}
-
+/* How many bytes from the start are UTF-8 without a NUL. Plain ASCII is passed a word at a time. */
 static size_t valid_length(const char *bytes, size_t length) {
     size_t at = 0;
-    for (size_t step = 1; at < length && step > 0; at += step) {
-        uint64_t word = length - at >= 8 ? load_word(bytes + at) : 0;
-        bool ascii = ((word | (word - EACH_BYTE)) & HIGH_BITS) == 0;
-        step = ascii ? 8 : character_length((const unsigned char *)bytes + at, length - at);
+    for (; at + 8 <= length; at += 8) {
+        uint64_t word = load_word(bytes + at);
+        if ((word | (word - EACH_BYTE)) & HIGH_BITS)
+            break;
     }
-    return at;
+    return at + utf8_valid_length(bytes + at, strnlen(bytes + at, length - at));
 }
 
 bool lines_clean(Job *job, const char *name, Lines *lines) {

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "table/cell.h"
 
@@ -83,18 +82,7 @@ size_t sheet_column(Job *job, const Sheet *sheet, const char *name) {
 }
 
 static Cell written_number(double number, char spare[CELL_SPARE]) {
-    if (isnan(number))
-        return (Cell){"", 0};
-    size_t length = 0;
-    double read = NAN;
-    for (int digits = 15; digits <= 17 && read != number; digits++) {
-        length = (size_t)snprintf(spare, CELL_SPARE, "%.*g", digits, number);
-        char *comma = strchr(spare, ','); /* From the caller's locale. */
-        if (comma)
-            *comma = '.';
-        number_parse(spare, length, &read);
-    }
-    return (Cell){spare, length};
+    return (Cell){spare, isnan(number) ? 0 : (size_t)(digits_shortest(spare, number) - spare)};
 }
 
 Cell sheet_cell(const Sheet *sheet, size_t row, size_t column, char spare[CELL_SPARE]) {

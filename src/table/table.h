@@ -3,6 +3,7 @@
 #ifndef WALD_TABLE_TABLE_H
 #define WALD_TABLE_TABLE_H
 
+#include "base/digits.h"
 #include "base/job.h"
 #include "wald/table.h"
 
@@ -56,7 +57,7 @@ typedef struct Cell {
 } Cell;
 
 /* A number from memory is written out in `spare`. */
-enum { CELL_SPARE = 32 };
+enum { CELL_SPARE = DIGITS_ROOM };
 Cell sheet_cell(const Sheet *sheet, size_t row, size_t column, char spare[CELL_SPARE]);
 
 /* A cell, or a whole column, as strings in the job's memory. */

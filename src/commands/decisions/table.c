@@ -1,0 +1,379 @@
+/* wald table: an analyst's note on a payoff table, and the Bayes tables that prove it. */
+#include <math.h>
+#include <string.h>
+
+#include "commands/decisions/wording.h"
+#include "wald/payoffs.h"
+
+typedef struct Note {
+    Document *doc;
+    const wald_payoffs *table;
+    const wald_payoff_analysis *analysis;
+    bool minimizing;
+    const char *test; /* What to call it. */
+    double cost;      /* NaN if none was given. */
+} Note;
+
+/* The test goes by the word in its file's name. */
+static const char *name_of_test(const char *path) {
+    static const char *const words[] = {"survey", "forecast", "inspection", "trial",
+                                        "pilot",  "study",    "report"};
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    for (size_t i = 0; path && i < COUNT_OF(words); i++)
+        if (strcasestr(slash ? slash : path, words[i]))
+            return words[i];
+    return "test";
+}
+
+static const char *option_name(const Note *note, size_t option) {
+    return note->table->options.items[option];
+}
+
+static const char *act(const Note *note, size_t option) {
+    return show_action(note->doc, (wald_value){option_name(note, option)});
+}
+
+static const char *payoff_word(const Note *note) {
+    return note->minimizing ? "cost" : "value";
+}
+
+/* A signal's name, as it follows the word "says". */
+static const char *said(const Note *note, size_t signal) {
+    const char *name = note->table->signals.items[signal];
+    return strncasecmp(name, "says ", 5) == 0 ? name + 5 : name;
+}
+
+static bool leads_to(const wald_signal *signal, size_t option) {
+    return signal->probability > 0 && signal->best == option;
+}
+
+/* "low or medium": the signals after which an option is best. */
+static const char *signals_for(const Note *note, size_t option) {
+    size_t count = 0, listed = 0;
+    for (size_t i = 0; i < note->table->signals.count; i++)
+        count += leads_to(&note->analysis->signals[i], option);
+    Text text = {0};
+    for (size_t i = 0; i < note->table->signals.count; i++) {
+        if (leads_to(&note->analysis->signals[i], option))
+            text_print(note->doc->job, &text, "%s%s", list_separator(listed++, count, " or "),
+                       said(note, i));
+    }
+    return text_string(&text);
+}
+
+/* The option that is best now is the rule, if it is ever followed, and the others are exceptions.
+ */
+static void state_strategy(const Note *note) {
+    Document *doc = note->doc;
+    size_t count = note->table->options.count, usual = note->analysis->best, others = 0, other = 0;
+    for (size_t option = 0; option < count; option++) {
+        if (option == usual || !*signals_for(note, option))
+            continue;
+        others++;
+        other = option;
+    }
+    bool has_usual = *signals_for(note, usual);
+    if (others == 1 && has_usual) {
+        headline(doc, " Then %s unless it says %s, in which case %s.", act(note, usual),
+                 signals_for(note, other), act(note, other));
+        return;
+    }
+    const char *lead = " Then";
+    for (size_t option = 0; option < count; option++) {
+        if (option == usual || !*signals_for(note, option))
+            continue;
+        headline(doc, "%s %s if it says %s", lead, act(note, option), signals_for(note, option));
+        lead = ";";
+    }
+    headline(doc, "%s.", has_usual ? phrase(doc, "; otherwise %s", act(note, usual)) : "");
+}
+
+static double net_gain(const Note *note) {
+    double net = note->analysis->evsi - note->cost;
+    return fabs(net) < 1e-12 * fabs(note->cost) ? 0 : net;
+}
+
+static void recommend(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoff_analysis *analysis = note->analysis;
+    const char *worth = show_number(doc, analysis->evsi), *cost = show_number(doc, note->cost);
+    bool has_test = note->table->signals.count > 0;
+    if (has_test && analysis->evsi > 0 && !(net_gain(note) <= 0)) {
+        if (isnan(note->cost))
+            headline(doc, "Buy the %s if it costs less than %s.", note->test, worth);
+        else
+            headline(doc, "Buy the %s: it is worth %s and costs %s.", note->test, worth, cost);
+        state_strategy(note);
+        return;
+    }
+    if (has_test && analysis->evsi == 0)
+        headline(doc, "Skip the %s: nothing that it could say would change the choice. ",
+                 note->test);
+    else if (has_test)
+        headline(doc, "Skip the %s: it is worth %s%s costs %s. ", note->test, worth,
+                 net_gain(note) == 0 ? " and" : " but", cost);
+    headline(doc, "%s: its expected %s is %s.", capitalized(doc, act(note, analysis->best)),
+             payoff_word(note), show_number(doc, analysis->value));
+}
+
+/* A table with a name for each row and column, whose rows are then filled by add_row. */
+static Node *add_grid(Document *doc, const char *corner, wald_strings names, ColumnStyle style,
+                      const ReportColumn *more, size_t more_count) {
+    ReportColumn *columns = NEW(doc->job, ReportColumn, 1 + names.count + more_count);
+    Node *rows = aside_list(doc);
+    if (!columns)
+        return NULL;
+    columns[0] = (ReportColumn){"name", corner};
+    for (size_t i = 0; i < names.count; i++)
+        columns[1 + i] = (ReportColumn){names.items[i], names.items[i], style, "cells"};
+    for (size_t i = 0; i < more_count; i++)
+        columns[1 + names.count + i] = more[i];
+    add_table(doc, rows, columns, 1 + names.count + more_count);
+    return rows;
+}
+
+static void put_each(Node *object, wald_strings names, const double *numbers) {
+    for (size_t i = 0; i < names.count; i++)
+        put_number(object, names.items[i], numbers ? numbers[i] : NAN);
+}
+
+static Node *add_row(Node *rows, const char *name, wald_strings names, const double *numbers) {
+    Node *row = put_object(rows, NULL);
+    put_string(row, "name", name);
+    put_each(put_object(row, "cells"), names, numbers);
+    return row;
+}
+
+static void show_options(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoffs *table = note->table;
+    const wald_payoff_analysis *analysis = note->analysis;
+    const char **headings = NEW(doc->job, const char *, table->states.count);
+    for (size_t i = 0; headings && i < table->states.count; i++)
+        headings[i] =
+            phrase(doc, "%s (%s)", table->states.items[i], show_percent(doc, table->prior[i]));
+    if (!headings)
+        return;
+    wald_strings states = {table->states.count, headings};
+    Node *options = put_object(doc->root, "options");
+    Node *rows = add_grid(doc, "Option", states, AS_FIGURE,
+                          COLUMNS({"value", phrase(doc, "Expected %s", payoff_word(note))},
+                                  {"expected_regret", "Expected regret"}));
+    for (size_t i = 0; i < table->options.count; i++) {
+        Node *entries[] = {
+            put_object(options, option_name(note, i)),
+            add_row(rows, option_name(note, i), states, table->payoffs + i * states.count)};
+        for (size_t j = 0; j < COUNT_OF(entries); j++) {
+            put_number(entries[j], "value", analysis->options[i].value);
+            put_number(entries[j], "expected_regret", analysis->options[i].expected_regret);
+        }
+    }
+    set_csv_table(doc, options, COLUMNS({"option", NULL, AS_KEY}, {"value"}, {"expected_regret"}));
+    chart_series(add_chart(doc, CHART_BARS, "Deciding now", "Option",
+                           phrase(doc, "Expected %s", payoff_word(note))),
+                 (Series){.rows = options, .y = "value"});
+}
+
+static void explain_acting_now(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoff_analysis *analysis = note->analysis;
+    const char *best = option_name(note, analysis->best);
+    put_string(doc->root, "best", best);
+    put_number(doc->root, "value", analysis->value);
+    put_number(doc->root, "evpi", analysis->evpi);
+    if (note->table->signals.count)
+        add_heading(doc, "Without the %s", note->test);
+    show_options(note);
+    Text text = {0};
+    if (note->table->signals.count)
+        text_print(doc->job, &text, "The best is to %s. ", act(note, analysis->best));
+    for (size_t i = 0; i < note->table->options.count; i++)
+        if (i != analysis->best &&
+            fabs(analysis->options[i].value - analysis->value) <= 1e-12 * fabs(analysis->value))
+            text_print(doc->job, &text, "It is just as good to %s. ", act(note, i));
+    if (analysis->evpi == 0)
+        say(doc,
+            "%sNo information could change the choice, so none is worth paying for (the EVPI is "
+            "0).",
+            text_string(&text));
+    else
+        say(doc,
+            "%sKnowing the state for certain would %s %s (the EVPI), so no information is worth "
+            "more than that.",
+            text_string(&text), note->minimizing ? "save" : "add",
+            show_number(doc, analysis->evpi));
+}
+
+static void show_criteria(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoff_analysis *analysis = note->analysis;
+    const struct {
+        const char *key, *words;
+        size_t option;
+        double figure;
+    } picks[] = {{"maximin", "Best worst case (maximin)", analysis->maximin,
+                  analysis->options[analysis->maximin].worst},
+                 {"maximax", "Best upside (maximax)", analysis->maximax,
+                  analysis->options[analysis->maximax].best},
+                 {"minimax_regret", "Least worst regret (minimax regret)", analysis->minimax_regret,
+                  analysis->options[analysis->minimax_regret].greatest_regret}};
+    Node *criteria = put_object(doc->root, "criteria"), *rows = aside_list(doc);
+    for (size_t i = 0; i < COUNT_OF(picks); i++) {
+        put_string(criteria, picks[i].key, option_name(note, picks[i].option));
+        Node *row = put_object(rows, NULL);
+        put_string(row, "criterion", picks[i].words);
+        put_string(row, "option", option_name(note, picks[i].option));
+        put_number(row, "figure", picks[i].figure);
+    }
+    add_heading(doc, "If the probabilities were set aside");
+    add_table(doc, rows,
+              COLUMNS({"criterion", "Criterion"}, {"option", "Picks"}, {"figure", "That figure"}));
+}
+
+static void show_bayes_tables(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoffs *table = note->table;
+    const wald_signal *signals = note->analysis->signals;
+    const char **headings = NEW(doc->job, const char *, table->signals.count);
+    double *cells = NEW(doc->job, double, table->signals.count);
+    if (!headings || !cells)
+        return;
+    for (size_t i = 0; i < table->signals.count; i++)
+        headings[i] = phrase(doc, "says %s", said(note, i));
+    wald_strings results = {table->signals.count, headings};
+    add_heading(doc, "Likelihood: how often the %s gives each result, in each state", note->test);
+    Node *rows =
+        add_grid(doc, "State", results, AS_PERCENT, COLUMNS({"prior", "Prior", AS_PERCENT}));
+    for (size_t i = 0; i < table->states.count; i++)
+        put_number(add_row(rows, table->states.items[i], results,
+                           table->likelihoods + i * table->signals.count),
+                   "prior", table->prior[i]);
+    add_heading(doc, "Joint: prior × likelihood");
+    rows = add_grid(doc, "State", results, AS_PERCENT, NULL, 0);
+    for (size_t state = 0; state <= table->states.count; state++) {
+        bool is_total = state == table->states.count;
+        for (size_t i = 0; i < table->signals.count; i++)
+            cells[i] = is_total ? signals[i].probability : signals[i].joint[state];
+        add_row(rows, is_total ? "Chance of the result" : table->states.items[state], results,
+                cells);
+    }
+    add_heading(doc, "Posterior: joint ÷ chance of the result");
+    rows = add_grid(doc, "State", results, AS_PERCENT, NULL, 0);
+    for (size_t state = 0; state < table->states.count; state++) {
+        for (size_t i = 0; i < table->signals.count; i++)
+            cells[i] = signals[i].posterior ? signals[i].posterior[state] : NAN;
+        add_row(rows, table->states.items[state], results, cells);
+    }
+}
+
+static void show_signals(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoffs *table = note->table;
+    add_heading(doc, "Expected %s of each option after each result", payoff_word(note));
+    Node *rows = add_grid(doc, "It says", table->options, AS_FIGURE,
+                          COLUMNS({"best", "Best"}, {"probability", "Chance", AS_PERCENT}));
+    Node *signals = put_object(doc->root, "signals");
+    for (size_t i = 0; i < table->signals.count; i++) {
+        const wald_signal *signal = &note->analysis->signals[i];
+        Node *entry = put_object(signals, table->signals.items[i]),
+             *row = add_row(rows, said(note, i), table->options, signal->values);
+        const char *best = signal->values ? option_name(note, signal->best) : NULL;
+        put_number(entry, "probability", signal->probability);
+        put_each(put_object(entry, "posterior"), table->states, signal->posterior);
+        Node *options = put_object(entry, "options");
+        for (size_t option = 0; option < table->options.count; option++)
+            put_number(put_object(options, option_name(note, option)), "value",
+                       signal->values ? signal->values[option] : NAN);
+        put_string(entry, "best", best);
+        put_number(entry, "value", signal->values ? signal->values[signal->best] : NAN);
+        put_string(row, "best", best);
+        put_number(row, "probability", signal->probability);
+    }
+    set_csv_table(doc, signals,
+                  COLUMNS({"signal", NULL, AS_KEY}, {"probability"}, {"best"}, {"value"}));
+}
+
+static void sum_up_test(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoff_analysis *analysis = note->analysis;
+    double efficiency = analysis->evsi / analysis->evpi, net = net_gain(note);
+    put_number(doc->root, "evsi", analysis->evsi);
+    put_number(doc->root, "efficiency", efficiency);
+    if (!isnan(net)) {
+        put_number(doc->root, "cost", note->cost);
+        put_number(doc->root, "net", net);
+        put_bool(doc->root, "worth_it", net > 0);
+    }
+    say(doc,
+        "Taking the best option after each result gives an expected %s of %s, against %s without "
+        "the %s. So it is worth %s (the EVSI)%s.%s",
+        payoff_word(note),
+        show_number(doc, analysis->value + (note->minimizing ? -analysis->evsi : analysis->evsi)),
+        show_number(doc, analysis->value), note->test, show_number(doc, analysis->evsi),
+        analysis->evsi > 0
+            ? phrase(doc, ", %s of the worth of perfect information", show_percent(doc, efficiency))
+            : "",
+        isnan(net)
+            ? ""
+            : phrase(doc, " After its cost of %s, buying it %s %s.", show_number(doc, note->cost),
+                     net < 0 ? "loses" : "gains", show_number(doc, fabs(net))));
+}
+
+static const wald_table *read_test(Job *job, const Call *call) {
+    if (!arg_given(call, "test-sheet") || !arg_text(call, "test"))
+        return arg_table(job, call, "test");
+    wald_table_format format = {.sheet = arg_text(call, "test-sheet")};
+    return keep(job, wald_table_read(arg_text(call, "test"), &format, &job->settings, job->error));
+}
+
+static bool run(Job *job, const Call *call, Document *doc) {
+    if (!arg_needs(job, call, "cost", "test") || !arg_needs(job, call, "test-sheet", "test"))
+        return false;
+    if (arg_number(call, "cost") < 0)
+        return fail(job, WALD_BAD_USAGE, "--cost cannot be negative");
+    const wald_table *payoffs = arg_table(job, call, "payoffs");
+    const wald_table *test = payoffs && arg_given(call, "test") ? read_test(job, call) : NULL;
+    if (job_failed(job))
+        return false;
+    Note note = {doc,
+                 keep(job, wald_payoffs_read(payoffs, test, job->error)),
+                 NULL,
+                 arg_given(call, "minimize"),
+                 name_of_test(arg_text(call, "test")),
+                 arg_number(call, "cost")};
+    note.analysis = note.table
+                        ? keep(job, wald_payoffs_analyze(note.table, note.minimizing, job->error))
+                        : NULL;
+    if (!note.analysis)
+        return false;
+    put_method(doc, WALD_EXACT, 0);
+    recommend(&note);
+    explain_acting_now(&note);
+    if (test) {
+        show_bayes_tables(&note);
+        show_signals(&note);
+        sum_up_test(&note);
+    }
+    show_criteria(&note);
+    say_each(doc, note.table->notes);
+    return true;
+}
+
+const Operation table_operation = {
+    {"table", "Decide from a spreadsheet's payoff table, and value a test",
+     "PAYOFFS has states across, options down, and a row named probability or prior. The table of "
+     "--test has states down and the "
+     "test's results across: how likely each result is in each state. Probabilities may be whole "
+     "counts, and either table may be the other way round.",
+     "wald table examples/health-plan-payoffs.csv --test examples/health-plan-survey.csv --cost "
+     "2500"},
+    PARAMETERS({"payoffs", WALD_TABLE_FILE, "PAYOFFS", "The payoff table: CSV, TSV or xlsx",
+                .positional = true, .required = true},
+               {"test", WALD_TABLE_FILE, "LIKELIHOODS",
+                "A test, survey or forecast that can be had first"},
+               {"cost", WALD_NUMBER, "X", "What the test costs"},
+               {"minimize", WALD_FLAG, NULL, "The payoffs are costs"},
+               {"test-sheet", WALD_TEXT, "NAME",
+                "The sheet of the test's workbook, if it differs from --sheet"}),
+    .takes = TAKES_TABLES,
+    .run = run};

@@ -1,0 +1,13 @@
+/* The value of information by solving a model with and without it. */
+#ifndef WALD_DECISION_INFORMATION_DISCRETE_H
+#define WALD_DECISION_INFORMATION_DISCRETE_H
+
+#include "model/model.h"
+
+/* By how much `informed` is the better value; 0 if it is not, or only by rounding. */
+double gain_between(const Model *model, double value, double informed);
+
+/* For a discrete model whose best strategy is worth `value`. Fails as diagram_value does. */
+bool gain_exactly(Job *job, const Model *model, double value, const Indices *known, double *gain);
+
+#endif

@@ -1,0 +1,152 @@
+"""`wald table`, against the textbook health plan and against Bayes' rule in NumPy."""
+
+import zipfile
+
+import numpy as np
+import pytest
+from command import answer, output, refusal
+from pytest import approx
+
+PAYOFFS = "examples/health-plan-payoffs.csv"
+SURVEY = "examples/health-plan-survey.csv"
+
+
+def saved(folder, text, name="table.csv"):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+def test_the_health_plan():
+    found = answer("table", PAYOFFS, "--test", SURVEY, "--cost", 2500)
+    figures = [found[key] for key in ("value", "evpi", "evsi", "net")]
+    assert figures == approx([14000, 14000, 5200, 2700])
+    assert found["signals"]["low"]["posterior"] == approx(
+        {"high": 0.24, "medium": 0.2, "low": 0.56}
+    )
+    assert found["criteria"]["maximin"] == found["signals"]["low"]["best"] == "drop the plan"
+
+
+@pytest.mark.parametrize(
+    ("options", "opening"),
+    [
+        (
+            ["--cost", 2500],
+            "Buy the survey: it is worth 5,200 and costs 2,500. "
+            "Then introduce the plan unless it says low",
+        ),
+        (
+            ["--cost", 6000],
+            "Skip the survey: it is worth 5,200 but costs 6,000. Introduce the plan",
+        ),
+        (["--cost", 5200], "Skip the survey"),
+        ([], "Buy the survey if it costs less than 5,200."),
+    ],
+)
+def test_the_advice_comes_first(options, opening):
+    assert " ".join(output("table", PAYOFFS, "--test", SURVEY, *options).split()).startswith(
+        opening
+    )
+
+
+def table_text(rows, columns, cells):
+    lines = [
+        ["name", *columns],
+        *([name, *map(str, row)] for name, row in zip(rows, cells, strict=True)),
+    ]
+    return "".join(",".join(line) + "\n" for line in lines)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_tables_either_way_round(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    options, states, signals = (
+        [f"{letter}{i}" for i in range(random.integers(2, 6))] for letter in "osr"
+    )
+    prior = random.dirichlet(np.ones(len(states)))
+    payoffs = random.normal(0, 100, (len(options), len(states)))
+    likelihoods = random.dirichlet(np.ones(len(signals)), len(states))
+    grids = [
+        ([*options, "prior"], states, np.vstack([payoffs, prior])),
+        (states, signals, likelihoods),
+    ]
+    texts = [
+        table_text(c, r, x.T) if seed >> i & 1 else table_text(r, c, x)
+        for i, (r, c, x) in enumerate(grids)
+    ]
+    sign, flags = (-1, ["--minimize"]) if seed % 3 == 0 else (1, [])
+    found = answer(
+        "table", saved(tmp_path, texts[0]), "--test", saved(tmp_path, texts[1], "test.csv"), *flags
+    )
+    gains = sign * payoffs
+    now = (gains @ prior).max()
+    assert found["value"] == approx(sign * now)
+    assert found["evpi"] == approx(gains.max(0) @ prior - now, abs=1e-9)
+    assert found["evsi"] == approx((gains * prior @ likelihoods).max(0).sum() - now, abs=1e-9)
+    assert found["criteria"]["minimax_regret"] == options[(gains.max(0) - gains).max(1).argmin()]
+
+
+def test_a_spreadsheet_as_saved(tmp_path):
+    text = (
+        "Health plan;;;;\n\n;High;Medium;Low;Notes\nProbability;30%;50%;20%;from sales\n"
+        "introduce;$60,000;$20,000;($70,000);\ndrop;0;0;0;\n"
+    )
+    test = (
+        "state,yes,no,never,Total\nlow,3,7,0,10\nhigh,8,2,0,10\nmedium,9,1,0,10\nTotal,20,10,0,30\n"
+    )
+    found = answer("table", saved(tmp_path, text), "--test", saved(tmp_path, test, "test.csv"))
+    assert found["evsi"] == approx(5200)
+    assert list(found["signals"]) == ["yes", "no", "never"]
+    assert found["signals"]["never"]["best"] is None
+
+
+@pytest.mark.parametrize(
+    ("payoffs", "test", "words"),
+    [
+        ("x,a,b\nprior,0.5,0.4\ngo,1,2\n", None, ":2: the numbers for 'prior' sum to 0.9"),
+        ("x,a,b\nprior,1.5,-0.5\ngo,1,2\n", None, "negative"),
+        ("x,a,b\nprior,0.5,0.5\ngo,1,n/a\n", None, "row 3, column 'b': 'n/a' is not a number"),
+        ("x,a,b\ngo,1,2\nstop,0,0\n", None, "no row named 'probability'"),
+        ("x,a,b\nprior,1,1\ngo,1,2\ngo,2,1\n", None, "two rows are named 'go'"),
+        ("x,good,bad\nprior,1,1\ngo,1,2\n", "x,y,n\ngood,1,0\nbadd,0,1\n", "did you mean 'bad'?"),
+        ("x,good,bad\nprior,1,1\ngo,1,2\n", "x,y,n\ngood,1,0\n", "'bad' is missing"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, payoffs, test, words):
+    options = ["--test", saved(tmp_path, test, "test.csv")] if test else []
+    assert words in refusal("table", saved(tmp_path, payoffs), *options)
+
+
+def workbook(path, payoff="<v>1.234</v>", padding=""):
+    sheets = {
+        "first": '<row r="1"><c t="inlineStr"><is><t>Notes</t></is></c></row>',
+        "second": '<row r="3"><c r="C3" t="s"><v>0</v></c><c r="D3" t="s"><v>1</v></c></row>'
+        '<row r="4"><c r="B4" t="s"><v>2</v></c><c r="C4"><v>1</v></c><c r="D4"><v>3</v></c></row>'
+        '<row r="6"><c r="B6" t="str"><v>go, "now"</v></c>'
+        f'<c r="C6"><f>A1</f>{payoff}</c><c><v>2</v></c></row>',
+    }
+    strings = "<si><t>good</t></si><si><r><t>b</t></r><r><t>ad</t></r></si><si><t>prior</t></si>"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+        archive.writestr("xl/workbook.xml", f"<workbook><sheets>{listed}</sheets></workbook>")
+        links = "".join(f'<Relationship Id="{name}" Target="{name}.xml"/>' for name in sheets)
+        links += '<Relationship Id="s" Type="x/sharedStrings" Target="/xl/strings.xml"/>'
+        archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        archive.writestr("xl/strings.xml", f"<sst>{strings}</sst>{padding}")
+        for name, rows in sheets.items():
+            archive.writestr(
+                f"xl/{name}.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+            )
+    return path
+
+
+def test_a_workbook(tmp_path):
+    path = workbook(tmp_path / "book.xlsx")
+    found = answer("table", path, "--sheet", "Second")
+    assert (found["best"], found["value"]) == ('go, "now"', approx(1.234 / 4 + 1.5))
+    assert "only 'first', 'second'" in refusal("table", path, "--sheet", "third")
+    assert "row 6, column 'good'" in refusal(
+        "table", workbook(path, payoff=""), "--sheet", "second"
+    )
+    assert "unpacks to more" in refusal("table", workbook(path, padding=" " * 40_000_000))
+    path.write_bytes(path.read_bytes()[:200])
+    assert "damaged" in refusal("table", path)
