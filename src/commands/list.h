@@ -3,6 +3,7 @@
 
 TOPIC("Decisions")
 OPERATION(table)
+OPERATION(sensitivity)
 
 TOPIC("Beliefs")
 

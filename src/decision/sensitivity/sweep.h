@@ -1,0 +1,52 @@
+/* What the parts of a sensitivity analysis share. */
+#ifndef WALD_DECISION_SENSITIVITY_SWEEP_H
+#define WALD_DECISION_SENSITIVITY_SWEEP_H
+
+#include "model/evaluate.h"
+#include "wald/decisions.h"
+#include "wald/sensitivity.h"
+
+typedef struct Input {
+    const char *name;
+    bool is_uncertain;
+    bool is_whole;
+    Values listed; /* If it has only these values, rising. */
+    double base, low, high;
+} Input;
+
+/* The model solved with one or two inputs moved. */
+typedef struct Probe {
+    double at;
+    wald_method method;
+    wald_estimate value;
+    wald_value best;
+    size_t option_count;
+    wald_option *options; /* With only their names and shortfalls. */
+} Probe;
+
+/* `second` may be NULL. A refusal says at which values it arose. */
+bool probe_model(Job *job, const wald_model *model, const Input *first, double x,
+                 const Input *second, double y, Probe *probe);
+
+/* Whether the quantity is varied when none is named. `updated` has had its conjugate updates. */
+bool is_usual_input(const Model *updated, size_t quantity);
+
+/* Describes an input, with the usual range unless one is given. That is empty, with low == high,
+ * where the input cannot move. */
+bool input_open(Job *job, const wald_model *model, const Model *updated,
+                const wald_input_range *range, Input *input);
+
+/* The value nearest to `x` that the input can take. */
+double input_nearest(const Input *input, double x);
+
+/* At most `steps` + 1 of its values, evenly spread and rising, with both ends. */
+bool input_grid(Job *job, const Input *input, size_t steps, Values *grid);
+
+/* The number of the fewest digits from low to high. */
+double simplest_between(double low, double high);
+
+/* The curve, and the switches if they are sought. `*is_simulated` is set if any point was. */
+bool sweep_input(Job *job, const wald_model *model, const Input *input, bool seeks_switches,
+                 wald_input_effect *effect, bool *is_simulated);
+
+#endif
