@@ -3,7 +3,6 @@
 
 TOPIC("Decisions")
 OPERATION(table)
-OPERATION(sensitivity)
 
 TOPIC("Beliefs")
 
