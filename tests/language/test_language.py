@@ -1,0 +1,183 @@
+"""What the language means, by hand-worked values."""
+
+import math
+
+import pytest
+from command import answer
+
+
+def results(text, *arguments):
+    return answer("query", "-e", text, *arguments)["results"]
+
+
+def mean(text, name, *arguments):
+    return results(text, name, *arguments)[name]["mean"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("-2^2 * 1.5 + 2^3^2 - 60_000 * 5%", -2494),
+        ("2^-1", 0.5),
+        ("0.65%", 0.0065),
+        (".5 + 1e-3", 0.501),
+        ("10 - 4 - 3", 3),
+        ("12 / 3 / 2", 2),
+        ("1 < 2 <= 2", 1),
+        ("3 > 2 > 2", 0),
+        ("not 1 > 2 and true or FALSE", 1),
+        ("1 + if 2 > 1 then 10 else 20", 11),
+        ("if 0 > 1 then log(-1) else if false then 2 else 3", 3),
+        ("false and log(-1) > 0", 0),
+        ("2 * case 3 {1: 10, 3: 30, else: 0}", 60),
+        ('case "b" {a: 1, b: 2} + 1', 3),
+        ("round(2.5) + round(3.5) + floor(-0.5) + ceil(0.5)", 6),
+        ("max(1, 5, 3) - min(4, 2) + mean(1, 2) + sum(1, 2) + prod(2, 3)", 13.5),
+        ("pnorm(sd = 2, 1, 1)", 0.5),
+        ("choose(5, 2)", 10),
+    ],
+)
+def test_expressions(expression, value):
+    assert answer("calc", expression)["value"] == value
+
+
+def test_layout():
+    text = """
+    # Lines go on after an operator, and before then, else and knowing.
+    `unit cost` = 2 +
+        3; größe = (1
+        + 1)
+    x ~ case c
+    {
+      a: {-1: 0.25
+          1: rest}
+      else: if größe > 1
+            then 4
+            else 5
+    }
+    c ~ {a: 50%, "b c": 50%,}
+    beta = 3; data = beta * `unit cost`
+    y = x + data
+    """
+    assert mean(text, "y") == 15 + 0.5 * 0.5 + 0.5 * 4
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_file_as_any_editor_saves_it(tmp_path, ending):
+    path = tmp_path / "model.wald"
+    lines = [b"\xef\xbb\xbf# caf\xe9", b"x ~ {1: 0.25,", b"\t3: rest}", b"y = 2 * x"]
+    path.write_bytes(ending.encode().join(lines))
+    assert answer("query", path, "y")["results"]["y"]["mean"] == 5
+
+
+@pytest.mark.parametrize(
+    ("law", "expected"),
+    [
+        ("beta(mean = 0.2, sd = 0.1)", 0.2),
+        ("gamma(shape = 3, scale = 2)", 6),
+        ("gamma(rate = 2, shape = 3)", 1.5),
+        ("exponential(mean = 7)", 7),
+        ("normal(p90 = 9, p10 = 5)", 7),
+        ("normal(sd = 1, 4)", 4),
+        ("weibull(mean = 10, sd = 3)", 10),
+        ("truncate(truncate(uniform(0, 10), 2, 20), max = 4)", 3),
+        ("weights {1: 1, 5: 3}", 4),
+    ],
+)
+def test_forms_of_distributions(law, expected):
+    assert mean(f"x ~ {law}", "x") == pytest.approx(expected)
+
+
+def test_a_rest_that_is_only_rounding_is_zero():
+    found = results("x ~ {a: 0.1, b: 0.2, c: 0.7, d: rest}", "x")
+    assert found["x"]["probabilities"]["d"] == 0
+
+
+def test_indices_lists_and_reductions():
+    text = """
+    index t = 1..3; index s, r = {up, down}
+    move[r, s] = [[0.9, 0.1], [0.5, 0.5]]
+    share[0, s] = s == "up"
+    share[t, s] = sum(share[t - 1, r] * move[r, s] for r)
+    pay[t] = [10, 20, 30]
+    rise[t] = if t > 1 and pay[t - 1] > 0 then pay[t] - pay[t - 1] else 0
+    total = sum(pay[t] * share[t, s] * case s {up: 1, down: 0} for t, s) + max(rise[t] for t)
+    """
+    assert mean(text, "total") == pytest.approx(10 * 0.9 + 20 * 0.86 + 30 * 0.844 + 10)
+    assert mean(text, "share[2,down]") == pytest.approx(0.14)
+    assert mean(text, "2 * share[2, down]") == pytest.approx(0.28)
+    assert list(results(text, "pay")) == ["pay[1]", "pay[2]", "pay[3]"]
+    assert mean(text, "pay[2]", "--set", "pay=[1, 2, 3]") == 2
+    assert mean(text, "rise[3]", "--set", "pay[3]=100") == 80
+
+
+def test_dirichlet_moments():
+    text = "index s = {a, b, c, d}; n[s] = [2, 0, 5, 3]; p[s] ~ dirichlet(n[s] for s)"
+    found = results(text, "p", 'p["a"] * p["d"]', "sum(p[s] for s)", "--draws", "2e5")
+    for name, expected in {
+        "p[a]": 0.2,
+        "p[c]": 0.5,
+        "p[d]": 0.3,
+        'p["a"] * p["d"]': 6 / 110,
+    }.items():
+        assert abs(found[name]["mean"] - expected) < 5 * found[name]["mean_se"]
+    assert found["p[b]"]["mean"] == 0
+    assert found["p[c]"]["sd"] == pytest.approx(math.sqrt(0.25 / 11), rel=0.01)
+    assert found["sum(p[s] for s)"]["mean"] == pytest.approx(1, abs=1e-12)
+
+
+def test_a_plate_means_what_its_rows_would(tmp_path):
+    (tmp_path / "rows.csv").write_text(
+        "group,n,seen,state\na,10,3,exact\nb,5,4,over\na,8,1,exact\n"
+    )
+    model = tmp_path / "model.wald"
+    model.write_text("""
+    index g = {a, b}; index i = rows("rows.csv")
+    rate[g] ~ {0.2: 0.5, 0.6: 0.5}
+    p[i] = rate[column(i, "group")]
+    hits[i] ~ binomial(column(i, "n"), p[i])
+    when column(i, "state") == "exact" observe hits[i] == column(i, "seen")
+    when column(i, "state") == "over" observe hits[i] > column(i, "seen")
+    """)
+
+    def chance(n, k, p):
+        return math.comb(n, k) * p**k * (1 - p) ** (n - k)
+
+    a = [chance(10, 3, p) * chance(8, 1, p) / 2 for p in (0.2, 0.6)]
+    b = [p**5 / 2 for p in (0.2, 0.6)]
+    for extra in [], ["hits[1]"]:
+        found = answer("query", model, "rate", *extra)
+        assert found["results"]["rate[a]"]["probabilities"]["0.2"] == pytest.approx(a[0] / sum(a))
+        assert found["results"]["rate[b]"]["probabilities"]["0.2"] == pytest.approx(b[0] / sum(b))
+        assert found["log_evidence"] == pytest.approx(math.log(sum(a) * sum(b)))
+
+
+def test_a_guard_sees_only_what_was_revealed():
+    text = """
+    damage ~ {none: 0.5, bad: 0.5}
+    decide look in {yes, no}
+    decide first in {go} knowing damage when look == "yes"
+    when look == "yes" and damage == "bad" decide mend in {yes, no}
+    maximize 10 * (mend == "yes") - (look == "yes")
+    """
+    found = answer("solve", "-e", text)
+    assert (found["options"]["yes"]["value"], found["options"]["no"]["value"]) == (4, 0)
+
+
+def test_a_fixed_decision_is_still_none_where_it_is_not_made():
+    text = """
+    decide go in {yes, no}
+    when go == "yes" decide size in {1, 2}
+    maximize if go == "yes" then size else (size == "none") * 5
+    """
+    options = answer("solve", "-e", text, "--do", "size=2")["options"]
+    assert (options["yes"]["value"], options["no"]["value"]) == (2, 5)
+
+
+def test_a_scenario():
+    text = 'mode = "fast"; n = 2; x ~ binomial(n, if mode == "slow" then 0.1 else 0.5)'
+    assert mean(text, "x", "--set", "n=10", "--set", "mode=slow") == pytest.approx(1)
+    assert mean(text, "x", "--do", "n=10") == pytest.approx(5)
+    assert mean(text, "x", "--given", "x>=1") == pytest.approx(4 / 3)
+    assert mean(text, "x", "--given", "x=2") == 2
+    assert mean(text, "x", "--likelihood", "x=0,50%,1") == pytest.approx(1.5)
