@@ -1,6 +1,29 @@
 /* The models and tables that arguments name. */
 #include "commands/call.h"
+#include "formats/source.h"
 #include "wald/table.h"
+
+const wald_model *arg_model(Job *job, const Call *call) {
+    const Argument *file = call_argument(call, "model");
+    const char *text = arg_text(call, "text");
+    wald_reading reading = arg_reading(call);
+    if (file->is_given == (text != NULL)) {
+        const char *name = call->operation->about.name;
+        job_record(job, WALD_BAD_USAGE,
+                   "%s needs one model, as a file or as -e 'TEXT'; see `wald %s --help`", name,
+                   name);
+        return NULL;
+    }
+    if (text)
+        return source_parse(job, "-e", text, &reading);
+    if (!file->model)
+        return source_load(job, file->text, &reading);
+    const wald_scenario *change = &reading.scenario;
+    bool is_changed = change->set.count || change->given.count || change->likelihood.count ||
+                      change->fix.count || change->limited_memory;
+    return is_changed ? keep(job, wald_model_with(file->model, change, &job->settings, job->error))
+                      : file->model;
+}
 
 const wald_table *arg_table_as(Job *job, const Call *call, const char *name, bool keep_empty_rows) {
     const Argument *argument = call_argument(call, name);

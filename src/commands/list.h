@@ -2,9 +2,12 @@
  * This file is included once for each meaning of the macros, so it has no guard. */
 
 TOPIC("Decisions")
+OPERATION(solve)
 OPERATION(table)
 
 TOPIC("Beliefs")
+OPERATION(query)
+OPERATION(calc)
 
 TOPIC("Networks")
 
@@ -13,3 +16,4 @@ TOPIC("Tests and quality control")
 TOPIC("Adaptive decisions")
 
 TOPIC("Tools")
+OPERATION(check)

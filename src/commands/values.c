@@ -6,6 +6,7 @@
 #include "base/digits.h"
 #include "base/number.h"
 #include "commands/call.h"
+#include "formats/source.h"
 
 #define LONGEST_LIST 10000000
 
@@ -55,6 +56,11 @@ static bool is_plain_number(const char *text, double *value) {
 
 static bool read_number(Job *job, const Argument *argument, const char *text, double *value) {
     bool is_read = is_plain_number(text, value);
+    if (!is_read) { /* It may be arithmetic, such as 1/3. */
+        wald_error ignored;
+        Job attempt = job_begin(&job->settings, &ignored);
+        is_read = job_end(&attempt, source_number(&attempt, "", text, value));
+    }
     return (is_read && isfinite(*value)) || refuse(job, argument, WALD_BAD_USAGE, "a number", text);
 }
 

@@ -1,0 +1,14 @@
+/* The parts of `query` that have files of their own. */
+#ifndef WALD_COMMANDS_BELIEFS_QUERY_H
+#define WALD_COMMANDS_BELIEFS_QUERY_H
+
+#include "commands/operation.h"
+#include "wald/beliefs.h"
+
+/* `results`, and the headline. */
+void put_results(Document *doc, const wald_beliefs *beliefs);
+
+/* The tables and charts that show them. */
+void add_belief_tables(Job *job, Document *doc, const wald_beliefs *beliefs);
+
+#endif

@@ -1,0 +1,52 @@
+#include "commands/beliefs/summary.h"
+
+#include "base/digits.h"
+
+static const double levels[] = WALD_QUANTILE_LEVELS;
+
+void put_summary(Node *parent, const wald_summary *summary) {
+    put_estimate(parent, "mean", summary->mean);
+    put_estimate(parent, "sd", summary->sd);
+    put_estimate(parent, "median", summary->quantiles[WALD_MEDIAN]);
+    Node *quantiles = put_figures(parent, "quantiles");
+    for (size_t i = 0; i < WALD_QUANTILE_COUNT; i++)
+        if (i != WALD_MEDIAN)
+            put_estimate(quantiles, digits_of(levels[i]).text, summary->quantiles[i]);
+}
+
+const char *show_interval(Document *doc, const wald_summary *summary) {
+    return phrase(doc, "between %s and %s", show_supported(doc, summary->quantiles[0]),
+                  show_supported(doc, summary->quantiles[WALD_QUANTILE_COUNT - 1]));
+}
+
+Node *put_outcomes(Node *parent, const wald_outcome *outcomes, size_t count) {
+    return PUT_RECORDS(parent, "outcomes", outcomes, count,
+                       FIELDS(FIELD(wald_outcome, value), FIELD(wald_outcome, probability)));
+}
+
+void add_outcome_chart(Document *doc, const char *title, const Node *outcomes) {
+    Chart *chart = add_chart(doc, CHART_BARS, title, NULL, "Probability");
+    chart_percent_axes(chart, false, true);
+    chart_series(chart, (Series){.rows = outcomes, .x = "value", .y = "probability"});
+}
+
+void add_quantile_chart(Document *doc, const char *title, const wald_summary *summary) {
+    Node *rows = aside_list(doc);
+    for (size_t i = 0; i < WALD_QUANTILE_COUNT; i++) {
+        Node *row = put_object(rows, NULL);
+        put_number(row, "value", summary->quantiles[i].value);
+        put_number(row, "level", levels[i]);
+    }
+    Chart *chart = add_chart(doc, CHART_LINES, title, "Value", "Chance of this or less");
+    chart_percent_axes(chart, false, true);
+    chart_series(chart, (Series){.rows = rows, .x = "value", .y = "level"});
+}
+
+void put_effective_draws(Document *doc, double effective_draws) {
+    if (effective_draws == 0)
+        return;
+    put_number(doc->root, "effective_draws", effective_draws);
+    wald_estimate rough = {effective_draws, effective_draws / 20};
+    say(doc, "The posterior was sampled; its draws are worth about %s independent ones.",
+        show_supported(doc, rough));
+}

@@ -1,0 +1,143 @@
+/* A strategy's rules: as figures, in a sentence where that is short, and in a table. */
+#include <math.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "commands/decisions/solve.h"
+
+enum { MOST_TOLD_RULES = 6 };
+
+bool same_value(wald_value a, wald_value b) {
+    return a.label && b.label ? strcmp(a.label, b.label) == 0
+                              : !a.label && !b.label && a.number == b.number;
+}
+
+const char *show_choice(Document *doc, wald_value choice) {
+    return choice.label ? choice.label : show_number(doc, choice.number);
+}
+
+static const char *show_known(Document *doc, const wald_known *known) {
+    if (!known->is_range)
+        return show_choice(doc, known->state);
+    const char *from = show_supported(doc, known->from);
+    const char *to = show_supported(doc, known->to);
+    if (isinf(known->from.value))
+        return isinf(known->to.value) ? "anything" : phrase(doc, "below %s", to);
+    return isinf(known->to.value) ? phrase(doc, "above %s", from)
+                                  : phrase(doc, "from %s to %s", from, to);
+}
+
+static size_t count_choosing(const wald_policy *policy, wald_value choice, size_t end) {
+    size_t count = 0;
+    for (size_t i = 0; i < end; i++)
+        count += same_value(policy->rules[i].choose, choice);
+    return count;
+}
+
+static bool is_constant(const wald_policy *policy) {
+    return !policy->rule_count || count_choosing(policy, policy->rules[0].choose,
+                                                 policy->rule_count) == policy->rule_count;
+}
+
+/* The one thing on which a short policy depends, or NULL. */
+static const char *sole_signal(const wald_policy *policy) {
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const wald_rule *rule = &policy->rules[i];
+        if (i == MOST_TOLD_RULES || rule->known_count != 1 ||
+            strcmp(rule->known[0].name, policy->rules[0].known[0].name) != 0)
+            return NULL;
+    }
+    return policy->rules[0].known[0].name;
+}
+
+/* "high or medium": the signals that lead to a choice. */
+static const char *show_signals(Document *doc, const wald_policy *policy, wald_value choice) {
+    size_t count = count_choosing(policy, choice, policy->rule_count);
+    const char *list = "";
+    for (size_t i = 0, told = 0; i < policy->rule_count; i++)
+        if (same_value(policy->rules[i].choose, choice))
+            list = phrase(doc, "%s%s%s", list, list_separator(told++, count, " or "),
+                          show_known(doc, policy->rules[i].known));
+    return list;
+}
+
+const char *show_policy(Document *doc, const wald_policy *policy) {
+    if (is_constant(policy))
+        return phrase(doc, "%s = %s", policy->decision, show_choice(doc, policy->rules[0].choose));
+    const char *signal = sole_signal(policy);
+    if (!signal)
+        return phrase(doc, "%s by the rules below", policy->decision);
+    wald_value choices[MOST_TOLD_RULES];
+    size_t count = 0;
+    for (size_t i = 0; i < policy->rule_count; i++)
+        if (count_choosing(policy, policy->rules[i].choose, i) == 0)
+            choices[count++] = policy->rules[i].choose;
+    const char *text = phrase(doc, "%s = ", policy->decision);
+    for (size_t i = 0; i < count; i++)
+        text = phrase(doc, "%s%s%s if %s is %s", text, list_separator(i, count, ", and "),
+                      show_choice(doc, choices[i]), i ? "it" : signal,
+                      show_signals(doc, policy, choices[i]));
+    return text;
+}
+
+/* For a table, a range is given in words. */
+static void put_rule(Document *doc, Node *rules, const wald_rule *rule, bool is_for_table) {
+    Node *node = put_object(rules, NULL);
+    Node *when = put_object(node, "when");
+    for (size_t i = 0; i < rule->known_count; i++) {
+        const wald_known *known = &rule->known[i];
+        if (!known->is_range) {
+            put_value(when, known->name, known->state);
+        } else if (is_for_table) {
+            put_string(when, known->name, show_known(doc, known));
+        } else {
+            Node *range = put_object(when, known->name);
+            put_estimate(range, "from", known->from);
+            put_estimate(range, "to", known->to);
+        }
+    }
+    put_value(node, "choose", rule->choose);
+    put_estimate(node, "probability", rule->probability);
+    put_estimate(node, "value", rule->value);
+}
+
+static bool add_policy_table(Job *job, Document *doc, const wald_policy *policy,
+                             const char *value_title) {
+    LIST(ReportColumn) columns = {0};
+    Map named = {0};
+    Node *rows = aside_list(doc);
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const wald_rule *rule = &policy->rules[i];
+        put_rule(doc, rows, rule, true);
+        for (size_t j = 0; j < rule->known_count; j++) {
+            const char *name = rule->known[j].name;
+            if (map_get_name(&named, name) != NO_INDEX)
+                continue;
+            ReportColumn column = {name, phrase(doc, "If %s is", name), .within = "when"};
+            if (!map_put_name(job, &named, name, 0) || !PUSH(job, &columns, column))
+                return false;
+        }
+    }
+    const ReportColumn rest[] = {
+        {"choose", "Choose"}, {"probability", "How often", AS_PERCENT}, {"value", value_title}};
+    for (size_t i = 0; i < COUNT_OF(rest); i++)
+        if (!PUSH(job, &columns, rest[i]))
+            return false;
+    add_heading(doc, "How to decide %s", policy->decision);
+    add_table(doc, rows, columns.items, columns.count);
+    return true;
+}
+
+void put_strategy(Job *job, Document *doc, const wald_solution *solution, const char *value_title) {
+    Node *strategy = put_object(doc->root, "strategy");
+    for (size_t i = 0; i < solution->policy_count; i++) {
+        const wald_policy *policy = &solution->strategy[i];
+        Node *rules = put_list(strategy, policy->decision);
+        for (size_t j = 0; j < policy->rule_count; j++)
+            put_rule(doc, rules, &policy->rules[j], false);
+        bool is_in_headline = i < MOST_TOLD_DECISIONS && policy->rule_count == 1;
+        if (policy->rule_count && !is_in_headline &&
+            !add_policy_table(job, doc, policy, value_title))
+            return;
+    }
+}
