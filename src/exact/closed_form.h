@@ -12,6 +12,9 @@
  * with its row, any value that its distribution can never give. */
 const Model *conjugate_update(Job *job, const Model *model);
 
+/* Only that last check. */
+bool check_observed_supports(Job *job, const Model *model);
+
 /* For an updated model. Each conjugate prior that the questions, objective, decisions and evidence
  * need only through its draws is integrated out: the first draw follows its predictive, and each
  * later one the predictive given those before. So a beta with binomial draws leaves a discrete

@@ -114,6 +114,9 @@ double distribution_quantile(const Distribution *d, double p, Tail tail);
 /* The same from the log of p, which may lie far below the log of the least double. */
 double distribution_log_quantile(const Distribution *d, double log_p, Tail tail);
 
+/* The value that is as far into the distribution as z is into the standard normal. */
+double distribution_at_score(const Distribution *d, double z);
+
 /* Infinite or NaN where they do not exist. */
 double distribution_mean(const Distribution *d);
 double distribution_sd(const Distribution *d);

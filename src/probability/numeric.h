@@ -1,9 +1,10 @@
-/* Arithmetic on logs of probabilities, roots and integrals. */
+/* Arithmetic on logs of probabilities, roots, integrals and a matrix factor. */
 #ifndef WALD_PROBABILITY_NUMERIC_H
 #define WALD_PROBABILITY_NUMERIC_H
 
 #include <math.h>
-#include <stdbool.h>
+
+#include "base/job.h"
 
 static inline bool is_whole(double x) {
     return isfinite(x) && x == floor(x);
@@ -33,5 +34,10 @@ double find_root(RealFunction *f, void *context, double low, double high);
 /* Adaptive Gauss-Kronrod quadrature over a finite range, to about 12 digits of the integral of |f|
  * or to `negligible`, whichever is the larger. The first 21 points must not miss a peak. */
 double integrate(RealFunction *f, void *context, double low, double high, double negligible);
+
+/* Cholesky's factor of a correlation matrix, in place, from the lower triangle. A correlation of 1
+ * or -1 leaves a pivot of zero, which GSL's decomposition would refuse. Gives the first row that
+ * cannot hold, or NO_INDEX. */
+size_t factor_semidefinite(double *matrix, size_t size);
 
 #endif

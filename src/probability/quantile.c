@@ -123,3 +123,8 @@ double distribution_log_quantile(const Distribution *d, double log_p, Tail tail)
     double q = -expm1(log_p);
     return smaller_tail_quantile((Target){d, log(q), other_tail(tail)}, q, 0);
 }
+
+double distribution_at_score(const Distribution *d, double z) {
+    Tail tail = z < 0 ? LOWER_TAIL : UPPER_TAIL;
+    return distribution_log_quantile(d, normal_tail(z, tail, true), tail);
+}

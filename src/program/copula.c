@@ -1,31 +1,13 @@
 #include "program/copula.h"
 
+#include "probability/numeric.h"
 #include "probability/special.h"
+#include "program/inverse.h"
 
 static size_t member_position(const Copula *copula, size_t quantity) {
     for (size_t i = 0; i < copula->members.count; i++)
         if (copula->members.items[i] == quantity)
             return i;
-    return NO_INDEX;
-}
-
-/* In place, from the lower triangle. A correlation of 1 or -1 leaves a pivot of zero, which GSL's
- * decomposition would refuse. Gives the first row that cannot hold, or NO_INDEX. */
-static size_t factor_semidefinite(double *matrix, size_t size) {
-    const double rounding = 1e-10;
-    for (size_t i = 0; i < size; i++) {
-        for (size_t j = 0; j <= i; j++) {
-            double left = matrix[i * size + j], pivot = matrix[j * size + j];
-            for (size_t k = 0; k < j; k++)
-                left -= matrix[i * size + k] * matrix[j * size + k];
-            if (i == j ? left < -rounding : pivot == 0 && fabs(left) > sqrt(rounding))
-                return i;
-            if (i == j)
-                matrix[i * size + j] = left > rounding ? sqrt(left) : 0;
-            else
-                matrix[i * size + j] = pivot == 0 ? 0 : left / pivot;
-        }
-    }
     return NO_INDEX;
 }
 
@@ -94,8 +76,7 @@ Node copula_score(Compiler *compiler, size_t quantity, uint64_t key) {
     return score;
 }
 
-static void score_to_uniform(const void *context, const Operand *arguments, double *out,
-                             size_t count) {
+void score_to_uniform(const void *context, const Operand *arguments, double *out, size_t count) {
     (void)context;
     for (size_t i = 0; i < count; i++)
         out[i] = normal_tail(arguments[0].values[i], LOWER_TAIL, false);

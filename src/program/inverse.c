@@ -100,11 +100,6 @@ struct ScoreTable {
     double pieces[PIECES][4];
 };
 
-static double quantile_at_score(const Distribution *distribution, double score) {
-    double p = normal_tail(-fabs(score), LOWER_TAIL, false);
-    return distribution_quantile(distribution, p, score < 0 ? LOWER_TAIL : UPPER_TAIL);
-}
-
 static double fourth_difference(const double *x) {
     return fabs(x[-2] - 4 * x[-1] + 6 * x[0] - 4 * x[1] + x[2]);
 }
@@ -127,7 +122,7 @@ const ScoreTable *score_table_new(Job *job, const Distribution *distribution) {
     double quantiles[PIECES + 5];
     for (size_t i = 0; i < COUNT_OF(quantiles); i++)
         quantiles[i] =
-            quantile_at_score(distribution, ((double)i - 2) / STEPS_PER_SCORE - WIDEST_SCORE);
+            distribution_at_score(distribution, ((double)i - 2) / STEPS_PER_SCORE - WIDEST_SCORE);
     for (size_t i = 0; i < PIECES; i++) {
         fit_piece(&quantiles[i + 2], table->pieces[i]);
         if (distribution->family->is_discrete)
@@ -146,6 +141,6 @@ void score_table_invert(const void *context, const Operand *arguments, double *o
             double t = at - (int32_t)at;
             x = piece[0] + t * (piece[1] + t * (piece[2] + t * piece[3]));
         }
-        out[i] = isnan(x) ? quantile_at_score(&table->distribution, score) : x;
+        out[i] = isnan(x) ? distribution_at_score(&table->distribution, score) : x;
     }
 }

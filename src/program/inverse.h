@@ -27,4 +27,7 @@ const ScoreTable *score_table_new(Job *job, const Distribution *distribution);
 /* Its context is a ScoreTable, and its argument a standard normal. */
 BlockFunction score_table_invert;
 
+/* The standard normal distribution function. It needs no context. */
+BlockFunction score_to_uniform;
+
 #endif

@@ -1,6 +1,7 @@
 /* Refusing observed values that their law can never give, whatever its parameters turn out to be.
  */
 #include "base/text.h"
+#include "exact/closed_form.h"
 #include "exact/closed_form/pairs.h"
 
 typedef struct Range {
@@ -138,4 +139,11 @@ bool check_supports(Analysis *analysis) {
         if (!check_plate(analysis, &model->plates.items[i]))
             return false;
     return !job_failed(analysis->job);
+}
+
+bool check_observed_supports(Job *job, const Model *model) {
+    Job scratch = job_fork(job);
+    Analysis analysis;
+    return job_end(&scratch,
+                   analysis_begin(&scratch, model, &analysis) && check_supports(&analysis));
 }

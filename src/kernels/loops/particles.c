@@ -1,0 +1,98 @@
+#include "kernels/particles.h"
+
+#include "kernels/elementwise.h"
+
+/* Only its absolute error matters, so log serves for log1p. */
+static inline vreal vsoftplus(vreal x) {
+    return vmax(vsplat(0), x) + vlog(1 + vexp(-vabs(x)));
+}
+
+/* Stirling's series, after the recurrence has taken a small argument up by 8. */
+static inline vreal vlog_gamma(vreal x) {
+    vmask is_small = x < 8;
+    vreal rising = x * (x + 1) * ((x + 2) * (x + 3)) * ((x + 4) * (x + 5) * ((x + 6) * (x + 7)));
+    vreal z = vselect(is_small, x + 8, x), r = 1 / z, s = r * r;
+    vreal far = -1.0 / 1680 + s * (1.0 / 1188 - s * (691.0 / 360360));
+    vreal series = r * (1.0 / 12 + s * (-1.0 / 360 + s * (1.0 / 1260 + s * far)));
+    vreal shifted = (z - 0.5) * vlog(z) - z + (0.918938533204672742 + series);
+    return vonly(x > 0, shifted - vlog(vselect(is_small, rising, vsplat(1))));
+}
+
+/* clang-format off */
+ELEMENTWISE(softplus, 1, vsoftplus(a))
+ELEMENTWISE(log_gamma, 1, vlog_gamma(a))
+ELEMENTWISE(times_log, 2, vselect((a == 0) & (b == 0), a, a * vlog(b)))
+ELEMENTWISE(gaussian, 4, d - 0.5 * ((a - b) * c) * ((a - b) * c))
+ELEMENTWISE(logistic, 3, a * c - b * vsoftplus(c))
+
+static void combine(double offset, const double *weights, const double *const *columns,
+                    size_t terms, double *out, size_t count) {
+    /* clang-format on */
+    enum { ABREAST = 4 }; /* Independent sums, to hide the latency of addition. */
+    size_t i = 0;
+    for (; i + (size_t)ABREAST * WIDTH <= count; i += (size_t)ABREAST * WIDTH) {
+        vreal sums[ABREAST] = {vsplat(offset), vsplat(offset), vsplat(offset), vsplat(offset)};
+        for (size_t k = 0; k < terms; k++) {
+#pragma GCC unroll 4
+            for (size_t j = 0; j < ABREAST; j++)
+                sums[j] += weights[k] * vload(columns[k] + i + j * WIDTH);
+        }
+#pragma GCC unroll 4
+        for (size_t j = 0; j < ABREAST; j++)
+            vstore(out + i + j * WIDTH, sums[j]);
+    }
+    for (; i < count; i += WIDTH) {
+        vreal sum = vsplat(offset);
+        for (size_t k = 0; k < terms; k++)
+            sum += weights[k] * vload(columns[k] + i);
+        vstore(out + i, sum);
+    }
+}
+
+static size_t accept(double *draws, const double *proposed, const double *current,
+                     const double *correction, size_t count) {
+    vmask taken = {0};
+    for (size_t i = 0; i < count; i += WIDTH) {
+        vreal gain = vload(proposed + i) - vload(current + i) + vload(correction + i);
+        vmask accepted = (vlog(vload(draws + i)) < gain) & vis_finite(vload(proposed + i));
+        vstore(draws + i, vindicator(accepted));
+        taken -= accepted;
+    }
+    int64_t total = 0;
+    for (size_t lane = 0; lane < WIDTH; lane++)
+        total += taken[lane];
+    return (size_t)total;
+}
+
+static void take(double *to, const double *from, const double *accepted, size_t count) {
+    for (size_t i = 0; i < count; i += WIDTH)
+        vstore(to + i, vselect(vload(accepted + i) > 0, vload(from + i), vload(to + i)));
+}
+
+static double across_lanes(const vreal *sums) {
+    double total = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        total += sums[lane / WIDTH][lane % WIDTH];
+    return total;
+}
+
+static double plain_sum(const double *values, size_t count) {
+    vreal sums[LANES / WIDTH] = {{0}};
+    for (size_t i = 0; i < count; i += LANES)
+        for (size_t j = 0; j < LANES / WIDTH; j++)
+            sums[j] += vload(values + i + j * WIDTH);
+    return across_lanes(sums);
+}
+
+static double product_sum(const double *a, double a_centre, const double *b, double b_centre,
+                          size_t count) {
+    vreal sums[LANES / WIDTH] = {{0}};
+    for (size_t i = 0; i < count; i += LANES)
+        for (size_t j = 0; j < LANES / WIDTH; j++)
+            sums[j] +=
+                (vload(a + i + j * WIDTH) - a_centre) * (vload(b + i + j * WIDTH) - b_centre);
+    return across_lanes(sums);
+}
+
+DEFINE_KERNELS(ParticleKernels) = {softplus, log_gamma, times_log, gaussian,  logistic,
+                                   combine,  accept,    take,      plain_sum, product_sum};

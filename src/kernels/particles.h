@@ -1,0 +1,31 @@
+/* The loops of posterior sampling: pieces of log densities, and Metropolis steps on a block. */
+#ifndef WALD_KERNELS_PARTICLES_H
+#define WALD_KERNELS_PARTICLES_H
+
+#include "kernels/arithmetic.h"
+
+typedef struct ParticleKernels {
+    VectorFunction *softplus;  /* log(1 + e^a) */
+    VectorFunction *log_gamma; /* To about 1e-13, absolutely or relatively; NaN unless a > 0. */
+    VectorFunction *times_log; /* a log b, which is 0 where both are. */
+    VectorFunction *gaussian;  /* d - ((a - b) c)^2 / 2 */
+    VectorFunction *logistic;  /* a c - b log(1 + e^c): a successes in b trials, at log odds c. */
+
+    /* out = offset + the sum of weights[k] * columns[k]. `out` may be one of the columns. */
+    void (*combine)(double offset, const double *weights, const double *const *columns,
+                    size_t terms, double *out, size_t count);
+    /* Turns uniform draws into 1 where log(draw) < proposed - current + correction, and otherwise
+     * 0, as also for NaN. Gives the number of ones. */
+    size_t (*accept)(double *draws, const double *proposed, const double *current,
+                     const double *correction, size_t count);
+    /* Copies where `accepted` is 1. */
+    void (*take)(double *to, const double *from, const double *accepted, size_t count);
+    /* These take a count above BLOCK too. The second sums (a - a_centre) (b - b_centre). */
+    double (*sum)(const double *values, size_t count);
+    double (*product_sum)(const double *a, double a_centre, const double *b, double b_centre,
+                          size_t count);
+} ParticleKernels;
+
+DECLARE_KERNELS(ParticleKernels);
+
+#endif

@@ -1,0 +1,191 @@
+/* Metropolis-Hastings moves, a block of particles at a time. A proposal is written to
+ * Population.proposals, and `inputs` is pointed at it. */
+#include "simulation/posterior/population.h"
+
+typedef struct Attempt {
+    Population *population;
+    const Move *move;
+    const Fit *fit;
+    double size;
+    size_t first;
+    double *correction; /* The log of the ratio of the proposal's densities, or of its Jacobian. */
+} Attempt;
+
+static void combine(const Attempt *attempt, double *out, double offset, double first_weight,
+                    const double *first, double second_weight, const double *second) {
+    attempt->population->kernels->combine(offset, (double[]){first_weight, second_weight},
+                                          (const double *[]){first, second}, second ? 2 : 1, out,
+                                          BLOCK);
+}
+
+static const double *current(const Attempt *attempt, size_t unknown) {
+    return attempt->population->coordinates[unknown] + attempt->first;
+}
+
+static double *proposal(const Attempt *attempt, size_t unknown) {
+    attempt->population->inputs[unknown] = attempt->population->proposals[unknown];
+    return attempt->population->proposals[unknown];
+}
+
+/* Student's t, whose tails are heavier than the target's usually are. */
+static double freedom(size_t dimensions) {
+    return 8 + (double)dimensions;
+}
+
+/* Sets `scores` to the standardized particles, and `spread` to the freedom plus their squares. */
+static void standardize(const Attempt *attempt, double *const *scores, double *spread) {
+    Population *population = attempt->population;
+    const Indices *moved = &attempt->move->moved;
+    size_t count = moved->count;
+    for (size_t i = 0; i < count; i++)
+        combine(attempt, scores[i], -attempt->fit->mean[i], 1, current(attempt, moved->items[i]), 0,
+                NULL);
+    population->kernels->combine(freedom(count), NULL, NULL, 0, spread, BLOCK);
+    for (size_t i = count; i-- > 0;) {
+        population->kernels->combine(0, attempt->fit->inverse + i * count,
+                                     (const double *const *)scores, i + 1, scores[i], BLOCK);
+        block_apply(population, VECTOR_PRODUCT_PLUS, spread, scores[i], scores[i], spread);
+    }
+}
+
+/* A preconditioned Crank-Nicolson step that keeps the fitted t distribution; with a size of 1 it
+ * all but forgets where it started. The t is a normal whose variance is drawn given the particle.
+ */
+static void propose_fitted(const Attempt *attempt) {
+    Population *population = attempt->population;
+    size_t count = attempt->move->moved.count;
+    double half_power = (freedom(count) + (double)count) / 2, lanes[LANES];
+    _Alignas(64) double before[BLOCK], after[BLOCK], scale[BLOCK], noise[BLOCK];
+    double *scores[MOST_TOGETHER] = {0};
+    for (size_t i = 0; i < count; i++)
+        scores[i] = proposal(attempt, attempt->move->moved.items[i]);
+    standardize(attempt, scores, before);
+    population->random->gamma(&population->stream, operand_uniform(lanes, half_power), scale,
+                              BLOCK);
+    block_apply(population, VECTOR_DIVIDE, scale, before, scale, NULL);
+    block_apply(population, VECTOR_SQRT, scale, scale, NULL, NULL);
+    population->kernels->combine(freedom(count), NULL, NULL, 0, after, BLOCK);
+    for (size_t i = 0; i < count; i++) {
+        population->random->normal(&population->stream, noise, BLOCK);
+        block_apply(population, VECTOR_MULTIPLY, noise, noise, scale, NULL);
+        combine(attempt, scores[i], 0, sqrt(1 - attempt->size * attempt->size), scores[i],
+                attempt->size * M_SQRT1_2, noise);
+        block_apply(population, VECTOR_PRODUCT_PLUS, after, scores[i], scores[i], after);
+    }
+    for (size_t i = count; i-- > 0;)
+        population->kernels->combine(attempt->fit->mean[i], attempt->fit->factor + i * count,
+                                     (const double *const *)scores, i + 1, scores[i], BLOCK);
+    block_apply(population, VECTOR_DIVIDE, after, after, before, NULL);
+    block_apply(population, VECTOR_LOG, after, after, NULL, NULL);
+    combine(attempt, attempt->correction, 0, half_power, after, 0, NULL);
+}
+
+/* Differential evolution. The two are as likely to be taken either way round, so it is symmetric.
+ */
+static void propose_leap(const Attempt *attempt) {
+    Population *population = attempt->population;
+    double offsets[LANES];
+    population->random->uniform(&population->stream, offsets, LANES);
+    for (size_t i = 0; i < attempt->move->moved.count; i++) {
+        size_t unknown = attempt->move->moved.items[i];
+        const double *samples = attempt->fit->samples[i];
+        const double *columns[] = {current(attempt, unknown),
+                                   samples + (size_t)(offsets[0] * BLOCK),
+                                   samples + (size_t)(offsets[1] * BLOCK)};
+        population->kernels->combine(0, (double[]){1, 1, -1}, columns, 3,
+                                     proposal(attempt, unknown), BLOCK);
+    }
+}
+
+/* A state may also stay as it is: two states that always swapped would never forget their start. */
+static void propose_single(const Attempt *attempt) {
+    Population *population = attempt->population;
+    size_t index = attempt->move->moved.items[0];
+    const Unknown *unknown = &population->target->unknowns.items[index];
+    double *out = proposal(attempt, index);
+    if (unknown->coordinate == COORDINATE_STATE) {
+        population->random->uniform(&population->stream, out, BLOCK);
+        combine(attempt, out, 0, (double)unknown->state_count, out, 0, NULL);
+        block_apply(population, VECTOR_FLOOR, out, out, NULL, NULL);
+        return;
+    }
+    population->random->normal(&population->stream, out, BLOCK);
+    combine(attempt, out, 0, 1, current(attempt, index), attempt->size, out);
+    if (unknown->coordinate == COORDINATE_COUNT)
+        block_apply(population, VECTOR_ROUND, out, out, NULL, NULL);
+}
+
+/* Each carried unknown keeps its standard score: a step in the non-centred form of the model. */
+static void propose_carry(const Attempt *attempt) {
+    Population *population = attempt->population;
+    const Indices *moved = &attempt->move->moved;
+    const Unknown *unknowns = population->target->unknowns.items;
+    _Alignas(64) double log_scale[BLOCK];
+    for (int is_proposed = 0; is_proposed < 2; is_proposed++) {
+        if (is_proposed)
+            propose_single(attempt);
+        for (size_t i = 1; i < moved->count; i++) {
+            size_t unknown = moved->items[i];
+            const Machine *frame = population_run(population, unknowns[unknown].frame, 0);
+            const double *location = machine_output(frame, 0), *scale = machine_output(frame, 1);
+            double *out = population->proposals[unknown];
+            if (is_proposed) {
+                block_apply(population, VECTOR_PRODUCT_PLUS, proposal(attempt, unknown), out, scale,
+                            location);
+            } else {
+                block_apply(population, VECTOR_SUBTRACT, out, current(attempt, unknown), location,
+                            NULL);
+                block_apply(population, VECTOR_DIVIDE, out, out, scale, NULL);
+            }
+            block_apply(population, VECTOR_LOG, log_scale, scale, NULL, NULL);
+            block_apply(population, is_proposed ? VECTOR_ADD : VECTOR_SUBTRACT, attempt->correction,
+                        attempt->correction, log_scale, NULL);
+        }
+    }
+}
+
+static size_t move_block(Attempt attempt, Level level) {
+    static void (*const propose[])(const Attempt *) = {[MOVE_FITTED] = propose_fitted,
+                                                       [MOVE_LEAP] = propose_leap,
+                                                       [MOVE_SINGLE] = propose_single,
+                                                       [MOVE_CARRY] = propose_carry};
+    Population *population = attempt.population;
+    const ParticleKernels *kernels = population->kernels;
+    _Alignas(64) double correction[BLOCK], settled[BLOCK], entering[BLOCK], now[BLOCK], then[BLOCK],
+        accepted[BLOCK];
+    kernels->combine(0, NULL, NULL, 0, attempt.correction = correction, BLOCK);
+    population_select(population, attempt.first);
+    propose[attempt.move->kind](&attempt);
+    population_score_block(population, attempt.move->score, level.stage,
+                           (Scores){settled, entering});
+    Scores held = {population->scores.settled + attempt.first,
+                   population->scores.entering + attempt.first};
+    combine(&attempt, now, 0, 1, held.settled, level.power, held.entering);
+    combine(&attempt, then, 0, 1, settled, level.power, entering);
+    population->random->uniform(&population->stream, accepted, BLOCK);
+    size_t count = kernels->accept(accepted, then, now, correction, BLOCK);
+    kernels->take(held.settled, settled, accepted, BLOCK);
+    kernels->take(held.entering, entering, accepted, BLOCK);
+    for (size_t i = 0; i < attempt.move->moved.count; i++) {
+        size_t unknown = attempt.move->moved.items[i];
+        kernels->take(population->coordinates[unknown] + attempt.first,
+                      population->proposals[unknown], accepted, BLOCK);
+    }
+    return count;
+}
+
+double population_move(Population *population, const Step *step, size_t move) {
+    Attempt attempt = {population, &population->target->moves.items[move], &step->fit,
+                       step->sizes[move]};
+    population_score(population, attempt.move->score, step->level.stage);
+    size_t accepted = 0;
+    for (; attempt.first < population->size; attempt.first += BLOCK)
+        accepted += move_block(attempt, step->level);
+    return (double)accepted / (double)population->size;
+}
+
+void population_sweep(Population *population, const Step *step) {
+    for (size_t move = 0; move < population->target->moves.count; move++)
+        if (step->sizes[move] > 0)
+            population_move(population, step, move);
+}

@@ -1,0 +1,298 @@
+#include "simulation/posterior/pilot.h"
+
+#include <gsl/gsl_linalg.h>
+#include <string.h>
+
+enum { MOST_STEPS = 2000, MOST_CONDITION_STEPS = 400, MOST_SWEEPS = 40 };
+
+/* Each rise in power keeps this share of the effective sample size. */
+#define SHARE_KEPT 0.55
+
+/* Particles move until no unknown is more correlated than this with where it was. */
+#define MEMORY_LEFT 0.35
+
+typedef struct Pilot {
+    Job *job;
+    const Target *target;
+    Population *population;
+    size_t effort;
+    double **origins;  /* For each unknown, where the particles were. */
+    double *sds;       /* Of each unknown. */
+    double *tuned;     /* Each move's latest size. */
+    double *tuned_sds; /* And the sd of its first unknown at the time. */
+} Pilot;
+
+static double mean_of(const Population *population, const double *values) {
+    return population->kernels->sum(values, population->size) / (double)population->size;
+}
+
+static double covariance(const Population *population, const double *a, double a_mean,
+                         const double *b, double b_mean) {
+    return population->kernels->product_sum(a, a_mean, b, b_mean, population->size) /
+           (double)population->size;
+}
+
+/* The effective sample size after a rise, as a share of the particles that are possible at all. */
+static double share_kept(Population *population, double rise) {
+    if (population_weigh(population, rise) == -INFINITY)
+        return 0;
+    double sum = 0, squares = 0, possible = 0;
+    for (size_t i = 0; i < population->size; i++) {
+        sum += population->spare[i];
+        squares += population->spare[i] * population->spare[i];
+        possible += isfinite(population->scores.settled[i] + population->scores.entering[i]) != 0;
+    }
+    return sum * sum / (squares * possible);
+}
+
+/* The rise is bisected on a log scale, since it may be of any order. */
+static double next_power(Population *population, Level level) {
+    double full = full_power(level.stage);
+    if (share_kept(population, full - level.power) >= SHARE_KEPT * 0.8)
+        return full;
+    double low = log(fmax(level.power * 1e-6, 1e-320)), high = log(full - level.power);
+    while (high - low > 0.05) {
+        double middle = (low + high) / 2;
+        *(share_kept(population, exp(middle)) >= SHARE_KEPT ? &low : &high) = middle;
+    }
+    double power = level.power + exp(low);
+    return power > 0.95 * full || (level.stage == 0 && power > full / 4) ? full : power;
+}
+
+static bool invert_lower(double *matrix, size_t size) {
+    gsl_matrix_view view = gsl_matrix_view_array(matrix, size, size);
+    return gsl_linalg_tri_invert(CblasLower, CblasNonUnit, &view.matrix) == GSL_SUCCESS;
+}
+
+/* Leaves the fit's factor NULL if the population has no spread in some direction. */
+static bool fit_population(Pilot *pilot, const Indices *together, Fit *fit) {
+    Population *population = pilot->population;
+    size_t count = together->count, spacing = population->size / BLOCK / 2;
+    double *mean = NEW(pilot->job, double, count), *factor = NEW(pilot->job, double, count *count);
+    double *samples = NEW(pilot->job, double, count * 2 * BLOCK);
+    const double **columns = NEW(pilot->job, const double *, count);
+    if (job_failed(pilot->job))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const double *column = population->coordinates[together->items[i]];
+        mean[i] = mean_of(population, column);
+        for (size_t j = 0; j <= i; j++)
+            factor[i * count + j] = covariance(
+                population, column, mean[i], population->coordinates[together->items[j]], mean[j]);
+        columns[i] = samples;
+        for (size_t k = 0; k < (size_t)2 * BLOCK; k++)
+            *samples++ = column[k * spacing];
+    }
+    gsl_matrix_view view = gsl_matrix_view_array(factor, count, count);
+    bool has_spread = gsl_linalg_cholesky_decomp1(&view.matrix) == GSL_SUCCESS;
+    double *inverse = COPY(pilot->job, double, factor, count *count);
+    if (!inverse)
+        return false;
+    *fit =
+        (Fit){mean, has_spread && invert_lower(inverse, count) ? factor : NULL, inverse, columns};
+    return true;
+}
+
+static bool survey(Pilot *pilot, Step *step) {
+    Population *population = pilot->population;
+    const Target *target = pilot->target;
+    for (size_t i = 0; i < target->unknowns.count; i++) {
+        const double *column = population->coordinates[i];
+        double mean = mean_of(population, column);
+        pilot->sds[i] = sqrt(covariance(population, column, mean, column, mean));
+    }
+    const Move *last = &target->moves.items[target->moves.count - 1];
+    return last->kind != MOVE_FITTED || fit_population(pilot, &last->moved, &step->fit);
+}
+
+static void remember_origins(Pilot *pilot) {
+    for (size_t i = 0; i < pilot->target->unknowns.count; i++)
+        memcpy(pilot->origins[i], pilot->population->coordinates[i],
+               pilot->population->size * sizeof(double));
+}
+
+/* The largest correlation of an unknown with its origin. */
+static double memory_left(Pilot *pilot) {
+    Population *population = pilot->population;
+    double largest = 0;
+    for (size_t i = 0; i < pilot->target->unknowns.count; i++) {
+        const double *now = population->coordinates[i], *origin = pilot->origins[i];
+        double now_mean = mean_of(population, now), origin_mean = mean_of(population, origin);
+        double variances = covariance(population, now, now_mean, now, now_mean) +
+                           covariance(population, origin, origin_mean, origin, origin_mean);
+        largest = fmax(largest,
+                       2 * covariance(population, now, now_mean, origin, origin_mean) / variances);
+    }
+    return fmin(largest, 0.999);
+}
+
+/* Sizes follow their unknown's spread from level to level. */
+static double first_size(Pilot *pilot, size_t index) {
+    const Move *move = &pilot->target->moves.items[index];
+    if (move->kind < MOVE_SINGLE)
+        return move->kind == MOVE_FITTED && pilot->tuned[index] > 0 ? pilot->tuned[index] : 1;
+    double sd = pilot->sds[move->moved.items[0]], earlier = pilot->tuned_sds[index];
+    double size = earlier > 0 ? pilot->tuned[index] * sd / earlier : 2 * sd;
+    pilot->tuned_sds[index] = sd;
+    return size > 0 && isfinite(size) ? size
+           : pilot->tuned[index] > 0  ? pilot->tuned[index] / 2
+                                      : 1;
+}
+
+/* On a normal target, a random walk of s sds is accepted with chance (2 / pi) atan(2 / s), and is
+ * best at 2.4. */
+static double better_size(const Pilot *pilot, const Move *move, double size, double accepted) {
+    if (move->kind == MOVE_LEAP)
+        return accepted > 0.01;
+    if (move->kind == MOVE_FITTED)
+        return fmin(1, size * fmin(fmax(sqrt(accepted / 0.2), 0.3), 2));
+    double better = size * 1.2 * tan(M_PI_2 * fmin(fmax(accepted, 0.02), 0.9));
+    bool is_real =
+        pilot->target->unknowns.items[move->moved.items[0]].coordinate == COORDINATE_REAL;
+    return is_real ? better : fmin(fmax(better, 1), 1 + 3 * pilot->sds[move->moved.items[0]]);
+}
+
+static void tune_move(Pilot *pilot, Step *step, size_t index) {
+    const Move *move = &pilot->target->moves.items[index];
+    if (move->kind == MOVE_FITTED && !step->fit.factor)
+        return;
+    double size = first_size(pilot, index), change;
+    int round = 0;
+    do {
+        step->sizes[index] = size;
+        size = better_size(pilot, move, size, population_move(pilot->population, step, index));
+        change = size / step->sizes[index];
+    } while (size > 0 && (change < 0.6 || change > 1.6) && ++round < 8);
+    step->sizes[index] = pilot->tuned[index] = size;
+}
+
+double sweep_cost(const Target *target, const double *sizes) {
+    double cost = 0;
+    for (size_t i = 0; i < target->moves.count; i++) {
+        const Move *move = &target->moves.items[i];
+        double moved = (double)move->moved.count;
+        if (sizes[i] == 0)
+            continue;
+        if (move->kind < MOVE_SINGLE)
+            cost +=
+                move->score->cost + 3 + moved * (move->kind == MOVE_FITTED ? 1 + moved / 40 : 0.3);
+        else
+            cost += 2 * (move->score->cost + moved) + 1;
+    }
+    return cost;
+}
+
+/* Sweeps until the particles have forgotten their origins, stop forgetting, or have cost `budget`.
+ * Gives the memory left. */
+static double mix(Pilot *pilot, Step *step, double budget) {
+    double memory[MOST_SWEEPS + 1] = {1}, cost = sweep_cost(pilot->target, step->sizes);
+    size_t repeats = 1, rounds = 0;
+    remember_origins(pilot);
+    for (step->sweeps = 0; rounds < MOST_SWEEPS; repeats += repeats * (rounds % 10 == 0)) {
+        for (size_t i = 0; i < repeats; i++)
+            population_sweep(pilot->population, step);
+        step->sweeps += repeats;
+        rounds++;
+        memory[rounds] = memory_left(pilot);
+        bool has_stalled = rounds >= 6 && memory[rounds] > memory[rounds / 2] - 0.02;
+        if (memory[rounds] < MEMORY_LEFT || has_stalled || cost * (double)step->sweeps >= budget)
+            break;
+    }
+    return memory[rounds];
+}
+
+/* The fitted move alone serves if it mixes for less than the others could, in three sweeps. */
+static bool fitted_move_serves(Pilot *pilot, Step *step) {
+    const Target *target = pilot->target;
+    size_t last = target->moves.count - 1;
+    const Move *fitted = &target->moves.items[last];
+    if (fitted->kind != MOVE_FITTED || fitted->moved.count < target->unknowns.count ||
+        !step->fit.factor)
+        return false;
+    for (size_t i = 0; i <= last; i++)
+        step->sizes[i] = 1;
+    double budget = 3 * sweep_cost(target, step->sizes);
+    memset(step->sizes, 0, target->moves.count * sizeof *step->sizes);
+    tune_move(pilot, step, last);
+    return step->sizes[last] > 0.5 && mix(pilot, step, budget) < MEMORY_LEFT;
+}
+
+static bool tune(Pilot *pilot, Step *step) {
+    const Target *target = pilot->target;
+    if (!(step->sizes = NEW(pilot->job, double, target->moves.count)))
+        return false;
+    if (!target->moves.count)
+        return true;
+    if (!survey(pilot, step))
+        return false;
+    if (!fitted_move_serves(pilot, step)) {
+        for (size_t i = 0; i < target->moves.count; i++)
+            tune_move(pilot, step, i);
+        mix(pilot, step, 30 * sweep_cost(target, step->sizes));
+    }
+    for (size_t effort = pilot->effort; effort > 1; effort /= 4)
+        step->sweeps *= 2;
+    return true;
+}
+
+static bool refuse_as_unreached(Job *job) {
+    return fail(
+        job, WALD_IMPOSSIBLE,
+        "the evidence is impossible, or else too rare to reach by simulation: no draw met it; "
+        "check the observations against the priors");
+}
+
+/* A stage that changes nothing needs no moves. */
+static bool is_flat(const Population *population) {
+    for (size_t i = 0; i < population->size; i++)
+        if (population->scores.entering[i] != 0 || !isfinite(population->scores.settled[i]))
+            return false;
+    return true;
+}
+
+static bool plan_stage(Pilot *pilot, size_t stage, Plan *plan) {
+    Population *population = pilot->population;
+    if (!population_enter(population, stage))
+        return false;
+    for (Level level = {stage, 0}; level.power < full_power(stage);) {
+        if (!job_progress(pilot->job, "tuning the sampler", NAN))
+            return false;
+        if (stage == 0 && plan->count == MOST_CONDITION_STEPS)
+            return refuse_as_unreached(pilot->job);
+        if (plan->count == MOST_STEPS)
+            return fail(pilot->job, WALD_NO_ANSWER,
+                        "the posterior could not be reached in %d steps; check that the priors "
+                        "allow the data",
+                        MOST_STEPS);
+        population_score(population, pilot->target->whole, stage);
+        bool is_idle = is_flat(population) && stage + 1 < pilot->target->stage_count;
+        Step step = {{stage, next_power(population, level)}};
+        if (!population_raise(population, step.level.power - level.power))
+            return refuse_as_unreached(pilot->job);
+        if ((!is_idle && !tune(pilot, &step)) || !PUSH(pilot->job, plan, step))
+            return false;
+        level = step.level;
+    }
+    return true;
+}
+
+bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, Plan *plan) {
+    size_t count = target->unknowns.count, moves = target->moves.count;
+    size_t size = effort * BLOCK * (count > 8 && count <= MOST_TOGETHER ? 4 : 2);
+    Job scratch = job_fork(job);
+    Pilot pilot = {job,
+                   target,
+                   population_new(&scratch, target, size),
+                   effort,
+                   NEW(&scratch, double *, count),
+                   NEW(&scratch, double, count),
+                   NEW(&scratch, double, moves),
+                   NEW(&scratch, double, moves)};
+    for (size_t i = 0; i < count && !job_failed(job); i++)
+        pilot.origins[i] = NEW(&scratch, double, size);
+    if (!job_failed(job))
+        population_draw(pilot.population, seed);
+    for (size_t stage = 0; stage < target->stage_count && !job_failed(job); stage++)
+        plan_stage(&pilot, stage, plan);
+    return job_end(&scratch, !job_failed(job));
+}

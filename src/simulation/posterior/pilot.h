@@ -1,0 +1,17 @@
+/* A pilot population chooses the levels and tunes the moves. The islands then follow its plan
+ * without adapting, so they are independent, and their estimates of the evidence unbiased. */
+#ifndef WALD_SIMULATION_POSTERIOR_PILOT_H
+#define WALD_SIMULATION_POSTERIOR_PILOT_H
+
+#include "simulation/posterior/population.h"
+
+/* The last step is at the posterior. */
+typedef LIST(Step) Plan;
+
+/* `effort` is 1, or more for a larger pilot that moves its particles for longer. */
+bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, Plan *plan);
+
+/* What one sweep costs, in the units of Score.cost. */
+double sweep_cost(const Target *target, const double *sizes);
+
+#endif

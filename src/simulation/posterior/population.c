@@ -1,0 +1,270 @@
+#include "simulation/posterior/population.h"
+
+#include <string.h>
+
+#include "model/build.h"
+#include "model/evaluate.h"
+
+/* How many particles that score NaN are looked into. The rest overflowed too, or are ruled out. */
+enum { MOST_INQUIRIES = 8 };
+
+Population *population_new(Job *job, const Target *target, size_t size) {
+    size_t count = target->unknowns.count;
+    Population made = {job,
+                       target,
+                       size,
+                       NEW(job, double *, count),
+                       {NEW(job, double, size), NEW(job, double, size)},
+                       .kernels = KERNELS(job->isa, ParticleKernels),
+                       .random = KERNELS(job->isa, RandomKernels),
+                       .arithmetic = KERNELS(job->isa, ArithmeticKernels),
+                       .machines = NEW(job, Machine *, target->programs.count),
+                       .inputs = NEW(job, const double *, count),
+                       .proposals = NEW(job, double *, count),
+                       .spare = NEW(job, double, size),
+                       .ancestors = NEW(job, size_t, size)};
+    for (size_t i = 0; i < count && !job_failed(job); i++) {
+        made.coordinates[i] = NEW(job, double, size);
+        made.proposals[i] = NEW(job, double, BLOCK);
+    }
+    for (size_t i = 0; i < target->programs.count && !job_failed(job); i++)
+        made.machines[i] = machine_new(job, target->programs.items[i]);
+    return job_failed(job) ? NULL : COPY(job, Population, &made, 1);
+}
+
+void block_apply(const Population *population, VectorOp op, double *out, const double *a,
+                 const double *b, const double *c) {
+    Operand arguments[] = {operand_varying(a), operand_varying(b), operand_varying(c)};
+    population->arithmetic->apply[op](arguments, out, BLOCK);
+}
+
+void population_select(Population *population, size_t first) {
+    for (size_t i = 0; i < population->target->unknowns.count; i++)
+        population->inputs[i] = population->coordinates[i] + first;
+}
+
+const Machine *population_run(Population *population, size_t program, size_t first) {
+    machine_run(population->machines[program],
+                (Run){BLOCK, population->seed, first / BLOCK, population->inputs});
+    return population->machines[program];
+}
+
+/* As log G(shape + 1) + log(U) / shape, which does not underflow for a small shape. */
+static void draw_log_gamma(Population *population, const double *shape, double *out) {
+    _Alignas(64) double work[BLOCK];
+    population->kernels->combine(1, (double[]){1}, &shape, 1, work, BLOCK);
+    population->random->gamma(&population->stream, operand_varying(work), out, BLOCK);
+    block_apply(population, VECTOR_LOG, out, out, NULL, NULL);
+    population->random->uniform(&population->stream, work, BLOCK);
+    block_apply(population, VECTOR_LOG, work, work, NULL, NULL);
+    block_apply(population, VECTOR_DIVIDE, work, work, shape, NULL);
+    block_apply(population, VECTOR_ADD, out, out, work, NULL);
+}
+
+static void draw_unknown(Population *population, size_t index, size_t first) {
+    const Unknown *unknown = &population->target->unknowns.items[index];
+    const Machine *machine = population_run(population, unknown->start, first);
+    const double *a = machine_output(machine, 0);
+    double *out = population->coordinates[index] + first, *work = population->proposals[index];
+    if (unknown->how == START_DRAWN) {
+        memcpy(out, a, BLOCK * sizeof *out);
+        return;
+    }
+    const double *b = machine_output(machine, 1);
+    if (unknown->how == START_NORMAL) {
+        population->random->normal(&population->stream, work, BLOCK);
+        block_apply(population, VECTOR_PRODUCT_PLUS, out, work, b, a);
+        return;
+    }
+    draw_log_gamma(population, a, out);
+    if (unknown->how == START_BETA)
+        draw_log_gamma(population, b, work);
+    block_apply(population, VECTOR_SUBTRACT, out, out, unknown->how == START_BETA ? work : b, NULL);
+}
+
+void population_draw(Population *population, uint64_t seed) {
+    population->seed = seed;
+    population->scored = NULL;
+    population->log_evidence = 0;
+    population->random->seed(&population->stream, seed, hash_bytes("moves", 5), 0);
+    for (size_t first = 0; first < population->size; first += BLOCK) {
+        population_select(population, first);
+        for (size_t i = 0; i < population->target->unknowns.count; i++)
+            draw_unknown(population, i, first);
+    }
+}
+
+static void add_groups(Population *population, size_t program, const Groups *groups, size_t stage,
+                       Scores out) {
+    if (!groups->count || groups->items[0].stage > stage)
+        return;
+    Machine *machine = population->machines[program];
+    population_run(population, program, 0);
+    for (const Group *group = groups->items;
+         group < groups->items + groups->count && group->stage <= stage; group++) {
+        machine_run_row(machine, group->row);
+        double *sum = group->stage == stage ? out.entering : out.settled;
+        population->kernels->combine(0, (double[]){1, group->size},
+                                     (const double *[]){sum, machine_output(machine, 0)}, 2, sum,
+                                     BLOCK);
+    }
+}
+
+void population_score_block(Population *population, const Score *score, size_t stage, Scores out) {
+    const Target *target = population->target;
+    const Machine *machine = population_run(population, score->program, 0);
+    const double *sums[ROLE_COUNT];
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        sums[role] = machine_output(machine, role);
+    size_t settled = stage < ROLE_COUNT ? stage + 1 : ROLE_COUNT;
+    population->kernels->combine(0, (double[]){1, -FORBIDDING, 1}, sums, settled, out.settled,
+                                 BLOCK);
+    population->kernels->combine(0, (double[]){stage == 0 ? -1 : 1}, sums + settled,
+                                 settled < ROLE_COUNT, out.entering, BLOCK);
+    for (size_t i = 0; i < target->batches.count; i++)
+        add_groups(population, target->batches.items[i].program, &score->groups[i], stage, out);
+}
+
+void population_score(Population *population, const Score *score, size_t stage) {
+    if (population->scored == score && population->scored_stage == stage)
+        return;
+    for (size_t first = 0; first < population->size; first += BLOCK) {
+        population_select(population, first);
+        population_score_block(
+            population, score, stage,
+            (Scores){population->scores.settled + first, population->scores.entering + first});
+    }
+    population->scored = score;
+    population->scored_stage = stage;
+}
+
+/* The values of one particle's quantities. */
+static void fill_outcome(Population *population, size_t particle, double *values) {
+    const Target *target = population->target;
+    const Model *model = target->builder.model;
+    population_select(population, particle / BLOCK * BLOCK);
+    const Machine *machine = population_run(population, target->values, 0);
+    for (size_t i = 0; i < model->observations.count; i++)
+        if (model->observations.items[i].kind == OBSERVED_VALUE)
+            values[model->observations.items[i].quantity] = model->observations.items[i].value;
+    for (size_t i = 0; i < target->unknowns.count; i++)
+        values[target->unknowns.items[i].quantity] = machine_output(machine, i)[particle % BLOCK];
+    for (size_t i = 0; i < model->quantities.count; i++)
+        if (target->depends[i] && model_quantity(model, i)->kind == QUANTITY_FORMULA)
+            values[i] =
+                model_evaluate(model, model_quantity(model, i)->definition, (Outcome){values});
+}
+
+static bool is_ruled_out(const Model *model, const double *values) {
+    for (size_t i = 0; i < model->observations.count; i++) {
+        const Observation *seen = &model->observations.items[i];
+        if (seen->kind == OBSERVED_CONDITION &&
+            model_evaluate(model, seen->condition, (Outcome){values}) == 0)
+            return true;
+        if (seen->kind == OBSERVED_VALUE && !isnan(values[seen->quantity]) &&
+            values[seen->quantity] != seen->value)
+            return true;
+    }
+    return false;
+}
+
+static bool check_quantity(Job *job, const Model *model, size_t quantity, double *values) {
+    Law law = model_law(model, model_quantity(model, quantity)->definition, (Outcome){values});
+    return law.kind != LAW_INVALID || model_blame(job, model, quantity, values);
+}
+
+static bool check_outcome(Job *job, const Target *target, double *values) {
+    const Model *model = target->builder.model;
+    for (size_t i = 0; i < target->unknowns.count; i++)
+        if (!check_quantity(job, model, target->unknowns.items[i].quantity, values))
+            return false;
+    for (size_t i = 0; i < model->observations.count; i++) {
+        const Observation *seen = &model->observations.items[i];
+        if (seen->kind != OBSERVED_CONDITION) {
+            if (!check_quantity(job, model, seen->quantity, values))
+                return false;
+        } else if (isnan(model_evaluate(model, seen->condition, (Outcome){values}))) {
+            Model *named = model_copy(job, model);
+            size_t formula = named ? model_add_hidden(job, named, "the observation", seen->place,
+                                                      seen->condition)
+                                   : NO_INDEX;
+            return formula != NO_INDEX && model_blame(job, named, formula, values);
+        }
+    }
+    for (const Plate *plate = model->plates.items;
+         plate && plate < model->plates.items + model->plates.count; plate++)
+        for (size_t row = 0; row < plate->rows; row++)
+            if (model_law(model, plate->law, (Outcome){values, row}).kind == LAW_INVALID)
+                return model_blame_plate(job, model, plate, row, values);
+    return true;
+}
+
+bool population_enter(Population *population, size_t stage) {
+    const Model *model = population->target->builder.model;
+    population_score(population, population->target->whole, stage);
+    Job scratch = job_fork(population->job);
+    double *values = NEW(&scratch, double, model->quantities.count + 1);
+    for (size_t i = 0, inquiries = 0; values && i < population->size && inquiries < MOST_INQUIRIES;
+         i++) {
+        if (!isnan(population->scores.settled[i] + population->scores.entering[i]))
+            continue;
+        fill_outcome(population, i, values);
+        if (is_ruled_out(model, values))
+            continue;
+        if (!check_outcome(&scratch, population->target, values))
+            break;
+        inquiries++;
+    }
+    return job_end(&scratch, !job_failed(&scratch));
+}
+
+double population_weigh(Population *population, double rise) {
+    double *weights = population->spare, largest = -INFINITY;
+    for (size_t i = 0; i < population->size; i++) {
+        double entering = population->scores.entering[i];
+        bool is_possible = isfinite(population->scores.settled[i] + entering);
+        weights[i] = is_possible ? rise * entering : -INFINITY;
+        largest = weights[i] > largest ? weights[i] : largest;
+    }
+    for (size_t first = 0; first < population->size; first += BLOCK) {
+        population->kernels->combine(-largest, (double[]){1}, (const double *[]){weights + first},
+                                     1, weights + first, BLOCK);
+        block_apply(population, VECTOR_EXP, weights + first, weights + first, NULL, NULL);
+    }
+    return largest;
+}
+
+static void reorder(Population *population, double **column) {
+    double *reordered = population->spare;
+    for (size_t i = 0; i < population->size; i++)
+        reordered[i] = (*column)[population->ancestors[i]];
+    population->spare = *column;
+    *column = reordered;
+}
+
+/* Systematic resampling. */
+bool population_raise(Population *population, double rise) {
+    double largest = population_weigh(population, rise), total = 0, offset[LANES];
+    bool meets_none = population->scored_stage == 0 && rise > FORBIDDING / 2 && largest < 0;
+    if (meets_none || largest == -INFINITY)
+        return false;
+    const double *weights = population->spare;
+    size_t size = population->size, last = 0;
+    for (size_t i = 0; i < size; i++) {
+        total += weights[i];
+        last = weights[i] > 0 ? i : last;
+    }
+    population->log_evidence += largest + log(total / (double)size);
+    population->random->uniform(&population->stream, offset, LANES);
+    double passed = weights[0], spacing = total / (double)size;
+    for (size_t i = 0, ancestor = 0; i < size; i++) {
+        while (passed < ((double)i + offset[0]) * spacing && ancestor < last)
+            passed += weights[++ancestor];
+        population->ancestors[i] = ancestor;
+    }
+    for (size_t i = 0; i < population->target->unknowns.count; i++)
+        reorder(population, &population->coordinates[i]);
+    reorder(population, &population->scores.settled);
+    reorder(population, &population->scores.entering);
+    return true;
+}

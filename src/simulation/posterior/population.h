@@ -1,0 +1,102 @@
+/* One island's particles, and what can be done to them. */
+#ifndef WALD_SIMULATION_POSTERIOR_POPULATION_H
+#define WALD_SIMULATION_POSTERIOR_POPULATION_H
+
+#include "kernels/random.h"
+#include "simulation/posterior/target.h"
+
+/* A violation times this is as good as forbidden, and none times it is still 0. */
+#define FORBIDDING 1e308
+
+/* A distribution on the way from prior to posterior. Its log density is that of the prior and of
+ * the earlier stages, plus `power` times that of this stage. */
+typedef struct Level {
+    size_t stage;
+    double power;
+} Level;
+
+static inline double full_power(size_t stage) {
+    return stage == 0 ? FORBIDDING : 1;
+}
+
+/* The shape of the pilot's population in the unknowns that move together. */
+typedef struct Fit {
+    const double *mean;
+    const double *factor, *inverse; /* The covariance's Cholesky factor and its inverse, by rows. */
+    const double *const *samples;   /* For each unknown, 2 * BLOCK of the pilot's particles. */
+} Fit;
+
+/* What to do at one level. */
+typedef struct Step {
+    Level level;
+    Fit fit;
+    double *sizes; /* Of each move's proposals; 0 leaves the move out. */
+    size_t sweeps;
+} Step;
+
+/* A score's value for each particle, in the two parts that Level describes. */
+typedef struct Scores {
+    double *settled, *entering;
+} Scores;
+
+/* Room for one thread to work on a population of `size` particles, a multiple of BLOCK. */
+typedef struct Population {
+    Job *job;
+    const Target *target;
+    size_t size;
+    double **coordinates; /* For each unknown. */
+    Scores scores;
+    const Score *scored; /* What `scores` are of, at `scored_stage`; or NULL. */
+    size_t scored_stage;
+    double log_evidence;
+    uint64_t seed;
+    RandomStream stream;
+
+    const ParticleKernels *kernels;
+    const RandomKernels *random;
+    const ArithmeticKernels *arithmetic;
+    Machine **machines; /* For each program. */
+    const double **inputs;
+    double **proposals; /* A block for each unknown. */
+    double *spare;      /* As large as a coordinate. */
+    size_t *ancestors;
+} Population;
+
+Population *population_new(Job *job, const Target *target, size_t size);
+
+/* Starts again from the prior. */
+void population_draw(Population *population, uint64_t seed);
+
+/* Points `inputs` at the block that starts with this particle. */
+void population_select(Population *population, size_t first);
+
+/* Runs a program on `inputs`. */
+const Machine *population_run(Population *population, size_t program, size_t first);
+
+/* Scores the block at `inputs`. */
+void population_score_block(Population *population, const Score *score, size_t stage, Scores out);
+
+/* Brings Population.scores up to date. */
+void population_score(Population *population, const Score *score, size_t stage);
+
+/* Scores the whole target, and refuses a model that is invalid in an outcome that can happen. */
+bool population_enter(Population *population, size_t stage);
+
+/* Sets `spare` to each particle's weight for a rise in power, relative to the largest, and gives
+ * the log of that. Minus infinity if no particle is possible. */
+double population_weigh(Population *population, double rise);
+
+/* Weighs and resamples. False if no particle is possible. */
+bool population_raise(Population *population, double rise);
+
+/* One Metropolis-Hastings step for every particle. Gives the share that moved. */
+double population_move(Population *population, const Step *step, size_t move);
+
+/* Each move of the step, once. */
+void population_sweep(Population *population, const Step *step);
+
+/* A vector operation on blocks. */
+void block_apply(const Population *population, VectorOp op, double *out, const double *a,
+                 const double *b, const double *c);
+
+#endif

@@ -1,0 +1,228 @@
+/* Running the islands, and judging whether they agree. */
+#include "simulation/posterior/posterior.h"
+
+#include "base/parallel.h"
+#include "exact/closed_form.h"
+#include "model/graph.h"
+#include "simulation/posterior/pilot.h"
+
+/* With 32, an interval of two standard errors holds the truth 94.6% of the time. */
+enum { ISLANDS = 32, MOST_EFFORT = 16, FEWEST_EFFECTIVE_DRAWS = 100 };
+
+/* In the units of Score.cost, about 2 ns each: what is spent on further draws when no number was
+ * asked for, and the most that a second attempt may cost. */
+#define DEFAULT_WORK 2e9
+#define MOST_WORK 4e11
+
+/* Of one coordinate over one island's draws, about the first of them. */
+typedef struct Tally {
+    double origin, sum, squares;
+} Tally;
+
+typedef struct Archipelago {
+    const Target *target;
+    Plan plan;
+    uint64_t seed;
+    size_t population_size, island_size;
+    Population **populations; /* For each thread. */
+    double **values;
+    Tally *tallies; /* For each island, for each unknown. */
+    double log_evidence[ISLANDS];
+} Archipelago;
+
+static void sweep_repeatedly(Population *population, const Step *step) {
+    for (size_t i = 0; i < step->sweeps; i++)
+        population_sweep(population, step);
+}
+
+/* Leaves the log evidence at minus infinity if the island dies out. */
+static bool temper(Population *population, const Plan *plan) {
+    Level level = {NO_INDEX};
+    for (const Step *step = plan->items; step < plan->items + plan->count; level = step++->level) {
+        if (step->level.stage != level.stage) {
+            level = (Level){step->level.stage, 0};
+            if (!population_enter(population, level.stage))
+                return false;
+        }
+        population_score(population, population->target->whole, level.stage);
+        if (!population_raise(population, step->level.power - level.power)) {
+            population->log_evidence = -INFINITY;
+            return true;
+        }
+        sweep_repeatedly(population, step);
+    }
+    return true;
+}
+
+/* Takes `count` particles, evenly spaced since neighbours are kin, as the island's next draws. */
+static void record(Archipelago *all, Population *population, size_t island, size_t done,
+                   size_t count) {
+    size_t unknowns = all->target->unknowns.count, size = population->size;
+    for (size_t i = 0; i < count; i++)
+        population->ancestors[i] = i * size / count;
+    for (size_t first = 0, from = 0, to = 0; first < size; first += BLOCK, from = to) {
+        while (to < count && population->ancestors[to] < first + BLOCK)
+            to++;
+        population_select(population, first);
+        const Machine *machine = population_run(population, all->target->values, first);
+        for (size_t k = 0; k < unknowns; k++) {
+            const double *values = machine_output(machine, k),
+                         *coordinates = population->coordinates[k];
+            double *out = all->values[k] + island * all->island_size + done;
+            Tally tally = all->tallies[island * unknowns + k];
+            if (done + first == 0)
+                tally = (Tally){coordinates[0]};
+            for (size_t i = from; i < to; i++) {
+                double deviation = coordinates[population->ancestors[i]] - tally.origin;
+                out[i] = values[population->ancestors[i] - first];
+                tally.sum += deviation;
+                tally.squares += deviation * deviation;
+            }
+            all->tallies[island * unknowns + k] = tally;
+        }
+    }
+}
+
+/* Once at the posterior, the particles go on moving, and give further draws each time they have
+ * forgotten where they were. */
+static bool run_island(Job *worker, void *context, size_t island) {
+    Archipelago *all = context;
+    Population **own = &all->populations[worker->worker];
+    if (!*own && !(*own = population_new(worker, all->target, all->population_size)))
+        return false;
+    Population *population = *own;
+    population->job = worker;
+    population_draw(population, random_mix(all->seed, island));
+    if (!temper(population, &all->plan))
+        return false;
+    all->log_evidence[island] = population->log_evidence;
+    for (size_t done = 0; done < all->island_size && isfinite(population->log_evidence);
+         done += population->size) {
+        if (done)
+            sweep_repeatedly(population, &all->plan.items[all->plan.count - 1]);
+        size_t left = all->island_size - done;
+        record(all, population, island, done, left < population->size ? left : population->size);
+    }
+    return true;
+}
+
+/* The variance of an unknown over that of its mean, which the islands show. */
+static double effective_draws_of(const Archipelago *all, size_t unknown) {
+    double size = (double)all->island_size, means[ISLANDS], mean = 0, within = 0, between = 0;
+    for (size_t i = 0; i < ISLANDS; i++) {
+        const Tally *tally = &all->tallies[i * all->target->unknowns.count + unknown];
+        means[i] = tally->origin + tally->sum / size;
+        mean += means[i] / ISLANDS;
+        within += (tally->squares - tally->sum * tally->sum / size) / size / ISLANDS;
+    }
+    for (size_t i = 0; i < ISLANDS; i++)
+        between += (means[i] - mean) * (means[i] - mean) / (ISLANDS - 1);
+    return ISLANDS * (within + between) / between;
+}
+
+static void judge(const Archipelago *all, Particles *particles) {
+    double largest = -INFINITY, mean = 0, variance = 0;
+    bool all_live = true;
+    for (size_t i = 0; i < ISLANDS; i++) {
+        largest = fmax(largest, all->log_evidence[i]);
+        all_live &= isfinite(all->log_evidence[i]) != 0;
+    }
+    for (size_t i = 0; i < ISLANDS; i++)
+        mean += exp(all->log_evidence[i] - largest) / ISLANDS;
+    for (size_t i = 0; i < ISLANDS; i++)
+        variance += pow(exp(all->log_evidence[i] - largest) / mean - 1, 2) / (ISLANDS - 1);
+    particles->log_evidence = (wald_estimate){largest + log(mean), sqrt(variance / ISLANDS)};
+    particles->effective_draws = all_live ? (double)(ISLANDS * all->island_size) : 0;
+    for (size_t k = 0; all_live && k < all->target->unknowns.count; k++)
+        particles->effective_draws = fmin(particles->effective_draws, effective_draws_of(all, k));
+}
+
+static double step_cost(const Target *target, const Step *step) {
+    return step->sweeps ? (double)step->sweeps * sweep_cost(target, step->sizes) : 0;
+}
+
+static double tempering_work(const Archipelago *all) {
+    double cost = 0;
+    for (const Step *step = all->plan.items; step < all->plan.items + all->plan.count; step++) {
+        size_t later_stages = all->target->stage_count - 1 - step->level.stage;
+        cost += step_cost(all->target, step) / pow(4, step->level.stage ? (double)later_stages : 0);
+    }
+    return cost * ISLANDS * (double)all->population_size;
+}
+
+static size_t choose_island_size(const Job *job, const Archipelago *all, uint64_t draws) {
+    double wanted = ceil((double)draws / ISLANDS);
+    double affordable = DEFAULT_WORK / ISLANDS /
+                        (1 + step_cost(all->target, &all->plan.items[all->plan.count - 1]));
+    if (!job->settings.draws && !(job->settings.precision > 0))
+        wanted =
+            fmin(wanted, fmax(floor(affordable / BLOCK) * BLOCK, (double)all->population_size));
+    return whole_lanes((size_t)wanted);
+}
+
+static bool attempt(Job *job, Archipelago *all, size_t effort, uint64_t draws) {
+    size_t unknowns = all->target->unknowns.count;
+    Job scratch = job_fork(job);
+    all->plan = (Plan){0};
+    all->seed = random_mix(all->seed, effort);
+    all->population_size = effort * BLOCK;
+    if (!pilot_plan(job, all->target, random_mix(all->seed, ISLANDS), effort, &all->plan))
+        return false;
+    all->island_size = choose_island_size(job, all, draws);
+    for (size_t k = 0; k < unknowns; k++)
+        all->values[k] = NEW(job, double, ISLANDS * all->island_size);
+    all->populations = NEW(&scratch, Population *, job->settings.threads);
+    return job_end(&scratch, !job_failed(job) && parallel_for(&scratch, "sampling the posterior",
+                                                              ISLANDS, run_island, all));
+}
+
+static bool refuse_collapse(Job *job, const Particles *particles) {
+    return fail(job, WALD_NO_ANSWER,
+                "the posterior sampler collapsed: its %d independent runs disagree, and are worth "
+                "about %.0f draws; "
+                "narrower priors, or fewer unknowns that the data cannot tell apart, may help",
+                ISLANDS,
+                fmin(particles->effective_draws,
+                     ISLANDS / (1 + ISLANDS * pow(particles->log_evidence.se, 2))));
+}
+
+/* A poor run is repeated with larger islands: one with few effective draws, or whose islands differ
+ * so much in their evidence that they should not count equally. The last one's values are left in
+ * `kept`. */
+static bool sample(Job *job, Job *kept, Archipelago *all, uint64_t draws, Particles *particles) {
+    for (size_t effort = 1;; effort *= 4) {
+        job_end(kept, true);
+        if (!attempt(kept, all, effort, draws))
+            return false;
+        particles->island_size = all->island_size;
+        judge(all, particles);
+        double count = (double)(ISLANDS * all->island_size), se = particles->log_evidence.se;
+        if (particles->effective_draws >= fmin(count / 8, 6000) && se <= 0.15)
+            return true;
+        if (effort < MOST_EFFORT && 8 * tempering_work(all) < MOST_WORK)
+            continue;
+        return (particles->effective_draws >= fmin(count / 4, FEWEST_EFFECTIVE_DRAWS) &&
+                se <= 0.4) ||
+               refuse_collapse(job, particles);
+    }
+}
+
+const Particles *posterior_sample(Job *job, const Model *model, uint64_t seed, uint64_t draws) {
+    if (!model_check_evidence_precedes_decisions(job, model) ||
+        !check_observed_supports(job, model))
+        return NULL;
+    Job scratch = job_fork(job), kept = job_fork(job);
+    const Target *target = target_new(&scratch, model);
+    size_t count = target ? target->unknowns.count : 0;
+    Archipelago all = {target, .seed = random_mix(seed, hash_bytes("posterior", 9)),
+                       .values = NEW(job, double *, count),
+                       .tallies = NEW(&scratch, Tally, ISLANDS * count)};
+    size_t *quantities = NEW(job, size_t, count);
+    Particles particles = {ISLANDS, 0, count, quantities, (const double *const *)all.values};
+    for (size_t i = 0; quantities && i < count; i++)
+        quantities[i] = target->unknowns.items[i].quantity;
+    bool sampled = target && !job_failed(job) && sample(job, &kept, &all, draws, &particles);
+    job_merge(&kept);
+    job_end(&scratch, true);
+    return sampled ? COPY(job, Particles, &particles, 1) : NULL;
+}

@@ -1,0 +1,130 @@
+/* The posterior as something to sample: unknowns on unbounded scales, and the terms of their log
+ * density. A particle holds one coordinate for each unknown, and these are the programs' inputs. */
+#ifndef WALD_SIMULATION_POSTERIOR_TARGET_H
+#define WALD_SIMULATION_POSTERIOR_TARGET_H
+
+#include "simulation/posterior/density.h"
+
+enum {
+    MOST_UNKNOWNS = 4096,
+    MOST_TOGETHER = 64 /* A joint move costs the square of this. */
+};
+
+/* A set of unknowns, as Target.words words of bits. */
+typedef uint64_t *Set;
+
+typedef enum Coordinate {
+    COORDINATE_REAL,  /* The value, its log or logit within its limits, or its normal score. */
+    COORDINATE_COUNT, /* The value. */
+    COORDINATE_STATE  /* The position among its states. */
+} Coordinate;
+
+/* How an unknown is drawn from its prior, and so what its `start` program gives. */
+typedef enum Start {
+    START_DRAWN,  /* The coordinate itself. */
+    START_NORMAL, /* Its mean and sd. */
+    START_GAMMA,  /* The shape, and the log of the rate. */
+    START_BETA    /* a and b. */
+} Start;
+
+typedef struct Unknown {
+    size_t quantity;
+    Coordinate coordinate;
+    size_t state_count;
+    Start how;
+    size_t start; /* In Target.programs. */
+    size_t frame; /* Likewise the coordinate's location and scale, if it has them; or NO_INDEX. */
+    Set parents;  /* What its law depends on. */
+} Unknown;
+
+/* The violation is 0 where every observed condition holds, and grows as they are missed by more. */
+typedef enum Role { ROLE_PRIOR, ROLE_VIOLATION, ROLE_LIKELIHOOD, ROLE_COUNT } Role;
+
+typedef struct Term {
+    Role role;
+    Node node;
+    Set on;
+} Term;
+
+/* An OP_GATHER, with what each of its arguments depends on. */
+typedef struct Gather {
+    const double *cells;
+    size_t count;
+    Set *on;
+} Gather;
+
+/* A group of a plate's rows that one evaluation serves. */
+typedef struct Group {
+    size_t row;
+    double size;
+    size_t stage; /* When it joins the likelihood. */
+} Group;
+
+typedef LIST(Group) Groups;
+
+/* Rows of a plate that have one formula for their log likelihood. */
+typedef struct Batch {
+    size_t program;
+    Groups groups; /* In order of stage. */
+    Set on;        /* What every row depends on. */
+    LIST(Gather) gathers;
+} Batch;
+
+/* The terms that depend on some of the unknowns. */
+typedef struct Score {
+    size_t program; /* Gives the sum for each Role. */
+    Groups *groups; /* For each batch. */
+    double cost;    /* In terms and groups. */
+} Score;
+
+typedef enum MoveKind {
+    MOVE_FITTED, /* All together, by a proposal shaped like the population. */
+    MOVE_LEAP,   /* All together, by the difference of two other particles: from peak to peak. */
+    MOVE_SINGLE, /* One unknown, */
+    MOVE_CARRY   /* or one and with it those that it gives a location or a scale. */
+} MoveKind;
+
+typedef struct Move {
+    MoveKind kind;
+    Indices moved; /* Rising. */
+    const Score *score;
+} Move;
+
+typedef struct Target {
+    Builder builder;
+    LIST(Unknown) unknowns;
+    size_t words;
+    Set *depends; /* For each quantity; NULL if its value is given, or the evidence ignores it. */
+    LIST(Term) terms;
+    LIST(Batch) batches;
+    /* Stage 0 brings in the conditions, stage 1 the likelihood, and later ones more of its rows. */
+    size_t stage_count;
+    LIST(const Program *) programs;
+    size_t values; /* The program that gives each unknown's value. */
+    const Score *whole;
+    LIST(Move) moves; /* Any MOVE_FITTED comes last. */
+} Target;
+
+Target *target_new(Job *job, const Model *model);
+
+/* The steps of target_new, in order, and what they share. Check job_failed after the helpers. */
+bool target_add_unknowns(Target *target);
+bool target_add_evidence(Target *target);
+bool target_add_moves(Target *target);
+
+Set set_new(Target *target);
+void set_join(const Target *target, Set to, const uint64_t *from);
+bool sets_meet(const Target *target, const uint64_t *first, const uint64_t *second);
+Set set_of_expression(Target *target, ExprId id);
+
+static inline void set_add(Set set, size_t unknown) {
+    if (set)
+        set[unknown / 64] |= UINT64_C(1) << (unknown % 64);
+}
+
+bool target_add_term(Target *target, Role role, Node node, Set on);
+
+/* Its index in Target.programs. */
+size_t target_add_program(Target *target, const Node *outputs, size_t count);
+
+#endif
