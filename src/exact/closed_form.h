@@ -8,12 +8,8 @@
 
 /* An equivalent model with less evidence, for any engine. Conjugate priors have become posteriors,
  * observed ranges truncations, and the observed quantities that these absorbed constants; see
- * Model.absorbed_log_evidence. Evidence that the discrete engine can take is left to it. Refuses,
- * with its row, any value that its distribution can never give. */
+ * Model.absorbed_log_evidence. Evidence that the discrete engine can take is left to it. */
 const Model *conjugate_update(Job *job, const Model *model);
-
-/* Only that last check. */
-bool check_observed_supports(Job *job, const Model *model);
 
 /* For an updated model. Each conjugate prior that the questions, objective, decisions and evidence
  * need only through its draws is integrated out: the first draw follows its predictive, and each

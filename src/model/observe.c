@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "model/build.h"
+#include "model/support.h"
 
 static bool refuse_as_impossible(Job *job, const Model *model, size_t quantity, double value,
                                  const char *why, Place place) {
@@ -21,6 +22,14 @@ bool model_observe_value(Job *job, Model *model, size_t quantity, double value, 
     }
     if (observed->state_count && model_state(model, quantity, value) == NO_INDEX)
         return refuse_as_impossible(job, model, quantity, value, "", place);
+    const char *misfit = law_misfit(job, model, observed->definition, 0, value);
+    if (misfit) {
+        job_record(job, WALD_IMPOSSIBLE,
+                   "the evidence is impossible: '%s' is observed to be %s, %s", observed->name,
+                   model_show(job, model, value), misfit);
+        job_locate(job, place);
+        return false;
+    }
     if (observed->kind == QUANTITY_FORMULA && !observed->state_count)
         return model_observe(
             job, model,

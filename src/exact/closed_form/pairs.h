@@ -34,7 +34,4 @@ void pair_update(const Pair *pair, double other, double x, bool is_censored, dou
 /* pair_update on expressions, for a count. Check job_failed. */
 void pair_update_expressions(Job *job, Model *model, const Pair *pair, ExprId x, ExprId *prior);
 
-/* Refuses observed values and rows of plates that lie outside the support of their law. */
-bool check_supports(Analysis *analysis);
-
 #endif

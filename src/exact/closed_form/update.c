@@ -268,7 +268,7 @@ const Model *conjugate_update(Job *job, const Model *model) {
     Job scratch = job_fork(job);
     Update update = {0};
     const Model *updated = NULL;
-    if (begin(&scratch, model, &update) && check_supports(&update.analysis)) {
+    if (begin(&scratch, model, &update)) {
         absorb(&update);
         weigh_evidence(&update);
         if (!isfinite(update.log_evidence))

@@ -1,84 +1,9 @@
-/* `data`, and the check that observed rows lie within their distribution's support. */
-#include <math.h>
+/* `data`. */
 #include <string.h>
 
 #include "formats/language/expander.h"
 #include "model/graph.h"
-
-/* An argument's value in a row, if that needs no quantity. */
-static double known_argument(const Model *model, const Expr *law, size_t at, size_t row,
-                             double otherwise) {
-    const Expr *argument = model_expr(model, law->arguments[at]);
-    return argument->op == OP_NUMBER   ? argument->number
-           : argument->op == OP_COLUMN ? argument->cells[row]
-                                       : otherwise;
-}
-
-/* The widest support that any values of the unknown parameters could give. */
-static void widest_support(const Model *model, const Expr *law, size_t row, double *least,
-                           double *greatest) {
-    if (law->op == OP_TRUNCATE) {
-        widest_support(model, model_expr(model, law->arguments[0]), row, least, greatest);
-        *least = fmax(*least, known_argument(model, law, 1, row, -INFINITY));
-        *greatest = fmin(*greatest, known_argument(model, law, 2, row, INFINITY));
-        return;
-    }
-    FamilyId id = law->family->id;
-    bool has_ends = id == FAMILY_UNIFORM || id == FAMILY_TRIANGULAR || id == FAMILY_PERT;
-    *least = has_ends ? known_argument(model, law, 0, row, -INFINITY)
-             : id == FAMILY_NORMAL || id == FAMILY_STUDENT_T ? -INFINITY
-                                                             : 0;
-    *greatest = has_ends ? known_argument(model, law, law->count - 1, row, INFINITY)
-                : id == FAMILY_BETA || id == FAMILY_BERNOULLI ? 1
-                : id == FAMILY_BINOMIAL ? known_argument(model, law, 0, row, INFINITY)
-                                        : INFINITY;
-}
-
-static const char *choice_misfit(Expander *expander, const Expr *choice, double value) {
-    for (size_t i = 0; i < choice->count; i += 2)
-        if (model_expr(expander->model, choice->arguments[i])->number == value)
-            return NULL;
-    Suggestion search = {.typed = show(expander, value)};
-    for (size_t i = 0; is_label(value) && i < choice->count; i += 2)
-        suggestion_offer(&search,
-                         show(expander, model_expr(expander->model, choice->arguments[i])->number));
-    return text_format(expander->job, "which is not one of its values%s", suggestion_hint(&search));
-}
-
-/* Why the law can never give this value, or NULL. */
-static const char *misfit(Expander *expander, const Expr *law, size_t row, double value) {
-    if (law->op == OP_CHOICE)
-        return choice_misfit(expander, law, value);
-    if (law->op != OP_FAMILY && law->op != OP_TRUNCATE)
-        return NULL;
-    double least;
-    double greatest;
-    widest_support(expander->model, law, row, &least, &greatest);
-    if (is_label(value) || !isfinite(value))
-        return "but its values are finite numbers";
-    if (value < least || value > greatest)
-        return text_format(expander->job, "but it is never %s %s",
-                           value < least ? "below" : "above",
-                           show(expander, value < least ? least : greatest));
-    return law->is_discrete && value != floor(value) ? "but its values are whole numbers" : NULL;
-}
-
-bool check_plate(Expander *expander, const Plate *plate) {
-    const Expr *law = model_expr(expander->model, plate->law);
-    for (size_t row = 0; plate->values && row < plate->rows; row++) {
-        const char *reason = misfit(expander, law, row, plate->values[row]);
-        if (!reason)
-            continue;
-        job_record(expander->job, WALD_IMPOSSIBLE,
-                   "the data are impossible: in %s %zu of %s, '%s' is %s, %s",
-                   plate->file ? "row" : "item", plate->lines[row],
-                   plate->file ? plate->file : "the list", plate->name,
-                   show(expander, plate->values[row]), reason);
-        job_locate(expander->job, plate->place);
-        return false;
-    }
-    return !job_failed(expander->job);
-}
+#include "model/support.h"
 
 static bool read_list(Expander *expander, const Node *list, Plate *plate) {
     plate->rows = list->items.count;
@@ -150,9 +75,9 @@ bool expand_data(Expander *expander, const Statement *statement) {
                        "expected a list, such as [4.1, 3.8], or column(\"file.csv\", \"name\")");
     if (!(is_column ? read_column(expander, value, &plate) : read_list(expander, value, &plate)))
         return false;
-    return !plate.rows ||
-           (check_plate(expander, &plate) && PUSH(expander->job, &expander->model->plates, plate) &&
-            PUSH(expander->job, &expander->with_data, index));
+    return !plate.rows || (model_check_plate(expander->job, expander->model, &plate) &&
+                           PUSH(expander->job, &expander->model->plates, plate) &&
+                           PUSH(expander->job, &expander->with_data, index));
 }
 
 bool check_data_ancestors(Expander *expander) {

@@ -259,8 +259,6 @@ Term expand_reference_rows(Expander *expander, const Node *reference, Symbol *sy
 /* plates.c */
 bool expand_plates(Expander *expander);
 bool is_observed_by_plate(const Expander *expander, const Statement *observation);
-/* Refuses a row that the plate's law can never give, whatever its parameters. */
-bool check_plate(Expander *expander, const Plate *plate);
 
 /* data.c */
 bool expand_data(Expander *expander, const Statement *statement);

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "formats/language/expander.h"
+#include "model/support.h"
 
 /* The elements of a shorter list stay quantities, which a query shows by name. */
 enum { SHORTEST_LISTED_PLATE = 1000 };
@@ -68,8 +69,9 @@ static bool narrow(Expander *expander, Plate *plate, const Node *node, size_t si
     }
     double *ends = (double *)(side ? plate->low : plate->high);
     double inward = side ? INFINITY : -INFINITY;
+    bool is_strict = node->op == OP_LESS && model_expr(expander->model, plate->law)->is_discrete;
     for (size_t row = 0; ends && row < plate->rows; row++) {
-        double bound = node->op == OP_LESS ? nextafter(bounds[row], inward) : bounds[row];
+        double bound = is_strict ? nextafter(bounds[row], inward) : bounds[row];
         ends[row] = side ? fmax(ends[row], bound) : fmin(ends[row], bound);
     }
     return !job_failed(expander->job);
@@ -146,7 +148,8 @@ static bool expand_plate(Expander *expander, const Symbol *family, const Symbol 
     }
     plate.lines = lines;
     plate.file = index->sheet ? index->sheet->name : NULL;
-    return check_plate(expander, &plate) && PUSH(expander->job, &expander->model->plates, plate);
+    return model_check_plate(expander->job, expander->model, &plate) &&
+           PUSH(expander->job, &expander->model->plates, plate);
 }
 
 /* The index over which a family can be a plate, or NULL. */

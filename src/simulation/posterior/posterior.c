@@ -2,7 +2,6 @@
 #include "simulation/posterior/posterior.h"
 
 #include "base/parallel.h"
-#include "exact/closed_form.h"
 #include "model/graph.h"
 #include "simulation/posterior/pilot.h"
 
@@ -208,8 +207,7 @@ static bool sample(Job *job, Job *kept, Archipelago *all, uint64_t draws, Partic
 }
 
 const Particles *posterior_sample(Job *job, const Model *model, uint64_t seed, uint64_t draws) {
-    if (!model_check_evidence_precedes_decisions(job, model) ||
-        !check_observed_supports(job, model))
+    if (!model_check_evidence_precedes_decisions(job, model))
         return NULL;
     Job scratch = job_fork(job), kept = job_fork(job);
     const Target *target = target_new(&scratch, model);
