@@ -52,6 +52,10 @@ typedef enum wald_method {
  * is NaN where the end is unknown. Return false to cancel. */
 typedef bool wald_progress(void *context, const char *activity, double done);
 
+/* Takes over one pass of a simulation, on the calling thread; see wald/cluster.h. */
+typedef struct wald_pass wald_pass;
+typedef bool wald_distribute(void *context, wald_pass *pass);
+
 /* Zero in any field means its default, and a NULL pointer to settings means all defaults. */
 typedef struct wald_settings {
     wald_method method;
@@ -62,6 +66,8 @@ typedef struct wald_settings {
     size_t memory;    /* In bytes. Default: half the machine's. */
     wald_progress *progress;
     void *progress_context;
+    wald_distribute *distribute;
+    void *distribute_context;
 } wald_settings;
 
 /* A figure and its standard error, which is 0 if the figure is exact. */

@@ -45,8 +45,10 @@ static void hire(Job *job, Loop *loop, Worker *hired, size_t number) {
     *hired = (Worker){.loop = loop, .job = job_fork(job), .failed_item = NO_INDEX};
     hired->job.error = &hired->error;
     hired->job.worker = number;
-    if (loop->count > 1)
+    if (loop->count > 1) {
         hired->job.settings.threads = 1;
+        hired->job.settings.distribute = NULL; /* Passes are numbered, so they need one order. */
+    }
     if (number > 0)
         hired->job.settings.progress = NULL;
 }
