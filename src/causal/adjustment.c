@@ -145,10 +145,10 @@ static bool explain(Job *job, const Effect *effect, wald_adjustment *result) {
 
 static bool find_adjustment(Job *job, const Model *model, const char *cause, const char *outcome,
                             wald_strings hidden, wald_adjustment *result) {
-    static const char *const ON_EVIDENCE[] = {
-        "The model's observations play no part: the sets are for data on the whole population."};
-    if (model_has_evidence(model))
-        result->notes = (wald_strings){COUNT_OF(ON_EVIDENCE), ON_EVIDENCE};
+    if (model_has_evidence(model) && !add_note(job, &result->notes,
+                                               "The model's observations play no part: the sets "
+                                               "are for data on the whole population."))
+        return false;
     Effect effect = {0};
     const Dag *dag = &effect.dag;
     if (!dag_of_model(job, model, &effect.dag))

@@ -10,6 +10,8 @@ OPERATION(query)
 OPERATION(calc)
 
 TOPIC("Networks")
+OPERATION(causal)
+OPERATION(convert)
 
 TOPIC("Tests and quality control")
 

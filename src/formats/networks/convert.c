@@ -56,12 +56,10 @@ static const char *write_tables(Job *job, const Model *model, const Writer *writ
 }
 
 static bool gather_notes(Job *job, const Model *model, const Net *network, wald_strings *notes) {
-    size_t own = model->notes.count, count = own + network->notes.count;
-    const char **items = NEW(job, const char *, count);
-    for (size_t i = 0; items && i < count; i++)
-        items[i] =
-            text_duplicate(job, i < own ? model->notes.items[i] : network->notes.items[i - own]);
-    *notes = (wald_strings){count, items};
+    for (size_t i = 0; i < model->notes.count; i++)
+        add_note(job, notes, model->notes.items[i]);
+    for (size_t i = 0; i < network->notes.count; i++)
+        add_note(job, notes, network->notes.items[i]);
     return !job_failed(job);
 }
 

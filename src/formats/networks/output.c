@@ -21,13 +21,13 @@ void emit_repeated(Output *out, const char *string, size_t times) {
         emit(out, string);
 }
 
-void emit_quoted(Output *out, const char *string) {
-    emit(out, "\"");
+void emit_between(Output *out, const char *quote, const char *string) {
+    emit(out, quote);
     for (const char *at = string; *at; at++) {
-        emit_repeated(out, "\\", *at == '"' || *at == '\\');
+        emit_repeated(out, "\\", *at == *quote || *at == '\\');
         text_append(out->job, &out->text, at, 1);
     }
-    emit(out, "\"");
+    emit(out, quote);
 }
 
 static bool is_letter(char byte) {

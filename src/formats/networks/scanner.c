@@ -117,12 +117,18 @@ bool scan_expect(Job *job, Scanner *scanner, char sign) {
            scan_refuse(job, scanner, (const char[]){'\'', sign, '\'', '\0'});
 }
 
+/* Tools that know no escapes can end a caption in a backslash, and so can a Shift JIS character. */
+static bool starts_escape(const char *at) {
+    return at[0] == '\\' && at[1] &&
+           !(at[1] == '"' && at[2] == ';' && (at[3] == '\n' || at[3] == '\r'));
+}
+
 /* Gives what stands between the quotes, as it is written. */
 static bool pass_string(Job *job, Scanner *scanner, Word *word) {
     Place place = scan_place(scanner);
     const char *start = scanner->at + 1, *at = start, *end = source_end(scanner);
     while (at < end && *at != '"')
-        at += *at == '\\' && at + 1 < end ? 2 : 1;
+        at += starts_escape(at) ? 2 : 1;
     if (at == end)
         return fail_at(job, place, "this quote is never closed; is the file cut short?");
     *word = (Word){start, (size_t)(at - start), place};

@@ -1,6 +1,4 @@
 /* A network in the model language, with a nested `case` for each table. */
-#include <string.h>
-
 #include "base/digits.h"
 #include "formats/networks/writers.h"
 
@@ -16,13 +14,7 @@ static bool is_plain(const char *word) {
 }
 
 static void emit_name(Output *out, const NetNode *node) {
-    if (strchr(node->name, '`'))
-        job_record_at(out->job, node->place,
-                      "cannot write the name '%s' in the model language: it holds a backquote",
-                      node->name);
-    emit_repeated(out, "`", !is_plain(node->name));
-    emit(out, node->name);
-    emit_repeated(out, "`", !is_plain(node->name));
+    emit_between(out, is_plain(node->name) ? "" : "`", node->name);
 }
 
 static void emit_state(Output *out, const NetNode *node, size_t state) {

@@ -26,8 +26,12 @@ void emit(Output *out, const char *string);
 void emit_numbers(Output *out, const double *numbers, size_t count, const char *between);
 void emit_repeated(Output *out, const char *string, size_t times);
 
-/* In double quotes, with a backslash before a quote or a backslash. */
-void emit_quoted(Output *out, const char *string);
+/* Between two of `quote`, with a backslash before that or a backslash. */
+void emit_between(Output *out, const char *quote, const char *string);
+
+static inline void emit_quoted(Output *out, const char *string) {
+    emit_between(out, "\"", string);
+}
 
 /* Of ASCII letters, digits and underscores, starting with a letter. */
 bool is_identifier(const char *name);
