@@ -42,6 +42,17 @@ def test_what_decisions_remember_is_written_as_arcs(tmp_path):
     assert "potential (rush | busy)" in path.read_text()
 
 
+@pytest.mark.parametrize("extension", DIAGRAM_FORMATS)
+def test_what_is_seen_only_sometimes_becomes_a_node(extension, tmp_path):
+    model = """coin ~ bernoulli(0.5)
+        decide peek in {yes, no}
+        decide call in 0..1 knowing coin when peek == "yes"
+        maximize 10 * (call == coin) - 2 * (peek == "yes")"""
+    output("convert", "-e", model, tmp_path / f"a.{extension}")
+    options = answer("solve", tmp_path / f"a.{extension}")["options"]
+    assert (options["yes"]["value"], options["no"]["value"]) == pytest.approx((8, 5))
+
+
 def test_the_language_keeps_observations_and_risk(tmp_path):
     model = ORDERS + 'observe market == "bad"\nrisk_tolerance 4'
     output("convert", "-e", model, tmp_path / "a.wald")

@@ -29,12 +29,12 @@ static const char *show_arrows(Document *doc, const wald_path *path) {
 
 static const char *show_reason(Document *doc, const wald_path_step *step) {
     if (step->role != WALD_PATH_COLLIDER)
-        return step->blocks ? "blocks it, since it is known" : "leaves it open";
+        return step->blocks ? "blocks it, since it is known" : "lets it through";
     if (step->blocks)
         return "blocks it, since neither it nor any effect of it is known";
     if (strcmp(step->opened_by, step->name) == 0)
         return "opens it, since it is known";
-    return text_format(doc->job, "opens it, since its effect %s is known", step->opened_by);
+    return phrase(doc, "opens it, since its effect %s is known", step->opened_by);
 }
 
 static void add_path(Document *doc, const char *key, const char *lead, const wald_path *path) {
@@ -68,12 +68,12 @@ static bool run_independence(Job *job, const Call *call, const wald_model *model
                                          &job->settings, job->error));
     if (!result)
         return false;
-    headline(doc, "%s and %s are %s%s%s", pair[0], pair[1],
+    const char *reason = !result->independent ? ", unless their probabilities happen to cancel"
+                         : result->path.count ? ": every path between them is blocked"
+                                              : ": no path joins them";
+    headline(doc, "%s and %s are %s%s%s%s.", pair[0], pair[1],
              result->independent ? "independent" : "not independent",
-             result->known.count ? " given " : "", show_names(doc, result->known, " and "));
-    headline(doc, !result->independent ? ", unless their probabilities happen to cancel."
-                  : result->path.count ? ": every path between them is blocked."
-                                       : ": no path joins them.");
+             result->known.count ? " given " : "", show_names(doc, result->known, " and "), reason);
     put_bool(doc->root, "independent", result->independent);
     put_strings(doc->root, "conditioning", result->known);
     if (result->independent)
@@ -110,7 +110,7 @@ static void say_adjustment(Document *doc, const char *const pair[2],
              result->sets[0].count ? show_names(doc, result->sets[0], " and ")
                                    : "nothing: no back-door path is open");
     if (result->set_count > 1)
-        headline(doc, " Any one of these %s minimal sets will do.",
+        headline(doc, "Any one of these %s minimal sets will do.",
                  show_count(doc, result->set_count));
 }
 
@@ -121,10 +121,10 @@ static void say_causal_paths(Document *doc, const char *const pair[2],
     if (!result->has_effect)
         say(doc, "No directed path leads from %s to %s, so the graph says that the effect is zero.",
             pair[0], pair[1]);
-    else if (count > MOST_NAMES_SHOWN)
+    else if (count > MOST_NAMES_SHOWN && result->set_count)
         say(doc, "Do not adjust for any of the %s mediators, which --json lists.",
             show_count(doc, count));
-    else if (count)
+    else if (count && result->set_count)
         say(doc, "Do not adjust for the mediator%s %s, which would hide part of the effect.",
             plural(count), show_names(doc, result->mediators, " and "));
 }

@@ -9,13 +9,14 @@ static bool run(Job *job, const Call *call, Document *doc) {
         model ? keep(job, wald_convert(model, path, &job->settings, job->error)) : NULL;
     if (!written)
         return false;
-    headline(doc, "Wrote %s as %s, with %s chance node%s", path, written->format,
-             show_count(doc, written->chance), plural(written->chance));
-    if (written->decisions || written->utilities)
-        headline(doc, ", %s decision%s and %s utility node%s", show_count(doc, written->decisions),
-                 plural(written->decisions), show_count(doc, written->utilities),
-                 plural(written->utilities));
-    headline(doc, ".");
+    const char *others =
+        !written->decisions && !written->utilities
+            ? ""
+            : phrase(doc, ", %s decision%s and %s utility node%s",
+                     show_count(doc, written->decisions), plural(written->decisions),
+                     show_count(doc, written->utilities), plural(written->utilities));
+    headline(doc, "Wrote %s as %s, with %s chance node%s%s.", path, written->format,
+             show_count(doc, written->chance), plural(written->chance), others);
     put_string(doc->root, "file", path);
     put_string(doc->root, "format", written->format);
     put_count(doc->root, "chance", written->chance);

@@ -39,13 +39,9 @@ static bool refuse(Job *job, const Converter *converter, Place place, const char
 }
 
 static bool check_decision(Job *job, const Converter *converter, const Quantity *quantity) {
-    bool is_guarded = quantity->decision.allowed != NULL;
-    for (size_t i = 0; i < quantity->decision.known_count; i++)
-        is_guarded |=
-            model_quantity(converter->model, quantity->decision.known[i])->reveals != NO_INDEX;
-    if (is_guarded)
+    if (quantity->decision.allowed)
         return refuse(job, converter, quantity->place, "the decision", quantity->name,
-                      "it has a 'when' guard, which a network of tables cannot hold");
+                      "a network of tables cannot hold a 'when' guard on it or its options");
     return quantity->state_count || refuse(job, converter, quantity->place, "the decision",
                                            quantity->name, "it is continuous; list its options");
 }
@@ -244,6 +240,8 @@ static bool check_text(Job *job, const Converter *converter, const char *text, P
 }
 
 static const char *state_text(Job *job, const Model *model, double value) {
+    if (value == LABEL_UNSEEN)
+        return "not_seen";
     return is_label(value) ? model->labels.items[label_index(value)]
                            : text_duplicate(job, digits_of(value).text);
 }
@@ -266,11 +264,21 @@ static NetNode *add_named(Job *job, const Converter *converter, const char *name
                : NULL;
 }
 
+/* `knowing x when c` becomes a node that copies x where it is seen. */
+static const char *name_hidden(Job *job, const Converter *converter, const Quantity *quantity) {
+    return unused_name(
+        job, converter,
+        quantity->reveals == NO_INDEX
+            ? "hidden"
+            : text_format(job, "%s_seen",
+                          model_quantity(converter->model, quantity->reveals)->name));
+}
+
 static bool add_node(Job *job, Converter *converter, size_t index) {
     const Quantity *quantity = model_quantity(converter->model, index);
     Item *item = &converter->items[index];
     item->node = converter->network->nodes.count;
-    const char *name = quantity->is_hidden ? unused_name(job, converter, "hidden") : quantity->name;
+    const char *name = quantity->is_hidden ? name_hidden(job, converter, quantity) : quantity->name;
     NetNode *node = add_named(job, converter, name, quantity->place,
                               quantity->kind == QUANTITY_DECISION ? NODE_DECISION : NODE_CHANCE);
     if (!node)
