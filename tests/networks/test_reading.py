@@ -53,6 +53,11 @@ def test_every_dialect_gives_the_posterior_however_it_was_saved(name, save):
     check_lawn(save(name + ".gz", gzip.compress(plain)))
 
 
+@pytest.mark.parametrize("name", ["lawn.bif", "lawn.net", "lawn.dne"])
+def test_no_break_spaces_are_spaces(name, save):
+    check_lawn(save(name, edited(name, " ", "\xa0").replace('"dry\xa0"', '"dry"')))
+
+
 def test_a_caption_may_end_in_a_backslash(save):
     check_lawn(save("a.net", edited("lawn.net", '"CAPTION";', '"C:\\";\n')))
 

@@ -18,6 +18,8 @@ enum { MOST_IMPLIED_CELLS = 1 << 25 };
 #define KEPT_NAME "wald_name_"
 #define KEPT_STATE "wald_state_"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 typedef enum NodeKind {
     NODE_CHANCE,
     NODE_DECISION,

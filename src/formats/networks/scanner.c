@@ -32,8 +32,14 @@ static bool starts_comment(Dialect dialect, const char *at) {
     return dialect == DIALECT_HUGIN ? *at == '%' : *at == '/' && (at[1] == '/' || at[1] == '*');
 }
 
+/* Text copied from a web page has these. */
+static bool is_no_break_space(const char *at) {
+    return at[0] == NO_BREAK_SPACE[0] && at[1] == NO_BREAK_SPACE[1];
+}
+
 static bool ends_word(Dialect dialect, const char *at) {
-    return BREAKS[(unsigned char)*at] & 1 << dialect || starts_comment(dialect, at);
+    return BREAKS[(unsigned char)*at] & 1 << dialect || starts_comment(dialect, at) ||
+           is_no_break_space(at);
 }
 
 static const char *after_word(Dialect dialect, const char *at) {
@@ -59,8 +65,8 @@ Scanner scan_start(const SourceText *source, Dialect dialect) {
 
 char scan_peek(Scanner *scanner) {
     for (const char *at = scanner->at; at; at = after_comment(at, source_end(scanner))) {
-        while (BREAKS[(unsigned char)*at] & SPACE)
-            at++;
+        while (BREAKS[(unsigned char)*at] & SPACE || is_no_break_space(at))
+            at += 1 + is_no_break_space(at);
         scanner->at = at;
         if (!starts_comment(scanner->dialect, at))
             return *at;

@@ -4,7 +4,8 @@
 #include "formats/networks/writers.h"
 
 static void emit_word(Output *out, const char *word) {
-    if (strpbrk(word, " {}()[];,|\"") || strstr(word, "//") || strstr(word, "/*"))
+    if (strpbrk(word, " {}()[];,|\"") || strstr(word, "//") || strstr(word, "/*") ||
+        strstr(word, NO_BREAK_SPACE))
         emit_quoted(out, word);
     else
         emit(out, word);
