@@ -126,13 +126,9 @@ static bool read_heading(Job *job, Net *network, Block *block) {
     Word name;
     if (!scan_expect(job, scanner, '(') || !scan_word(job, scanner, "a variable's name", &name))
         return false;
-    NetNode *node = block->node = net_require(job, network, name);
+    NetNode *node = block->node = net_start_table(job, network, name);
     if (!node)
         return false;
-    if (node->is_defined)
-        return fail_at(job, name.place, "'%s' has two tables", node->name);
-    node->is_defined = true;
-    node->table_place = name.place;
     scan_accept(scanner, '|');
     for (; !scan_accept(scanner, ')'); scan_accept(scanner, ','))
         if (!scan_word(job, scanner, "a parent or ')'", &name) ||

@@ -104,13 +104,9 @@ static bool read_potential(Job *job, Scanner *scanner, Net *network) {
     Word name;
     if (!scan_expect(job, scanner, '(') || !scan_word(job, scanner, "a node's name", &name))
         return false;
-    NetNode *node = net_require(job, network, name);
+    NetNode *node = net_start_table(job, network, name);
     if (!node)
         return false;
-    if (node->is_defined)
-        return fail_at(job, name.place, "'%s' has two potentials", node->name);
-    node->is_defined = true;
-    node->table_place = name.place;
     if (!scan_accept(scanner, '|') && scan_peek(scanner) != ')')
         return scan_refuse(job, scanner, "'|' or ')', since a potential is for one node");
     while (!scan_accept(scanner, ')'))

@@ -85,6 +85,19 @@ NetNode *net_require(Job *job, const Net *network, Word name) {
     return NULL;
 }
 
+NetNode *net_start_table(Job *job, const Net *network, Word name) {
+    NetNode *node = net_require(job, network, name);
+    if (!node)
+        return NULL;
+    if (node->is_defined) {
+        job_record_at(job, name.place, "'%s' has two tables", node->name);
+        return NULL;
+    }
+    node->is_defined = true;
+    node->table_place = name.place;
+    return node;
+}
+
 bool net_note(Job *job, Net *network, const char *sentence) {
     return sentence && PUSH(job, &network->notes, sentence);
 }

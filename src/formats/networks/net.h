@@ -98,6 +98,9 @@ NetNode *net_add(Job *job, Net *network, Word name, NodeKind kind);
 /* Refuses a name that is not declared, and suggests the nearest. */
 NetNode *net_require(Job *job, const Net *network, Word name);
 
+/* The same for the node whose table follows, refusing a second table. */
+NetNode *net_start_table(Job *job, const Net *network, Word name);
+
 bool net_note(Job *job, Net *network, const char *sentence);
 
 /* Names for a note, of which the first few are shown. Check job_failed after adding. */
