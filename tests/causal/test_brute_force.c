@@ -150,10 +150,10 @@ static size_t find_minimal(const Graph *graph, unsigned x, unsigned y, unsigned 
 Test(causal, adjustment_sets_agree_with_every_subset) {
     uint64_t seed = 2;
     size_t with_several = 0, with_none = 0;
-    for (int trial = 0; trial < 3000; trial++) {
+    for (int trial = 0; trial < 6000; trial++) {
         Graph graph = random_graph(&seed);
-        unsigned x = trial % 2 ? graph.count - 2 : (unsigned)test_below(&seed, graph.count);
-        unsigned y = trial % 2 ? x + 1 : another_vertex(&seed, &graph, x);
+        unsigned x = (unsigned)test_below(&seed, graph.count);
+        unsigned y = another_vertex(&seed, &graph, x);
         unsigned hidden = trial % 3 ? 0 : (unsigned)test_below(&seed, 1U << graph.count);
         hidden &= ~(1U << x | 1U << y);
         wald_adjustment *result = wald_find_adjustment(graph.model, NAMES[x], NAMES[y],
