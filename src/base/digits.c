@@ -1,28 +1,15 @@
 /* Giulietti's Schubfach method finds the digits, and they are spelt eight at a time in a word. */
-#include "base/digits.h"
-
-#include <endian.h>
 #include <math.h>
 #include <stdbool.h>
-#include <string.h>
 
-typedef unsigned __int128 Wide;
+#include "base/spelling.h"
 
-typedef struct Power {
-    uint64_t high, low;
-} Power;
-
-enum { LEAST_POWER = -292, FRACTION_BITS = 52, EXPONENT_BIAS = 1075 };
-
-static const Power powers_of_ten[] = {
+const PowerOfTen powers_of_ten[] = {
 #include <powers_of_ten.inc>
 };
 
-#define EIGHT_ZEROS UINT64_C(0x3030303030303030)
-#define TEN_TO_16 UINT64_C(10000000000000000)
-
 /* The product's top word, made odd if anything was cut off, which keeps comparisons exact. */
-static inline uint64_t scale_to_odd(Power power, uint64_t factor) {
+static inline uint64_t scale_to_odd(PowerOfTen power, uint64_t factor) {
     Wide product = (Wide)power.high * factor + (uint64_t)((Wide)power.low * factor >> 64);
     return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
 }
@@ -38,10 +25,9 @@ static inline __attribute__((always_inline)) Decimal find_shortest(double number
     int binary = (biased ? biased : 1) - EXPONENT_BIAS;
     bool is_lopsided = fraction == 0 && biased > 1; /* The double below is twice as near. */
 
-    /* log10(2), log10(4/3) and log2(10), in fixed point. */
-    int exponent = (binary * 1262611 - (is_lopsided ? 524031 : 0)) >> 22;
-    int shift = binary + (-exponent * 1741647 >> 19) + 1;
-    Power power = powers_of_ten[-exponent - LEAST_POWER];
+    int exponent = (binary * LOG10_2 - (is_lopsided ? LOG10_4_THIRDS : 0)) >> 22;
+    int shift = binary + (-exponent * LOG2_10 >> 19) + 1;
+    PowerOfTen power = powers_of_ten[-exponent - LEAST_POWER];
     uint64_t is_odd = significand & 1; /* Then a tie does not read back as this number. */
     uint64_t least = scale_to_odd(power, (4 * significand - 2 + is_lopsided) << shift) + is_odd;
     uint64_t scaled = scale_to_odd(power, 4 * significand << shift);
@@ -61,91 +47,45 @@ Decimal decimal_shortest(double number) {
     return found;
 }
 
-/* The digits of a number below 10^8, one in each byte, with the first in the lowest. */
+/* The digits of a number below 10^8, one in each byte. Each step divides every field at once. */
 static inline uint64_t spread_digits(uint64_t number) {
     uint64_t fours = number + ((UINT64_C(1) << 32) - 10000) * (number * 109951163 >> 40);
     uint64_t twos = fours + ((1 << 16) - 100) * (fours * 5243 >> 19 & 0x7F0000007F);
-    uint64_t ones = twos + ((1 << 8) - 10) * (twos * 103 >> 10 & 0x000F000F000F000F);
-    return __builtin_bswap64(ones);
-}
-
-static inline void store_digits(char *to, uint64_t spread) {
-    uint64_t text = htole64(spread | EIGHT_ZEROS);
-    memcpy(to, &text, sizeof text);
-}
-
-static inline void store_sixteen(char *to, Wide spread) {
-    store_digits(to, (uint64_t)spread);
-    store_digits(to + 8, (uint64_t)(spread >> 64));
+    return twos + ((1 << 8) - 10) * (twos * 103 >> 10 & 0x000F000F000F000F);
 }
 
 static inline char *write_below_10_to_8(char *to, uint64_t number) {
-    uint64_t spread = spread_digits(number);
-    int zeros = __builtin_ctzll(spread | UINT64_C(1) << 56) / 8;
-    store_digits(to, spread >> 8 * zeros);
+    uint64_t digits = spread_digits(number);
+    int zeros = __builtin_clzll(digits | 1) >> 3;
+    store_digits(to, digits << 8 * zeros);
     return to + 8 - zeros;
 }
 
 char *digits_whole(char *to, uint64_t number) {
-    if (number < 100000000)
+    if (number < TEN_TO_8)
         return write_below_10_to_8(to, number);
-    to = digits_whole(to, number / 100000000);
-    store_digits(to, spread_digits(number % 100000000));
+    to = digits_whole(to, number / TEN_TO_8);
+    store_digits(to, spread_digits(number % TEN_TO_8));
     return to + 8;
 }
 
-static char *write_special(char *to, double number) {
-    const char *word = number == 0 ? "0" : isnan(number) ? "nan" : number > 0 ? "inf" : "-inf";
-    return stpcpy(to, word);
-}
-
-/* `rest` holds the 16 digits after the first, of which `more` count. `whole` is how many digits
- * stand before the point. */
-static inline char *lay_out(char *to, char first, Wide rest, int more, int whole) {
-    if (whole <= 0 && whole > -6) {
-        store_digits(to, 0);
-        to[1] = '.';
-        to += 2 - whole;
-        *to = first;
-        store_sixteen(to + 1, rest);
-        return to + 1 + more;
-    }
-    *to = first;
-    if (whole > 0 && whole <= 21) {
-        store_sixteen(to + 1, rest);
-        if (more < whole) {
-            store_digits(to + 17, 0);
-            return to + whole;
-        }
-        to[whole] = '.';
-        store_sixteen(to + whole + 1, rest >> 8 * (whole - 1));
-        return to + 2 + more;
-    }
-    to[1] = '.';
-    store_sixteen(to + 2, rest);
-    to += more ? 2 + more : 1;
-    to[0] = 'e';
-    to[1] = whole > 0 ? '+' : '-';
-    return write_below_10_to_8(to + 2, (uint64_t)(whole > 0 ? whole - 1 : 1 - whole));
-}
-
 char *digits_shortest(char *to, double number) {
-    if (number == 0 || !isfinite(number))
-        return write_special(to, number);
     *to = '-';
     to += number < 0;
+    number = fabs(number);
+    if (number < 1e8 && number == (int32_t)number)
+        return write_below_10_to_8(to, (uint32_t)number);
+    if (!isfinite(number))
+        return stpcpy(to, isnan(number) ? "nan" : "inf");
     Decimal found = find_shortest(number);
     for (; found.significand < TEN_TO_16 / 10; found.exponent--) /* Only if it is subnormal. */
         found.significand *= 10;
     bool is_short = found.significand < TEN_TO_16;
     uint64_t digits = found.significand * (1 + 9 * (uint64_t)is_short);
     uint64_t first = digits / TEN_TO_16;
-    uint64_t first_nine = digits / 100000000;
-    uint64_t middle = spread_digits(first_nine - first * 100000000);
-    uint64_t last = spread_digits(digits - first_nine * 100000000);
-    int more = last ? 16 - __builtin_clzll(last) / 8 : middle ? 8 - __builtin_clzll(middle) / 8 : 0;
-    return lay_out(to, (char)('0' + first), (Wide)last << 64 | middle, more,
-                   found.exponent + 17 - is_short);
+    uint64_t first_nine = digits / TEN_TO_8;
+    return spell(to, first, spread_digits(first_nine - first * TEN_TO_8),
+                 spread_digits(digits - first_nine * TEN_TO_8), found.exponent + 17 - is_short);
 }
 
 Digits digits_of(double number) {

@@ -143,7 +143,7 @@ ColumnReader column_reader(const Node *rows, ReportColumn column) {
 }
 
 Cell record_cell(const Records *records, size_t row, const Field *field) {
-    const void *at = records->array + row * records->size + field->offset;
+    const void *at = record_field(records, row, field);
     switch (field->type) {
     case FIELD_NUMBER: return (Cell){CELL_NUMBER, *(const double *)at};
     case FIELD_ESTIMATE:

@@ -78,6 +78,10 @@ static inline bool has_members(const Node *node) {
     return node->kind == NODE_OBJECT || node->kind == NODE_FIGURES || node->kind == NODE_LIST;
 }
 
+static inline const void *record_field(const Records *records, size_t row, const Field *field) {
+    return records->array + row * records->size + field->offset;
+}
+
 Cell record_cell(const Records *records, size_t row, const Field *field);
 size_t row_count(const Node *rows);
 

@@ -1,10 +1,8 @@
 #include "report/output.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
-#include "base/digits.h"
 #include "base/parallel.h"
 
 /* Padded so that no two threads write to one cache line. */
@@ -91,55 +89,47 @@ bool output_blocks(Job *job, Output *out, const char *activity, size_t count, Fo
     return ok;
 }
 
-bool write_cell(Job *job, Text *to, const Syntax *syntax, Cell cell) {
-    if (cell.kind == CELL_STRING)
-        return syntax->quote(job, to, cell.string);
-    if (!RESERVE(job, to, to->count + DIGITS_ROOM) || !to->items)
-        return false;
-    char *at = to->items + to->count;
-    if (cell.kind == CELL_EMPTY || !isfinite(cell.number))
-        at = stpcpy(at, syntax->missing);
-    else if (cell.kind == CELL_BOOL)
-        at = stpcpy(at, cell.number != 0 ? "true" : "false");
-    else if (cell.kind == CELL_INTEGER && cell.number >= 0 && cell.number < 0x1p63)
-        at = digits_whole(at, (uint64_t)(int64_t)cell.number);
-    else
-        at = digits_shortest(at, cell.number);
-    to->count = (size_t)(at - to->items);
-    return true;
-}
-
 typedef struct Layout {
     const Syntax *syntax;
     const Slots *slots;
-    const char *ending;
     size_t rows;
+    Text ending;
 } Layout;
+
+static inline void print_slot(Printer *printer, const Slot *slot, size_t row) {
+    const Field *field = slot->reader.field;
+    if (field && field->type == FIELD_NUMBER) { /* Nearly every cell of a long table. */
+        const double *number = record_field(&slot->reader.rows->records, row, field);
+        print_number(printer, &slot->prefix, *number);
+        return;
+    }
+    Cell cell = column_cell(&slot->reader, row);
+    print_cell(printer, &slot->prefix, slot->is_error ? error_cell(cell) : cell);
+}
 
 static bool format_rows(Job *job, void *context, size_t block, Text *to) {
     const Layout *layout = context;
     size_t step = rows_in_block(layout->slots->count);
-    size_t ending_length = strlen(layout->ending);
-    for (size_t row = block * step; row < layout->rows && row < (block + 1) * step; row++) {
-        for (size_t i = 0; i < layout->slots->count; i++) {
-            const Slot *slot = &layout->slots->items[i];
-            Cell cell = column_cell(&slot->reader, row);
-            if (slot->is_error)
-                cell = error_cell(cell);
-            if (!text_append(job, to, slot->prefix.items, slot->prefix.count) ||
-                !write_cell(job, to, layout->syntax, cell))
-                return false;
-        }
-        if (!text_append(job, to, layout->ending, ending_length))
-            return false;
+    size_t end = (block + 1) * step < layout->rows ? (block + 1) * step : layout->rows;
+    const Slot *slots = layout->slots->items;
+    Printer printer = {job, to, layout->syntax};
+    for (size_t row = block * step; row < end; row++) {
+        for (const Slot *slot = slots; slot < slots + layout->slots->count; slot++)
+            print_slot(&printer, slot, row);
+        print_piece(&printer, &layout->ending);
     }
-    return true;
+    return printer_flush(&printer);
 }
 
 bool output_rows(Output *out, const Syntax *syntax, const Slots *slots, const char *ending) {
     if (!slots->count)
         return true;
-    Layout layout = {syntax, slots, ending, row_count(slots->items[0].reader.rows)};
+    Layout layout = {syntax, slots, row_count(slots->items[0].reader.rows)};
+    if (!text_print(out->job, &layout.ending, "%s", ending) || !pad_piece(out->job, &layout.ending))
+        return false;
+    for (size_t i = 0; i < slots->count; i++)
+        if (!pad_piece(out->job, &slots->items[i].prefix))
+            return false;
     size_t step = rows_in_block(slots->count);
     return output_blocks(out->job, out, "Writing", (layout.rows + step - 1) / step, format_rows,
                          &layout);

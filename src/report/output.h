@@ -2,7 +2,7 @@
 #ifndef WALD_REPORT_OUTPUT_H
 #define WALD_REPORT_OUTPUT_H
 
-#include "report/node.h"
+#include "report/printer.h"
 
 typedef struct Output {
     Job *job;
@@ -27,16 +27,6 @@ bool output_blocks(Job *job, Output *out, const char *activity, size_t count, Fo
 static inline size_t rows_in_block(size_t columns) {
     return 1 + 8192 / (columns + 1);
 }
-
-/* How JSON or CSV spells what is not a plain number. */
-typedef struct Syntax {
-    const char *missing;
-    bool (*quote)(Job *job, Text *to, const char *string);
-} Syntax;
-
-extern const Syntax json_syntax, csv_syntax;
-
-bool write_cell(Job *job, Text *to, const Syntax *syntax, Cell cell);
 
 /* A row is each slot's prefix and cell, and then an ending. */
 typedef struct Slot {

@@ -2,12 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/digits.h"
 #include "report/output.h"
 #include "report/walk.h"
-
-/* A piece of text can be read, and copied, up to this many bytes past its end. */
-enum { OVERRUN = 16 };
 
 typedef struct StreamSlot {
     size_t column;
@@ -21,7 +17,6 @@ struct RowWriter {
     const Syntax *syntax;
     LIST(StreamSlot) slots;
     Text ending, before_error, after_error;
-    size_t longest_row;
     TakeRows *take;
     void *context;
 };
@@ -46,57 +41,22 @@ size_t shared_depth(const RowStream *stream, size_t column) {
     return depth;
 }
 
-static inline char *copy_piece(char *to, const Text *piece) {
-    size_t length = piece->count;
-    const char *from = piece->items;
-    for (size_t i = 0; i < length; i += OVERRUN)
-        memcpy(to + i, from + i, OVERRUN);
-    return to + length;
-}
-
-static inline char *write_number(char *to, const Syntax *syntax, double number) {
-    return isfinite(number) ? digits_shortest(to, number) : stpcpy(to, syntax->missing);
-}
-
-static bool format_cells(Job *job, const RowWriter *writer, const double *cells, size_t step,
-                         Text *to) {
-    if (!RESERVE(job, to, to->count + writer->longest_row))
-        return false;
-    char *at = to->items + to->count;
+static void print_row(Printer *printer, const RowWriter *writer, const RowBlock *rows, size_t row) {
     const StreamSlot *end = writer->slots.items + writer->slots.count;
     for (const StreamSlot *slot = writer->slots.items; slot < end; slot++) {
-        double number = cells[slot->column * step];
-        at = copy_piece(at, &slot->prefix);
-        if (slot->labels && isfinite(number))
-            at = copy_piece(at, &slot->labels[(int64_t)number]);
-        else
-            at = write_number(at, writer->syntax, number);
+        size_t index = row * rows->row_step + slot->column * rows->column_step;
+        double number = rows->values ? rows->values[index].number : rows->cells[index];
+        if (rows->values && rows->values[index].label) {
+            print_cell(printer, &slot->prefix,
+                       (Cell){CELL_STRING, .string = rows->values[index].label});
+        } else if (slot->labels && isfinite(number)) {
+            print_piece(printer, &slot->prefix);
+            print_piece(printer, &slot->labels[(int64_t)number]);
+        } else {
+            print_number(printer, &slot->prefix, number);
+        }
     }
-    to->count = (size_t)(copy_piece(at, &writer->ending) - to->items);
-    return true;
-}
-
-static bool format_values(Job *job, const RowWriter *writer, const wald_value *values, size_t step,
-                          Text *to) {
-    for (size_t i = 0; i < writer->slots.count; i++) {
-        const StreamSlot *slot = &writer->slots.items[i];
-        wald_value value = values[slot->column * step];
-        if (!RESERVE(job, to, to->count + writer->longest_row))
-            return false;
-        char *end = copy_piece(to->items + to->count, &slot->prefix);
-        if (!value.label)
-            end = write_number(end, writer->syntax, value.number);
-        to->count = (size_t)(end - to->items);
-        if (value.label && !writer->syntax->quote(job, to, value.label))
-            return false;
-    }
-    return text_append(job, to, writer->ending.items, writer->ending.count);
-}
-
-static bool format_error(Job *job, const RowWriter *writer, const char *error, Text *to) {
-    return text_append(job, to, writer->before_error.items, writer->before_error.count) &&
-           writer->syntax->quote(job, to, error) &&
-           text_append(job, to, writer->after_error.items, writer->after_error.count);
+    print_piece(printer, &writer->ending);
 }
 
 typedef struct Blocks {
@@ -111,17 +71,17 @@ static bool format_block(Job *job, void *context, size_t index, Text *to) {
     RowBlock rows = {0};
     if (!blocks->fill(job, blocks->context, index, &rows))
         return false;
-    bool ok = true;
-    for (size_t row = 0; ok && row < rows.count; row++) {
-        size_t first = row * rows.row_step;
-        if (rows.errors && rows.errors[row])
-            ok = format_error(job, writer, rows.errors[row], to);
-        else if (rows.values)
-            ok = format_values(job, writer, rows.values + first, rows.column_step, to);
-        else
-            ok = format_cells(job, writer, rows.cells + first, rows.column_step, to);
+    Printer printer = {job, to, writer->syntax};
+    for (size_t row = 0; row < rows.count; row++) {
+        if (rows.errors && rows.errors[row]) {
+            print_cell(&printer, &writer->before_error,
+                       (Cell){CELL_STRING, .string = rows.errors[row]});
+            print_piece(&printer, &writer->after_error);
+        } else {
+            print_row(&printer, writer, &rows, row);
+        }
     }
-    return ok;
+    return printer_flush(&printer);
 }
 
 bool write_blocks(Job *job, RowWriter *writer, const char *activity, size_t count, FillBlock *fill,
@@ -169,21 +129,14 @@ bool stream_read(Job *job, const RowStream *stream, TakeRows *take, void *contex
                            &(RowWriter){*stream, .take = take, .context = context});
 }
 
-/* Makes a piece safe for copy_piece, and leaves room for it in a row. */
-static bool finish_piece(Job *job, RowWriter *writer, Text *piece) {
-    writer->longest_row += piece->count;
-    return RESERVE(job, piece, piece->count + OVERRUN);
-}
-
 static bool add_slot(Job *job, RowWriter *writer, StreamSlot slot, wald_strings labels) {
-    writer->longest_row += DIGITS_ROOM;
     if (labels.count && !(slot.labels = NEW(job, Text, labels.count)))
         return false;
     for (size_t i = 0; i < labels.count; i++)
         if (!writer->syntax->quote(job, &slot.labels[i], labels.items[i]) ||
-            !finish_piece(job, writer, &slot.labels[i]))
+            !pad_piece(job, &slot.labels[i]))
             return false;
-    return finish_piece(job, writer, &slot.prefix) && PUSH(job, &writer->slots, slot);
+    return pad_piece(job, &slot.prefix) && PUSH(job, &writer->slots, slot);
 }
 
 static bool lay_out_json(Job *job, RowWriter *writer, const RowStream *stream) {
@@ -233,11 +186,12 @@ bool write_columns(Job *job, RowWriter *writer, const StreamColumn *columns, siz
         return true;
     bool is_json = writer->syntax == &json_syntax;
     return (is_json ? lay_out_json : lay_out_csv)(job, writer, &writer->stream) &&
-           finish_piece(job, writer, &writer->ending) && !job_failed(job);
+           pad_piece(job, &writer->ending) && pad_piece(job, &writer->before_error) &&
+           pad_piece(job, &writer->after_error) && !job_failed(job);
 }
 
 bool output_stream(Output *out, const Syntax *syntax, const RowStream *stream) {
-    RowWriter writer = {*stream, out, syntax, .longest_row = OVERRUN};
+    RowWriter writer = {*stream, out, syntax};
     return (!stream->columns ||
             write_columns(out->job, &writer, stream->columns, stream->column_count)) &&
            stream->produce(out->job, stream->context, &writer);
