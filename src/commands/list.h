@@ -4,6 +4,7 @@
 TOPIC("Decisions")
 OPERATION(solve)
 OPERATION(table)
+OPERATION(sensitivity)
 
 TOPIC("Beliefs")
 OPERATION(query)
