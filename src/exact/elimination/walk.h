@@ -98,6 +98,7 @@ static inline bool walk_next(Walk *walk) {
         for (size_t i = 0; i < width; i++)
             walk->base[i] -= (walk->extents[k] - 1) * strides[i];
     }
+    walk_start(walk);
     return false;
 }
 

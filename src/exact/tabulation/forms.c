@@ -1,4 +1,4 @@
-/* Tables of values, and the choice between looking through a formula and making it a variable. */
+/* Tables of values, and the variables that are made from them. */
 #include "base/text.h"
 #include "exact/elimination/schedule.h"
 #include "exact/tabulation/tabulator.h"
@@ -135,121 +135,23 @@ size_t form_variable(Tabulator *t, Form *form, size_t quantity, const double *st
     return variable;
 }
 
-static bool give_own_variable(Tabulator *t, Form *form) {
+size_t form_states(Tabulator *t, Form *form) {
+    if (!form->own && !form->is_coded &&
+        !encode(t, &form->direct, &(Values){0}, &form->states, &form->function))
+        return 0;
+    form->is_coded = true;
+    return form->own ? form->own->size : form->states.count;
+}
+
+bool form_give_variable(Tabulator *t, Form *form) {
+    if (form->own)
+        return true;
     const char *name = form->name;
     if (!name)
         name = text_format(t->job, "subtotal after %s",
                            model_quantity(t->model, form->latest - 1)->name);
     size_t variable = add_function(t, &form->direct, name, NO_INDEX, &form->states, form->function);
     return name && variable != NO_INDEX && (form->own = value_of(t, variable));
-}
-
-static bool is_in_other(const Factor *const *factors, size_t count, size_t which, size_t variable) {
-    for (size_t i = 0; i < count; i++)
-        if (factors[i] != factors[which] &&
-            scope_find(factors[i]->scope, factors[i]->count, variable) != NO_INDEX)
-            return true;
-    return false;
-}
-
-/* Puts an operand's own variable in place of those that only it brings, if it has fewer states. */
-static bool shrink(Tabulator *t, Form *form, const Factor **factors, size_t count, size_t which) {
-    size_t brought = 1;
-    for (size_t k = 0; k < form->direct.count; k++)
-        if (!is_in_other(factors, count, which, form->direct.scope[k]))
-            brought *= network_variable(t->network, form->direct.scope[k])->count;
-    if (brought <= 2 || form->is_pinned)
-        return true;
-    if (!form->own && !form->is_coded &&
-        !encode(t, &form->direct, &(Values){0}, &form->states, &form->function))
-        return false;
-    form->is_coded = true;
-    size_t states = form->own ? form->own->size : form->states.count;
-    if (states == 0 || 8 * states > 7 * brought)
-        return true;
-    if (!form->own && !give_own_variable(t, form))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        factors[i] = factors[i] == &form->direct ? form->own : factors[i];
-    return true;
-}
-
-static bool unite(Job *job, const Factor *const *factors, size_t count, Indices *scope) {
-    scope->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!scope_extend(job, scope, factors[i]->scope, factors[i]->count, NO_INDEX))
-            return false;
-    for (size_t i = 1; i < scope->count; i++)
-        for (size_t k = i; k > 0 && scope->items[k - 1] > scope->items[k]; k--) {
-            size_t later = scope->items[k - 1];
-            scope->items[k - 1] = scope->items[k];
-            scope->items[k] = later;
-        }
-    return true;
-}
-
-double forms_size(Tabulator *t, Form *const *forms, size_t count) {
-    size_t seen[64];
-    size_t distinct = 0;
-    for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < forms[i]->direct.count; k++) {
-            if (scope_find(seen, distinct, forms[i]->direct.scope[k]) != NO_INDEX)
-                continue;
-            if (distinct == COUNT_OF(seen))
-                return INFINITY;
-            seen[distinct++] = forms[i]->direct.scope[k];
-        }
-    return network_size(t->network, seen, distinct);
-}
-
-bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
-    Job *job = t->job;
-    const Factor **factors = NEW(job, const Factor *, count);
-    Potential **inputs = NEW(job, Potential *, count);
-    *join = (Join){count, NEW(job, const double *, count)};
-    if (!factors || !inputs || !join->cells)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        factors[i] = &forms[i]->direct;
-    bool is_large = forms_size(t, forms, count) > SMALL_TABLE;
-    for (size_t i = 0; is_large && i < count; i++)
-        if (factors[i] == &forms[i]->direct && !shrink(t, forms[i], factors, count, i))
-            return false;
-    if (!unite(job, factors, count, &join->scope))
-        return false;
-    double size = network_size(t->network, join->scope.items, join->scope.count);
-    if (!tabulator_afford(t, size, size))
-        return false;
-    join->size = (size_t)size;
-    for (size_t i = 0; i < count; i++) {
-        join->cells[i] = factors[i]->cells;
-        if (!(inputs[i] = potential_of_utility(job, factors[i])))
-            return false;
-    }
-    return walk_plan(job, t->network, inputs, count, &join->scope, &join->walk);
-}
-
-double *join_factor(Tabulator *t, const Join *join, Factor *factor) {
-    double *cells = NEW(t->job, double, join->size);
-    *factor = (Factor){join->scope.count, join->scope.items, join->size, cells};
-    return cells;
-}
-
-Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b) {
-    Form *result = NEW(t->job, Form, 1);
-    Join join;
-    if (!result || !a || !b || !join_forms(t, (Form *[]){a, b}, 2, &join))
-        return NULL;
-    double *cells = join_factor(t, &join, &result->direct);
-    if (!cells)
-        return NULL;
-    const size_t *at = join.walk.at;
-    do
-        cells[at[2]] = apply(op, join.cells[0][at[0]], join.cells[1][at[1]]);
-    while (walk_next(&join.walk));
-    result->is_done = true;
-    result->latest = a->latest > b->latest ? a->latest : b->latest;
-    return result;
 }
 
 bool sums_add(Job *job, Sums *sums, const Factor *factor) {

@@ -96,7 +96,19 @@ bool form_become(Tabulator *t, Form *form, size_t variable);
 /* A variable that has the form's value. Its states begin with `states`, which may be empty. */
 size_t form_variable(Tabulator *t, Form *form, size_t quantity, const double *states, size_t count);
 
-/* Makes variables of those operands for which that shrinks the table. */
+/* How many states a variable of its own has, or would have; 0 if too many, or on failure. */
+size_t form_states(Tabulator *t, Form *form);
+
+/* Sets `own`, after form_states has found that it can. */
+bool form_give_variable(Tabulator *t, Form *form);
+
+/* Takes over the factor's cells, and may change them. */
+bool sums_add(Job *job, Sums *sums, const Factor *factor);
+
+/* join.c */
+
+/* Makes variables of those operands for which that shrinks the table. The walk has started, and
+ * starts again once it has finished. */
 bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join);
 
 /* The size of a table over the direct scopes of some forms. */
@@ -109,11 +121,8 @@ Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b);
 double *join_factor(Tabulator *t, const Join *join, Factor *factor);
 
 static inline size_t join_cell(const Join *join) {
-    return join->walk.at[join->count];
+    return join->walk.at[join->walk.width - 1];
 }
-
-/* Takes over the factor's cells, and may change them. */
-bool sums_add(Job *job, Sums *sums, const Factor *factor);
 
 /* formulas.c */
 

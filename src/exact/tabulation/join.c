@@ -1,0 +1,173 @@
+/* Bringing operands into one table: the choice between looking through a formula and making it a
+ * variable. */
+#include "exact/tabulation/tabulator.h"
+
+/* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. */
+enum { SMALL_NAMED_TABLE = 16, MOST_OPENED = 32 };
+
+static bool is_in_other(const Factor *const *factors, size_t count, size_t which, size_t variable) {
+    for (size_t i = 0; i < count; i++)
+        if (factors[i] != factors[which] &&
+            scope_find(factors[i]->scope, factors[i]->count, variable) != NO_INDEX)
+            return true;
+    return false;
+}
+
+/* Puts an operand's own variable in place of those that only it brings, if it has fewer states. */
+static bool shrink(Tabulator *t, Form *form, const Factor **factors, size_t count, size_t which) {
+    size_t brought = 1;
+    for (size_t k = 0; k < form->direct.count; k++)
+        if (!is_in_other(factors, count, which, form->direct.scope[k]))
+            brought *= network_variable(t->network, form->direct.scope[k])->count;
+    if (brought <= 2 || form->is_pinned)
+        return true;
+    size_t states = form_states(t, form);
+    if (states == 0 || 8 * states > 7 * brought)
+        return !job_failed(t->job);
+    if (!form_give_variable(t, form))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        factors[i] = factors[i] == &form->direct ? form->own : factors[i];
+    return true;
+}
+
+static void sort_scope(Indices *scope) {
+    for (size_t i = 1; i < scope->count; i++)
+        for (size_t k = i; k > 0 && scope->items[k - 1] > scope->items[k]; k--) {
+            size_t later = scope->items[k - 1];
+            scope->items[k - 1] = scope->items[k];
+            scope->items[k] = later;
+        }
+}
+
+/* Whether it stands for a formula that is neither known nor observed. */
+static bool is_transparent(const Tabulator *t, size_t index) {
+    const Variable *variable = network_variable(t->network, index);
+    return variable->function && (variable->quantity == NO_INDEX ||
+                                  !t->forms[t->model->expressions.count + variable->quantity].is_done);
+}
+
+/* Replaces the latest formula in a sorted scope by its parents. Gives it, or NO_INDEX. */
+static size_t open_latest(Tabulator *t, Indices *scope) {
+    size_t position = scope->count;
+    while (position > 0 && !is_transparent(t, scope->items[position - 1]))
+        position--;
+    if (position == 0)
+        return NO_INDEX;
+    size_t opened = scope->items[position - 1];
+    const Variable *variable = network_variable(t->network, opened);
+    scope->items[position - 1] = scope->items[--scope->count];
+    if (!scope_extend(t->job, scope, variable->parents, variable->parent_count, NO_INDEX))
+        return NO_INDEX;
+    sort_scope(scope);
+    return opened;
+}
+
+static double opaque_size(const Tabulator *t, const Indices *scope) {
+    double size = 1;
+    for (size_t i = 0; i < scope->count; i++)
+        size *= is_transparent(t, scope->items[i]) ? 1 : network_size(t->network, scope->items + i, 1);
+    return size;
+}
+
+/* Formulas that share their parents can have more combinations than those parents do. This looks
+ * through them again, as far as makes the scope smallest, and appends their functions. */
+static bool look_through(Tabulator *t, Indices *scope, Potentials *inputs) {
+    Indices trial = {0};
+    Indices opened = {0};
+    size_t worthwhile = 0;
+    double best = network_size(t->network, scope->items, scope->count);
+    if (best <= SMALL_TABLE)
+        return true;
+    bool ok = scope_extend(t->job, &trial, scope->items, scope->count, NO_INDEX);
+    while (ok && opened.count < MOST_OPENED && opaque_size(t, &trial) < best) {
+        size_t variable = open_latest(t, &trial);
+        if (variable == NO_INDEX || !PUSH(t->job, &opened, variable))
+            break;
+        double size = network_size(t->network, trial.items, trial.count);
+        if (2 * size > best)
+            continue;
+        best = size;
+        worthwhile = opened.count;
+        scope->count = 0;
+        ok = scope_extend(t->job, scope, trial.items, trial.count, NO_INDEX);
+    }
+    for (size_t i = 0; i < worthwhile && i < opened.count; i++)
+        if (!PUSH(t->job, inputs, potential_of(t->job, t->network, opened.items[i])))
+            return false;
+    return !job_failed(t->job);
+}
+
+double forms_size(Tabulator *t, Form *const *forms, size_t count) {
+    size_t seen[64];
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < forms[i]->direct.count; k++) {
+            if (scope_find(seen, distinct, forms[i]->direct.scope[k]) != NO_INDEX)
+                continue;
+            if (distinct == COUNT_OF(seen))
+                return INFINITY;
+            seen[distinct++] = forms[i]->direct.scope[k];
+        }
+    return network_size(t->network, seen, distinct);
+}
+
+static const Factor **choose_factors(Tabulator *t, Form *const *forms, size_t count) {
+    const Factor **factors = NEW(t->job, const Factor *, count);
+    for (size_t i = 0; factors && i < count; i++)
+        factors[i] = &forms[i]->direct;
+    double size = forms_size(t, forms, count);
+    for (size_t i = 0; factors && i < count; i++)
+        if (size > (forms[i]->name ? SMALL_NAMED_TABLE : SMALL_TABLE) &&
+            factors[i] == &forms[i]->direct && !shrink(t, forms[i], factors, count, i))
+            return NULL;
+    return factors;
+}
+
+bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
+    Job *job = t->job;
+    const Factor **factors = choose_factors(t, forms, count);
+    Potentials inputs = {NEW(job, Potential *, count), count, count};
+    *join = (Join){count, NEW(job, const double *, count)};
+    if (!factors || !inputs.items || !join->cells)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        join->cells[i] = factors[i]->cells;
+        if (!(inputs.items[i] = potential_of_utility(job, factors[i])) ||
+            !scope_extend(job, &join->scope, factors[i]->scope, factors[i]->count, NO_INDEX))
+            return false;
+    }
+    sort_scope(&join->scope);
+    if (!look_through(t, &join->scope, &inputs))
+        return false;
+    double size = network_size(t->network, join->scope.items, join->scope.count);
+    if (!tabulator_afford(t, size, size) ||
+        !walk_plan(job, t->network, inputs.items, inputs.count, &join->scope, &join->walk))
+        return false;
+    join->size = (size_t)size;
+    walk_start(&join->walk);
+    return true;
+}
+
+double *join_factor(Tabulator *t, const Join *join, Factor *factor) {
+    double *cells = NEW(t->job, double, join->size);
+    *factor = (Factor){join->scope.count, join->scope.items, join->size, cells};
+    return cells;
+}
+
+Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b) {
+    Form *result = NEW(t->job, Form, 1);
+    Join join;
+    if (!result || !a || !b || !join_forms(t, (Form *[]){a, b}, 2, &join))
+        return NULL;
+    double *cells = join_factor(t, &join, &result->direct);
+    if (!cells)
+        return NULL;
+    const size_t *at = join.walk.at;
+    do
+        cells[join_cell(&join)] = apply(op, join.cells[0][at[0]], join.cells[1][at[1]]);
+    while (walk_next(&join.walk));
+    result->is_done = true;
+    result->latest = a->latest > b->latest ? a->latest : b->latest;
+    return result;
+}
