@@ -36,6 +36,7 @@ size_t tabulator_add(Tabulator *t, Variable draft) {
     bool has_states =
         draft.quantity != NO_INDEX && model_quantity(t->model, draft.quantity)->state_count > 0;
     network->is_cut |= draft.is_cut;
+    t->outcomes *= draft.function ? 1 : (double)draft.count;
     draft.rows = (size_t)network_size(network, draft.parents, draft.parent_count);
     draft.observed = NO_INDEX;
     for (size_t i = 0; !has_states && i < draft.parent_count; i++)

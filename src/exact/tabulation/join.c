@@ -2,8 +2,9 @@
  * variable. */
 #include "exact/tabulation/tabulator.h"
 
-/* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. */
-enum { SMALL_NAMED_TABLE = 16, MOST_OPENED = 32 };
+/* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. One that
+ * has none could not be named in a rule, and is looked through while the whole model is small. */
+enum { SMALL_NAMED_TABLE = 16, SMALL_MODEL = 1 << 15, MOST_OPENED = 32 };
 
 static bool is_in_other(const Factor *const *factors, size_t count, size_t which, size_t variable) {
     for (size_t i = 0; i < count; i++)
@@ -117,8 +118,9 @@ static const Factor **choose_factors(Tabulator *t, Form *const *forms, size_t co
     for (size_t i = 0; factors && i < count; i++)
         factors[i] = &forms[i]->direct;
     double size = forms_size(t, forms, count);
+    double small_unnamed = t->outcomes <= SMALL_MODEL ? SMALL_MODEL : SMALL_TABLE;
     for (size_t i = 0; factors && i < count; i++)
-        if (size > (forms[i]->name ? SMALL_NAMED_TABLE : SMALL_TABLE) &&
+        if (size > (forms[i]->name ? SMALL_NAMED_TABLE : small_unnamed) &&
             factors[i] == &forms[i]->direct && !shrink(t, forms[i], factors, count, i))
             return NULL;
     return factors;

@@ -50,6 +50,7 @@ typedef struct Tabulator {
     Network *network;
     size_t *variable_of;
     double depth, work;
+    double outcomes; /* The combinations of the chance quantities and decisions so far. */
     Form *forms; /* For each expression, and then for each quantity that is not a formula. */
     /* A copy of the model in which tabulated expressions have become quantities, whose values stand
      * after the real ones. So evaluate.h alone says what an operation means. */
