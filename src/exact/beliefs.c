@@ -1,7 +1,9 @@
 #include "exact/beliefs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "exact/deepen.h"
 #include "exact/diagram/strategy.h"
@@ -76,18 +78,26 @@ static int by_value(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Sorts numbers, and merges those that differ only by rounding into the one nearest 0. */
-static void merge_equal(Outcomes *outcomes) {
+/* Sorts numbers, and merges those that differ only by rounding into the one with fewest digits. The
+ * rounding of a sum goes by the size of its terms, for which its usual size stands. */
+static void merge_equal(Outcomes *outcomes, bool is_sum) {
     if (outcomes->count < 2)
         return;
     qsort(outcomes->items, outcomes->count, sizeof *outcomes->items, by_value);
+    double scale = 0;
+    for (size_t i = 0; is_sum && i < outcomes->count; i++)
+        if (isfinite(outcomes->items[i].value.number))
+            scale += outcomes->items[i].probability.value * fabs(outcomes->items[i].value.number);
     wald_outcome *last = outcomes->items;
     for (size_t i = 1; i < outcomes->count; i++) {
         const wald_outcome *next = &outcomes->items[i];
-        if (values_tie(last->value.number, next->value.number, 0))
-            last->probability.value += next->probability.value;
-        else
+        if (!values_tie(last->value.number, next->value.number, scale / 100)) {
             *++last = *next;
+            continue;
+        }
+        last->probability.value += next->probability.value;
+        if (strlen(digits_of(next->value.number).text) < strlen(digits_of(last->value.number).text))
+            last->value = next->value;
     }
     outcomes->count = (size_t)(last - outcomes->items) + 1;
 }
@@ -115,7 +125,7 @@ static bool summarize(Job *scratch, const Outcomes *outcomes, wald_belief *belie
         if (!outcome->value.label && !PUSH(scratch, &numbers, *outcome))
             return false;
     }
-    merge_equal(&numbers);
+    merge_equal(&numbers, false);
     belief->is_number = true;
     belief->summary = summarize_outcomes(numbers.items, numbers.count);
     return true;
@@ -139,7 +149,8 @@ static bool describe(Job *job, Job *scratch, const Network *network, const Quest
         if (model_has_evidence(model) && !variable->is_cut &&
             !add_impossible(job, scratch, model, question->quantity, &outcomes))
             return false;
-        merge_equal(&outcomes);
+        Op op = model_expr(model, quantity->definition)->op;
+        merge_equal(&outcomes, op == OP_ADD || op == OP_SUBTRACT);
     }
     bool is_finite = !variable->is_cut || (variable->function && is_clear_of_cut(least, depth));
     *belief =

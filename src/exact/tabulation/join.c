@@ -2,8 +2,9 @@
  * variable. */
 #include "exact/tabulation/tabulator.h"
 
-/* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. One that
- * has none could not be named in a rule, and is looked through while the whole model is small. */
+/* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. One
+ * that has none could not be named in a rule, and is looked through while the whole model is small.
+ */
 enum { SMALL_NAMED_TABLE = 16, SMALL_MODEL = 1 << 15, MOST_OPENED = 32 };
 
 static bool is_in_other(const Factor *const *factors, size_t count, size_t which, size_t variable) {
@@ -44,8 +45,9 @@ static void sort_scope(Indices *scope) {
 /* Whether it stands for a formula that is neither known nor observed. */
 static bool is_transparent(const Tabulator *t, size_t index) {
     const Variable *variable = network_variable(t->network, index);
-    return variable->function && (variable->quantity == NO_INDEX ||
-                                  !t->forms[t->model->expressions.count + variable->quantity].is_done);
+    return variable->function &&
+           (variable->quantity == NO_INDEX ||
+            !t->forms[t->model->expressions.count + variable->quantity].is_done);
 }
 
 /* Replaces the latest formula in a sorted scope by its parents. Gives it, or NO_INDEX. */
@@ -67,7 +69,8 @@ static size_t open_latest(Tabulator *t, Indices *scope) {
 static double opaque_size(const Tabulator *t, const Indices *scope) {
     double size = 1;
     for (size_t i = 0; i < scope->count; i++)
-        size *= is_transparent(t, scope->items[i]) ? 1 : network_size(t->network, scope->items + i, 1);
+        size *=
+            is_transparent(t, scope->items[i]) ? 1 : network_size(t->network, scope->items + i, 1);
     return size;
 }
 

@@ -51,7 +51,7 @@ typedef struct Tabulator {
     size_t *variable_of;
     double depth, work;
     double outcomes; /* The combinations of the chance quantities and decisions so far. */
-    Form *forms; /* For each expression, and then for each quantity that is not a formula. */
+    Form *forms;     /* For each expression, and then for each quantity that is not a formula. */
     /* A copy of the model in which tabulated expressions have become quantities, whose values stand
      * after the real ones. So evaluate.h alone says what an operation means. */
     Model shadow;
