@@ -15,6 +15,14 @@ OPERATION(causal)
 OPERATION(convert)
 
 TOPIC("Tests and quality control")
+OPERATION(bound)
+OPERATION(test)
+OPERATION(sprt)
+OPERATION(plan_evaluate)
+OPERATION(plan_design)
+OPERATION(plan_optimize)
+OPERATION(plan_standard)
+OPERATION(chart)
 
 TOPIC("Adaptive decisions")
 

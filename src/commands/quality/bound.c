@@ -1,0 +1,63 @@
+/* wald bound */
+#include "commands/quality/shared.h"
+
+static bool report_trials(Job *job, const Call *call, Document *doc) {
+    uint64_t failures = arg_count(call, "failures"), trials;
+    double upper = arg_number(call, "upper"), confidence = arg_number(call, "confidence");
+    if (!wald_bound_trials(failures, upper, confidence, &trials, job->error))
+        return false;
+    put_count(doc->root, "trials", trials);
+    headline(
+        doc,
+        "It takes %s trial%s to show, with %s confidence, that the failure rate is at most %s.",
+        show_count(doc, trials), plural(trials), show_percent(doc, confidence),
+        show_percent(doc, upper));
+    say(doc, "Run %s trial%s. Pass with %s.", show_count(doc, trials), plural(trials),
+        failures ? phrase(doc, "%s or fewer failures", show_count(doc, failures)) : "no failures");
+    return true;
+}
+
+static bool report_bounds(Job *job, const Call *call, Document *doc) {
+    uint64_t failures = arg_count(call, "failures"), trials = arg_count(call, "trials");
+    double confidence = arg_number(call, "confidence");
+    wald_bound bound;
+    if (!wald_bound_rate(failures, trials, confidence, &bound, job->error))
+        return false;
+    put_number(doc->root, "upper", bound.upper);
+    put_number(doc->root, "lower", bound.lower);
+    headline(
+        doc,
+        "After %s failure%s in %s trial%s, the failure rate is at most %s, with %s confidence.",
+        show_count(doc, failures), plural(failures), show_count(doc, trials), plural(trials),
+        show_percent(doc, bound.upper), show_percent(doc, confidence));
+    if (failures > 0)
+        say(doc, "With the same confidence it is at least %s. Each bound is exact and one-sided.",
+            show_percent(doc, bound.lower));
+    if (!isnan(bound.rule_of_three)) {
+        put_number(doc->root, "rule_of_three", bound.rule_of_three);
+        say(doc, "That bound is exact. The rule of three gives %s.",
+            show_percent(doc, bound.rule_of_three));
+    }
+    return true;
+}
+
+static bool run(Job *job, const Call *call, Document *doc) {
+    if (arg_given(call, "trials") == arg_given(call, "upper"))
+        return fail(
+            job, WALD_BAD_USAGE,
+            "give either --trials, to bound the rate, or --upper, to find the trials needed");
+    put_exact(doc);
+    put_number(doc->root, "confidence", arg_number(call, "confidence"));
+    return (arg_given(call, "upper") ? report_trials : report_bounds)(job, call, doc);
+}
+
+const Operation bound_operation = {
+    {"bound", "Bound a failure rate, or find the trials needed to",
+     "Gives exact one-sided (Clopper-Pearson) bounds on the rate behind some failures.",
+     "wald bound --failures 0 --trials 300\nwald bound --failures 2 --upper 1%"},
+    PARAMETERS(
+        {"failures", WALD_COUNT, "K", "The failures seen, or to be allowed", .required = true},
+        {"trials", WALD_COUNT, "N", "The trials run"},
+        {"upper", WALD_PROBABILITY, "P", "In place of --trials: the upper bound to show"},
+        {"confidence", WALD_PROBABILITY, "P", "The confidence of each bound", "95%"}),
+    .run = run};

@@ -1,0 +1,44 @@
+#include "commands/quality/feed.h"
+
+#include <string.h>
+
+bool feed_open(Job *job, const Call *call, const char *first, const char *second, Feed *feed) {
+    const char *path = arg_text(call, "data");
+    *feed = (Feed){job, .columns = {NO_INDEX, NO_INDEX}};
+    if (path && strcmp(path, "-") == 0) {
+        feed->stream = sheet_open(
+            job, path, &(wald_table_format){arg_text(call, "encoding"), arg_text(call, "sheet")});
+        feed->sheet = feed->stream ? sheet_header(feed->stream) : NULL;
+    } else {
+        feed->sheet = read_observations(job, call, "data");
+    }
+    return feed->sheet && (feed->columns[0] = sheet_column(job, feed->sheet, first)) != NO_INDEX &&
+           (!second || (feed->columns[1] = sheet_column(job, feed->sheet, second)) != NO_INDEX);
+}
+
+bool feed_next(Feed *feed) {
+    if (feed->row == feed->sheet->row_count) {
+        if (!feed->stream)
+            return false;
+        feed->before += feed->row;
+        feed->row = 0;
+        feed->sheet = sheet_next(feed->job, feed->stream);
+        if (!feed->sheet || feed->sheet->row_count == 0)
+            return feed->sheet && feed->before == 0 && sheet_require_rows(feed->job, feed->sheet);
+    }
+    for (size_t i = 0; i < 2 && feed->columns[i] != NO_INDEX; i++)
+        if (!sheet_number(feed->job, feed->sheet, feed->row, feed->columns[i], &feed->values[i]))
+            return false;
+    feed->row++;
+    return true;
+}
+
+bool feed_blame(const Feed *feed, size_t which) {
+    return blame_cell(feed->job, feed->sheet, feed->before, feed->columns[which]);
+}
+
+void chart_path(Document *doc, Chart *chart, const Path *path) {
+    const Node *rows = PUT_RECORDS(aside_object(doc), "path", path->items, path->count,
+                                   FIELDS(FIELD(PathPoint, n), FIELD(PathPoint, value)));
+    chart_series(chart, (Series){"Observed", rows, "n", "value"});
+}

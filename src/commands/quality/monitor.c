@@ -1,0 +1,154 @@
+/* wald sprt, risk-adjusted or as a CUSUM. */
+#include "commands/quality/feed.h"
+
+typedef struct Watch {
+    wald_monitor monitor;
+    const char *means; /* The column of each row's null mean, or NULL if all have `mean`. */
+    double mean;
+    wald_sprt_run run;
+    LIST(double) expected;
+    LIST(uint64_t) alarms;
+    Path path;
+} Watch;
+
+/* Two plain hypotheses are a ratio with the same risk in every row. */
+static bool read_plain(Job *job, const Call *call, Watch *watch) {
+    wald_hypotheses plain;
+    if (!require_options(job, call, NAMES("null", "alternative"),
+                         "a monitor that is not risk-adjusted") ||
+        !wald_hypotheses_parse(arg_text(call, "null"), arg_text(call, "alternative"), &plain,
+                               job->error))
+        return false;
+    watch->mean = plain.null;
+    watch->monitor.family = plain.family;
+    watch->monitor.ratio = plain.alternative / plain.null;
+    if (plain.family == WALD_BERNOULLI)
+        watch->monitor.ratio *= (1 - plain.null) / (1 - plain.alternative);
+    return plain.family == WALD_BERNOULLI || plain.family == WALD_POISSON ||
+           fail(job, WALD_BAD_USAGE,
+                "--cusum and --restart need Bernoulli or Poisson observations");
+}
+
+static bool read_ratio(Job *job, const Call *call, Watch *watch) {
+    bool by_odds = arg_given(call, "odds-ratio");
+    if (!arg_excludes(job, call, "odds-ratio", "rate-ratio") ||
+        !arg_needs(job, call, "odds-ratio", "risk") ||
+        !arg_needs(job, call, "risk", "odds-ratio") ||
+        !arg_needs(job, call, "rate-ratio", "expected") ||
+        !arg_needs(job, call, "expected", "rate-ratio"))
+        return false;
+    if (!by_odds && !arg_given(call, "rate-ratio"))
+        return read_plain(job, call, watch);
+    watch->monitor.family = by_odds ? WALD_BERNOULLI : WALD_POISSON;
+    watch->monitor.ratio = arg_number(call, by_odds ? "odds-ratio" : "rate-ratio");
+    watch->means = arg_text(call, by_odds ? "risk" : "expected");
+    return forbid_options(job, call, NAMES("null", "alternative"), "a risk-adjusted test") &&
+           require_options(job, call, NAMES("column"), "a risk-adjusted test");
+}
+
+static bool read_bounds(Job *job, const Call *call, wald_monitor *monitor) {
+    monitor->restarts = arg_given(call, "restart") || arg_given(call, "cusum");
+    if (!arg_given(call, "cusum"))
+        return require_options(job, call, NAMES("alpha", "beta"), "a test without --cusum") &&
+               wald_sprt_bounds(arg_number(call, "alpha"), arg_number(call, "beta"),
+                                &monitor->lower, &monitor->upper, job->error);
+    monitor->upper = arg_number(call, "cusum");
+    return monitor->upper > 0 || fail(job, WALD_BAD_INPUT, "--cusum must be above 0, such as 4.5");
+}
+
+static bool follow(Job *job, const Call *call, Watch *watch) {
+    Feed feed;
+    if (!feed_open(job, call, arg_text(call, "column"), watch->means, &feed))
+        return false;
+    wald_sprt_run *run = &watch->run;
+    while ((watch->monitor.restarts || run->decision == WALD_CONTINUE) && feed_next(&feed)) {
+        double expected = watch->means ? feed.values[1] : watch->mean;
+        if (!wald_monitor_observe(&watch->monitor, run, expected, feed.values[0], job->error)) {
+            wald_sprt_run trial = {0};
+            bool mean_is_valid =
+                wald_monitor_observe(&watch->monitor, &trial, expected, 0, &(wald_error){0});
+            return feed_blame(&feed, !mean_is_valid);
+        }
+        if (!PUSH(job, &watch->expected, expected) ||
+            !PUSH(job, &watch->path, (PathPoint){run->rows, run->log_likelihood_ratio}) ||
+            (run->decision == WALD_REJECT && !PUSH(job, &watch->alarms, run->rows)))
+            return false;
+    }
+    return !job_failed(job);
+}
+
+static void report_decision(Document *doc, const wald_sprt_run *run) {
+    static const char *const verdicts[] = {"No decision after", "Accept the null at",
+                                           "Reject the null at"};
+    static const char *const orders[] = {
+        "Keep observing.", "Stop: no change of that size is present.", "Stop, and investigate."};
+    put_verdict(doc, run->decision);
+    put_number(doc->root, "stopped_at", run->decision == WALD_CONTINUE ? NAN : (double)run->rows);
+    headline(doc, "%s row %s: the log-likelihood ratio is %s.", verdicts[run->decision],
+             show_count(doc, run->rows), show_rounded(doc, run->log_likelihood_ratio, 4));
+    say(doc, "%s", orders[run->decision]);
+}
+
+static bool report_false_alarm(Job *job, Document *doc, const Watch *watch) {
+    double chance = NAN;
+    if (wald_monitor_false_alarm(&watch->monitor, watch->expected.items, watch->expected.count,
+                                 &chance, &job->settings, job->error))
+        say(doc, "If all is well, the exact chance of any alarm over these rows is %s.",
+            show_percent(doc, chance));
+    else if (job_recover(job, WALD_TOO_LARGE))
+        say_each(doc,
+                 WALD_STRINGS("There are too many rows to find the chance of a false alarm; run "
+                              "a shorter period to see it."));
+    put_number(doc->root, "false_alarm_probability", job_failed(job) ? NAN : chance);
+    return !job_failed(job);
+}
+
+static bool report_alarms(Job *job, Document *doc, const Watch *watch) {
+    size_t count = watch->alarms.count;
+    const Node *alarms = put_rows(doc, "alarms", watch->alarms.items, count);
+    set_csv_table(doc, alarms, COLUMNS({"alarms"}));
+    headline(doc, "%s alarm%s in %s row%s.", count ? show_count(doc, count) : "No", plural(count),
+             show_count(doc, watch->run.rows), plural(watch->run.rows));
+    if (!report_false_alarm(job, doc, watch))
+        return false;
+    if (count == 0)
+        say(doc, "Keep observing.");
+    else
+        say(doc, "Investigate what led up to %s.",
+            show_rows(doc, watch->alarms.items, count, NULL));
+    return true;
+}
+
+bool run_monitor(Job *job, const Call *call, Document *doc) {
+    Watch watch = {0};
+    if (!forbid_options(job, call,
+                        NAMES("design", "max-n", "lines", "at", "time", "failed", "prior",
+                              "false-alarm-cost", "miss-cost", "sample-cost"),
+                        "a risk-adjusted or restarting test") ||
+        !require_options(job, call, NAMES("data"), "a risk-adjusted or restarting test") ||
+        !read_ratio(job, call, &watch) || !read_bounds(job, call, &watch.monitor) ||
+        !follow(job, call, &watch))
+        return false;
+    const wald_monitor *monitor = &watch.monitor;
+    put_exact(doc);
+    Node *bounds = put_object(doc->root, "bounds");
+    put_number(bounds, "lower", monitor->lower);
+    put_number(bounds, "upper", monitor->upper);
+    put_count(doc->root, "rows", watch.run.rows);
+    put_number(doc->root, "log_likelihood_ratio", watch.run.log_likelihood_ratio);
+    say(doc,
+        "The alternative multiplies each row's %s by %s. The log-likelihood ratio runs between %s "
+        "and %s%s.",
+        monitor->family == WALD_BERNOULLI ? "odds" : "rate", show_rounded(doc, monitor->ratio, 4),
+        show_rounded(doc, monitor->lower, 4), show_rounded(doc, monitor->upper, 4),
+        monitor->restarts ? ", and starts again from 0 on reaching either" : "");
+    Chart *chart =
+        add_chart(doc, CHART_LINES, "Evidence of a change", "Row", "Log-likelihood ratio");
+    chart_path(doc, chart, &watch.path);
+    chart_mark(chart, MARK_Y, 0, monitor->upper, "Alarm");
+    chart_mark(chart, MARK_Y, 0, monitor->lower, monitor->restarts ? "Restart" : "Accept");
+    if (monitor->restarts)
+        return report_alarms(job, doc, &watch);
+    report_decision(doc, &watch.run);
+    return true;
+}

@@ -1,0 +1,204 @@
+/* A staged plan is worked back an item at a time, like a sequential one. Within a stage, "to stop"
+ * is to finish the stage and then give a verdict that is already certain. */
+#include "quality/plans/costs.h"
+
+StopCosts verdict_costs(Costing *costing, size_t n, double fraction) {
+    double rest = (double)(int64_t)(costing->lot - n);
+    return (StopCosts){rest * costing->costs.defect * fraction,
+                       costing->costs.reject + rest * costing->costs.screen};
+}
+
+static StopCosts costs_after(Costing *costing, size_t n, int64_t defectives) {
+    return verdict_costs(costing, n, prior_mean(&costing->prior, (double)n, (double)defectives));
+}
+
+static bool accepts(Costing *costing, size_t n, int64_t defectives) {
+    StopCosts costs = costs_after(costing, n, defectives);
+    return costs.low <= costs.high;
+}
+
+static void keep_if_best(Costing *costing, const Schedule *schedule) {
+    if (schedule->cost < costing->best.cost * (1 - 1e-11))
+        costing->best = *schedule;
+}
+
+/* A single plan as its size grows: its chance of accepting, and the expected fraction over the lots
+ * that it accepts, counting 0 for the others. */
+typedef struct Acceptance {
+    int64_t number;
+    double chance, fraction;
+} Acceptance;
+
+static void count_in(Costing *costing, size_t n, double sign, Acceptance *acceptance) {
+    double defectives = (double)acceptance->number;
+    double chance = sign * prior_predictive(&costing->prior, (double)n, defectives);
+    acceptance->chance += chance;
+    acceptance->fraction += chance * prior_mean(&costing->prior, (double)n, defectives);
+}
+
+static void add_item(Costing *costing, size_t n, Acceptance *acceptance) {
+    if (acceptance->number >= 0) {
+        double edge = (double)acceptance->number, before = (double)n - 1;
+        double lost = prior_predictive(&costing->prior, before, edge) *
+                      prior_mean(&costing->prior, before, edge);
+        acceptance->chance -= lost;
+        acceptance->fraction -= lost * prior_mean(&costing->prior, (double)n, edge + 1);
+    }
+    while (acceptance->number < (int64_t)n && accepts(costing, n, acceptance->number + 1)) {
+        acceptance->number++;
+        count_in(costing, n, 1, acceptance);
+    }
+    for (; acceptance->number >= 0 && !accepts(costing, n, acceptance->number);
+         acceptance->number--)
+        count_in(costing, n, -1, acceptance);
+}
+
+/* What n items would cost if they revealed the fraction itself. This is concave in n, and exact for
+ * the whole lot: so once it passes the best cost, it stays above. */
+static double informed_cost(Costing *costing, size_t n) {
+    StopCosts costs = verdict_costs(costing, n, 1);
+    double verdict =
+        costs.low > 0 ? costs.low * prior_capped_mean(&costing->prior, costs.high / costs.low) : 0;
+    return costing->costs.stage + costing->costs.sample * (double)n + verdict;
+}
+
+bool cost_single_plans(Costing *costing) {
+    const wald_lot_costs *costs = &costing->costs;
+    StopCosts blind = costs_after(costing, 0, 0);
+    costing->best = (Schedule){.cost = fmin(blind.low, blind.high)};
+    keep_if_best(costing, &(Schedule){1, {costing->lot}, informed_cost(costing, costing->lot)});
+    Acceptance acceptance = {0, 1, prior_mean(&costing->prior, 0, 0)};
+    if (!PUSH(costing->job, &costing->singles, (SinglePlan){costing->best.cost}))
+        return false;
+    for (size_t n = 1; n < costing->lot; n++) {
+        if ((n & (n >> 4 ? 15 : 0)) == 0 && informed_cost(costing, n) >= costing->best.cost)
+            break;
+        add_item(costing, n, &acceptance);
+        StopCosts verdicts = verdict_costs(costing, n, acceptance.fraction);
+        double cost = costs->stage + costs->sample * (double)n + verdicts.low +
+                      verdicts.high * (1 - acceptance.chance);
+        keep_if_best(costing, &(Schedule){1, {n}, cost});
+        if (!PUSH(costing->job, &costing->singles, (SinglePlan){cost, acceptance.number}) ||
+            (n % 4096 == 0 && !job_progress(costing->job, "Costing single plans", NAN)))
+            return false;
+    }
+    return true;
+}
+
+typedef struct Pass {
+    Costing *costing;
+    const Schedule *schedule; /* NULL if every item is a stage. */
+    size_t first_end;         /* The first of its ends that counts. */
+    double rebate, bound;
+    Schedule chosen;
+} Pass;
+
+static size_t next_end(const Pass *pass, size_t n) {
+    if (!pass->schedule || (n == 0 && pass->first_end == 0))
+        return n;
+    size_t stage = pass->first_end;
+    while (pass->schedule->ends[stage] < n)
+        stage++;
+    return pass->schedule->ends[stage];
+}
+
+static StopCosts stop(void *context, size_t n, int64_t defectives) {
+    const Pass *pass = context;
+    Costing *costing = pass->costing;
+    size_t end = next_end(pass, n);
+    double sampling = costing->costs.sample * (double)(int64_t)(end - n);
+    StopCosts costs =
+        verdict_costs(costing, end, prior_mean(&costing->prior, (double)n, (double)defectives));
+    return (StopCosts){sampling + costs.low, sampling + costs.high};
+}
+
+static void go_on(void *context, size_t n, CostRow *row, const double *later) {
+    const Pass *pass = context;
+    Costing *costing = pass->costing;
+    double cost = costing->costs.sample + (next_end(pass, n) == n ? costing->costs.stage : 0);
+    double size = (double)n, work = costing->prior.work;
+    for (int64_t k = 0; k < (int64_t)row->count; k++) {
+        double fraction = prior_mean(&costing->prior, size, (double)(row->first + k));
+        row->costs[k] = cost + later[k] + fraction * (later[k + 1] - later[k]);
+    }
+    costing->backward.work += costing->prior.work - work;
+    costing->prior.work = work;
+}
+
+/* What the second stage saves, were the first to end here. */
+static double saving_at(Pass *pass, size_t n, const CostRow *row, int64_t defectives) {
+    StopCosts now = costs_after(pass->costing, n, defectives), later = stop(pass, n, defectives);
+    double going_on = defectives > row->low && defectives < row->high
+                          ? row->costs[defectives - row->first]
+                          : fmin(later.low, later.high);
+    return fmin(now.low, now.high) - pass->costing->costs.stage - going_on;
+}
+
+/* The saving falls away on both sides of where the two verdicts cost the same. */
+static void add_savings(Pass *pass, size_t n, const CostRow *row, int64_t from, int64_t step,
+                        double *cost, double *bound) {
+    FractionPrior *prior = &pass->costing->prior;
+    double chance = 0, size = (double)n;
+    for (int64_t defectives = from; defectives >= 0 && defectives <= (int64_t)n;
+         defectives += step) {
+        double saving = saving_at(pass, n, row, defectives);
+        if (saving + pass->rebate <= 0)
+            return;
+        double lower = (double)(step > 0 ? defectives - 1 : defectives);
+        double fraction = chance > 1e-200 ? prior_mean(prior, size - 1, lower) : 0;
+        double ratio = (size - lower) * fraction / ((lower + 1) * (1 - fraction));
+        chance = fraction < 1e-9 || fraction > 1 - 1e-6
+                     ? prior_predictive(prior, size, (double)defectives)
+                 : step > 0 ? chance * ratio
+                            : chance / ratio;
+        *cost -= saving > 0 ? chance * saving : 0;
+        *bound -= chance * (saving + pass->rebate);
+        pass->costing->backward.work += 10;
+    }
+}
+
+static void try_first_end(void *context, size_t n, const CostRow *row) {
+    Pass *pass = context;
+    if (n == 0 || n >= pass->schedule->ends[1] || n >= pass->costing->singles.count)
+        return;
+    SinglePlan single = pass->costing->singles.items[n];
+    double cost = single.cost, bound = single.cost;
+    add_savings(pass, n, row, single.accept, -1, &cost, &bound);
+    add_savings(pass, n, row, single.accept + 1, 1, &cost, &bound);
+    pass->bound = fmin(pass->bound, bound);
+    if (cost <= pass->chosen.cost) {
+        pass->chosen.cost = cost;
+        pass->chosen.ends[0] = n;
+    }
+}
+
+static double work_back(Pass *pass, Limits *limits) {
+    Costing *costing = pass->costing;
+    Backward *backward = &costing->backward;
+    backward->job = costing->job;
+    backward->context = pass;
+    backward->greatest_step = 1;
+    backward->is_positive = backward->is_binary = true;
+    backward->stop = stop;
+    backward->go_on = go_on;
+    backward->visit = pass->first_end ? try_first_end : NULL;
+    size_t horizon =
+        pass->schedule ? pass->schedule->ends[pass->schedule->count - 1] : costing->lot;
+    return backward_run(backward, horizon, 0, limits);
+}
+
+bool cost_schedule(Costing *costing, Schedule *schedule, double rebate, double *bound) {
+    Pass pass = {costing, schedule, 1, rebate, INFINITY, *schedule};
+    pass.chosen.cost = INFINITY;
+    if (isnan(work_back(&pass, NULL)))
+        return false;
+    *schedule = pass.chosen;
+    keep_if_best(costing, schedule);
+    if (bound)
+        *bound = pass.bound;
+    return true;
+}
+
+double cost_rule(Costing *costing, const Schedule *schedule, Limits *limits) {
+    return work_back(&(Pass){costing, schedule}, limits);
+}

@@ -1,0 +1,66 @@
+/* The sequential test of least expected cost. With no end it has constant bounds on the likelihood
+ * ratio (Wald and Wolfowitz), which are read from the early part of a long induction. */
+#include "quality/sequential/induction.h"
+
+/* Bounds that are surely no narrower than the best: an error that is left should not cost less
+ * than the observations that would make it e times rarer. */
+static Rule widest_rule(const wald_hypotheses *hypotheses, const wald_error_costs *costs) {
+    LogRatio ratio = log_ratio_of(hypotheses);
+    double drift = fmax(log_ratio_at(ratio, 1, hypotheses->alternative),
+                        -log_ratio_at(ratio, 1, hypotheses->null));
+    return rule_of_bounds(hypotheses, -log1p(costs->miss * drift / costs->sample) - 0.5,
+                          log1p(costs->false_alarm * drift / costs->sample) + 0.5);
+}
+
+/* For counts, each line goes midway between the nearest sums that stop and that go on. */
+static Rule straighten(const Induction *induction, size_t rows) {
+    wald_observation family = induction->hypotheses.family;
+    Rule rule = rule_of_bounds(&induction->hypotheses, 0, 0);
+    Limits stopping = {-INFINITY, INFINITY}, going = {INFINITY, -INFINITY};
+    for (size_t n = is_counted(family) ? 0 : rows; n <= rows; n++) {
+        Limits limits = induction->limits.items[n];
+        double middle = rule.slope * (double)n, step = is_counted(family) ? 1 : 0;
+        if (family == WALD_NORMAL || limits.low >= 0)
+            stopping.low = fmax(stopping.low, limits.low - middle);
+        if (family != WALD_BERNOULLI || limits.high <= (double)n)
+            stopping.high = fmin(stopping.high, limits.high - middle);
+        if (limits.low + step > limits.high - step)
+            continue;
+        going.low = fmin(going.low, limits.low + step - middle);
+        going.high = fmax(going.high, limits.high - step - middle);
+    }
+    rule.low = isfinite(stopping.low) ? (stopping.low + going.low) / 2 : going.low - 1e-6;
+    rule.high = isfinite(stopping.high) ? (stopping.high + going.high) / 2 : going.high + 1e-6;
+    return rule;
+}
+
+bool bayes_rule(Assessor *assessor, const wald_error_costs *costs, size_t max_n, Rule *rule,
+                wald_verdict *at_once) {
+    const wald_hypotheses *hypotheses = &assessor->hypotheses;
+    if (costs->sample == 0 && max_n == 0)
+        return fail(assessor->job, WALD_BAD_USAGE,
+                    "with free observations the best test never ends; give --sample-cost, or "
+                    "--max-n");
+    Rule widest = widest_rule(hypotheses, costs);
+    double run = longest_run(hypotheses, &widest) / 2 + 100;
+    double horizon = max_n ? (double)max_n : ceil(2 * run);
+    widest.end = max_n;
+    if (costs->sample > 0 && !check_effort(assessor, &widest, 12))
+        return false;
+    if (horizon > 10 * LONGEST_BOUNDARY)
+        return fail(assessor->job, WALD_TOO_LARGE,
+                    "the best test could run to %.2g observations, too many to work back from; "
+                    "give --max-n, or count several items as one observation",
+                    run);
+    Prices prices = {log((1 - costs->prior) * costs->false_alarm), log(costs->prior * costs->miss),
+                     hypotheses->null, (1 - costs->prior) * costs->sample,
+                     costs->prior * costs->sample};
+    Induction induction = {assessor->job, *hypotheses};
+    if (!induce(&induction, &prices, (size_t)horizon))
+        return false;
+    *rule = max_n ? induced_rule(&induction) : straighten(&induction, (size_t)(run / 2));
+    Limits start = induction.limits.items[0];
+    if (start.low >= 0 || start.high <= 0 || (!max_n && !(rule->low < 0 && rule->high > 0)))
+        *at_once = break_even_ratio(costs) < 0 ? WALD_REJECT : WALD_ACCEPT;
+    return true;
+}
