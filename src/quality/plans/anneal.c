@@ -1,7 +1,7 @@
 /* Plans of three or more stages, by simulated annealing from a fixed seed. The plan that is kept
  * meets both risks exactly, but a better one may exist. */
-#include "base/map.h"
 #include "base/parallel.h"
+#include "kernels/random.h"
 #include "probability/special.h"
 #include "quality/plans/design.h"
 
@@ -13,15 +13,14 @@ enum { CHAINS = 8, GOOD = 0, BAD = 1 };
 
 typedef struct Chain {
     const PlanSearch *search;
-    uint64_t seed[2]; /* Its number, and how many draws it has made. */
+    uint64_t seed, draws;
     Forward forward;
     LIST(double) taps;
     Candidate *trial;
 } Chain;
 
 static double uniform(Chain *chain) {
-    chain->seed[1]++;
-    return (double)(hash_bytes(chain->seed, sizeof chain->seed) >> 11) * 0x1p-53;
+    return (double)(random_mix(chain->seed, chain->draws++) >> 11) * 0x1p-53;
 }
 
 /* Adds the next sample to one lane. What reaches the rejection number is left out. */
@@ -68,7 +67,7 @@ static bool sample_stage(void *context, Forward *forward, size_t index, StageEnd
 /* A risk above its limit costs more than the sample that it saves, and one below earns less. */
 static double penalty(double rate, double limit) {
     double excess = log(fmax(rate, 1e-3 * limit) / limit);
-    return excess * (excess > 0 ? 1.2 : 0.3) / (1 - log(limit)) * 1.5;
+    return excess * (excess > 0 ? 1.6 + 8 * excess : 0.5) / (1 - log(limit));
 }
 
 /* Lower is better. NaN on failure. */
@@ -164,7 +163,7 @@ typedef struct Annealing {
 static bool run_chain(Job *worker, void *context, size_t number) {
     Annealing *annealing = context;
     const PlanSearch *search = annealing->search;
-    Chain chain = {search, {number}, {worker}};
+    Chain chain = {search, random_mix(1, number), 0, {worker}};
     Candidate *best = &annealing->bests[number];
     Candidate plan = first_plan(search, annealing->stage_count, 1.2 + 0.1 * (double)number);
     *best = search->best;
