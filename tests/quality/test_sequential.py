@@ -1,0 +1,289 @@
+"""Sequential tests: exact risks against simulation and other routes, and runs on data."""
+
+import itertools
+import json
+import math
+import subprocess
+
+import numpy as np
+import pytest
+from command import WALD, answer, output, refusal
+from pytest import approx
+
+RUNS = 20_000
+RATES = ["--alpha", 0.05, "--beta", 0.1]
+COSTS = ["--prior", 0.3, "--false-alarm-cost", 200, "--miss-cost", 500, "--sample-cost", 1]
+SPELLINGS = {
+    "bernoulli": "bernoulli({})",
+    "poisson": "poisson({})",
+    "normal": "normal({}, 2)",
+    "exponential": "exponential(mean = {})",
+}
+PAIRS = [
+    ("bernoulli", 0.1, 0.3),
+    ("bernoulli", 0.9, 0.7),
+    ("poisson", 1.1, 2),
+    ("poisson", 40, 36),
+    ("normal", 10, 11),
+    ("normal", 0, -2.5),
+    ("exponential", 200, 100),
+    ("exponential", 1, 2.5),
+]
+
+
+def hypotheses(family, null, alternative):
+    spelling = SPELLINGS[family]
+    return ["--null", spelling.format(null), "--alternative", spelling.format(alternative)]
+
+
+def draw(rng, family, mean, count):
+    if family == "bernoulli":
+        return rng.random(count) < mean
+    return rng.normal(mean, 2, count) if family == "normal" else getattr(rng, family)(mean, count)
+
+
+def limits(test, n):
+    """Accept and reject, with NaN where the test cannot."""
+    if "max_n" in test:
+        row = test["boundary"][n - 1]
+        return [math.nan if row[key] is None else row[key] for key in ("accept", "reject")]
+    lines = test["lines"]
+    return [lines[key] + lines["slope"] * n for key in ("accept", "reject")]
+
+
+def simulate(test, family, mean, towards):
+    """Whether each run accepted, and its size, by the rule as it is reported."""
+    rng, sums, accepted, sizes = np.random.default_rng(1), np.zeros(RUNS), [], []
+    for n in itertools.count(1):
+        sums = sums + draw(rng, family, mean, len(sums))
+        accept, reject = limits(test, n)
+        accepts, rejects = towards * (accept - sums) >= 0, towards * (sums - reject) >= 0
+        accepted.append(accepts[accepts | rejects])
+        sizes.append(np.full(len(accepted[-1]), n))
+        sums = sums[~(accepts | rejects)]
+        if len(sums) == 0:
+            return np.concatenate(accepted), np.concatenate(sizes)
+
+
+def assert_agrees(accept, expected_n, accepted, sizes):
+    assert accepted.mean() == approx(accept, abs=4.5 * math.sqrt(accept * (1 - accept) / RUNS))
+    assert sizes.mean() == approx(expected_n, abs=4.5 * sizes.std() / math.sqrt(RUNS) + 1e-4)
+
+
+@pytest.mark.parametrize("design", ["wald", "calibrated", "minimax", "bayes"])
+@pytest.mark.parametrize("is_capped", [False, True])
+@pytest.mark.parametrize(("family", "null", "alternative"), PAIRS)
+def test_exact_risks_agree_with_simulation(family, null, alternative, is_capped, design):
+    words = hypotheses(family, null, alternative)
+    fixed_n = answer("test", *words, *RATES)["n"]
+    words += ["--design", design, *(COSTS if design == "bayes" else RATES)]
+    test = answer("sprt", *words, *(["--max-n", fixed_n + 2] if is_capped else []))
+    towards, sizes = math.copysign(1, alternative - null), test["expected_n"]
+    assert_agrees(1 - test["alpha"], sizes["null"], *simulate(test, family, null, towards))
+    assert_agrees(test["beta"], sizes["alternative"], *simulate(test, family, alternative, towards))
+    worst = simulate(test, family, test["worst_at"], towards)[1]
+    assert worst.mean() == approx(sizes["worst"], rel=0.025)
+    if is_capped:
+        assert test["max_n"] <= fixed_n + 2
+    if design != "bayes" and (is_capped or design != "wald"):
+        assert test["alpha"] <= 0.05 and test["beta"] <= 0.1
+
+
+@pytest.mark.parametrize(("family", "null", "alternative"), PAIRS)
+def test_each_design_wins_on_its_own_measure(family, null, alternative):
+    words = hypotheses(family, null, alternative)
+    wald, calibrated, minimax = (
+        answer("sprt", *words, *RATES, *COSTS, "--design", design)
+        for design in ("wald", "calibrated", "minimax")
+    )
+    bayes = answer("sprt", *words, *COSTS, "--design", "bayes")
+    capped = answer("sprt", *words, *COSTS, "--design", "bayes", "--max-n", 1000)
+    assert bayes["expected_cost"] == approx(capped["expected_cost"], rel=1e-5)
+    assert all(
+        bayes["expected_cost"] < test["expected_cost"] for test in (wald, calibrated, minimax)
+    )
+    assert calibrated["expected_n"]["null"] < wald["expected_n"]["null"]
+    assert minimax["expected_n"]["worst"] < min(calibrated["expected_n"]["worst"], wald["fixed_n"])
+
+
+def test_worst_size_is_the_peak_of_the_curve():
+    words = [*hypotheses("bernoulli", 0.01, 0.1), *RATES, "--at", "0:0.2:0.0002"]
+    test = answer("sprt", *words)
+    peak = max(point["expected_n"] for point in test["curve"])
+    assert test["expected_n"]["worst"] == approx(peak, rel=1e-5)
+    assert test["curve"][0] == {"at": 0, "accept": 1, "expected_n": 24}
+
+
+def test_gamblers_ruin():
+    words = [*hypotheses("bernoulli", 0.45, 0.55), "--alpha", 0.001, "--beta", 0.001]
+    test = answer("sprt", *words, "--at", 0.5)
+    assert test["curve"] == [{"at": 0.5, "accept": approx(0.5), "expected_n": approx(35**2)}]
+    assert test["alpha"] == approx(1 / (1 + (0.55 / 0.45) ** 35), rel=1e-10)
+
+
+@pytest.mark.parametrize(("gap", "rate"), [(0.02, 0.05), (0.3, 1e-8), (1, 0.05), (8, 0.01)])
+def test_normal_risks_solve_the_integral_equation(gap, rate):
+    test = answer("sprt", *hypotheses("normal", 0, gap), "--alpha", rate, "--beta", 0.1)
+    low, high, slope = (test["lines"][key] / 2 for key in ("accept", "reject", "slope"))
+    nodes, weights = np.polynomial.legendre.leggauss(int(2 * (high - low)) + 40)
+    x, weights = low + (nodes + 1) * (high - low) / 2, weights * (high - low) / 2
+    starts = np.append(x, 0)
+    step = np.exp(-((x - starts[:, None] + slope) ** 2) / 2) * weights / math.sqrt(2 * math.pi)
+    crossing = np.array([math.erfc((high - start + slope) / 2**0.5) / 2 for start in starts])
+    gains = np.column_stack([crossing, np.ones(len(starts))])
+    solved = np.linalg.solve(np.eye(len(x)) - step[:-1], gains[:-1])
+    alpha, size = gains[-1] + step[-1] @ solved
+    assert (test["alpha"], test["expected_n"]["null"]) == approx((alpha, size), rel=2e-5, abs=0)
+
+
+def test_published_kiefer_weiss_design():
+    """Novikov, Novikov and Farkhshatov (2022) give 93.79."""
+    words = [*hypotheses("bernoulli", 0.05, 0.15), "--alpha", 0.025, "--beta", 0.025]
+    test = answer("sprt", *words, "--design", "minimax")
+    assert max(test["alpha"], test["beta"]) <= 0.025
+    assert 93.55 <= test["expected_n"]["worst"] <= 94.2
+
+
+def test_bayes_cost_is_that_of_the_full_tree():
+    horizon, later = 400, None
+    for n in range(horizon, -1, -1):
+        ones = np.arange(n + 1)
+        belief = 1 / (1 + 0.7 / 0.3 * np.exp(-ones * math.log(3) - (n - ones) * math.log(7 / 9)))
+        cost, chance = np.minimum(500 * belief, 200 * (1 - belief)), 0.1 + 0.2 * belief
+        if n < horizon:
+            cost = np.minimum(cost, 1 + chance * later[1:] + (1 - chance) * later[:-1])
+        later = cost
+    test = answer("sprt", *hypotheses("bernoulli", 0.1, 0.3), *COSTS)
+    assert test["expected_cost"] == approx(later[0], rel=1e-9)
+
+
+@pytest.mark.parametrize("family", SPELLINGS)
+def test_dear_observations_are_not_taken(family):
+    test = answer("sprt", *hypotheses(family, 0.1, 0.3), *COSTS[:-1], 150)
+    assert (test["expected_cost"], test["expected_n"]["null"], test["alpha"]) == (140, 0, 1)
+
+
+@pytest.mark.parametrize(("null", "alternative"), [(200, 100), (100, 180)])
+@pytest.mark.parametrize("cap", [[], ["--max-n", 30]])
+def test_life_test_on_time_agrees_with_simulation(null, alternative, cap):
+    words = [*hypotheses("exponential", null, alternative), *RATES, *cap]
+    test = answer("sprt", *words, "--data", "-", "--time", "t", stdin="t\n1\n")
+    rng, times, outcomes, sizes = np.random.default_rng(2), np.zeros(RUNS), [], []
+    deadline = max(test["lines"]["accept"], test["lines"]["reject"])
+    for n in itertools.count(1):
+        times += rng.exponential(null, len(times))
+        accept, reject = limits(test, n)
+        early, next_deadline = (reject, accept) if null > alternative else (accept, reject)
+        is_late, is_early = times >= deadline, times <= early
+        outcomes += [is_late[is_late | is_early] == (null > alternative)]
+        sizes += [n - is_late[is_late | is_early]]
+        times, deadline = times[~(is_late | is_early)], next_deadline
+        if len(times) == 0:
+            break
+    simulated = np.concatenate(outcomes), np.concatenate(sizes)
+    assert_agrees(1 - test["alpha"], test["expected_n"]["null"], *simulated)
+
+
+def test_life_test_accepts_between_failures():
+    words = [*hypotheses("exponential", 200, 100), "--alpha", 0.1, "--beta", 0.1, "--data", "-"]
+    data = "t,failed\n120,1\n250,0\n30,1\n900,1\nnot read,7\n"
+    test = answer("sprt", *words, "--time", "t", "--failed", "failed", stdin=data)
+    assert (test["decision"], test["stopped_at"]) == ("accept", 4)
+    assert test["stopped_time"] == approx(200 * math.log(9 * 4))
+    assert test["log_likelihood_ratio"] == approx(-math.log(9))
+    assert test["beta"] == approx((1 - test["alpha"]) / 9, rel=1e-10)
+
+
+def test_touching_a_line_stops_the_test():
+    words = [*hypotheses("bernoulli", 0.02, 0.2), "--lines", "0.1,-0.7,1.7", "--data", "-"]
+    assert answer("sprt", *words, stdin="x\n" + "0\n" * 9)["stopped_at"] == 7
+    assert answer("sprt", *words, stdin="x\n1\n0\n1\n0\n")["stopped_at"] == 3
+    assert answer("sprt", *words, stdin="x\n1\n0\n")["decision"] == "continue"
+
+
+def test_a_stream_is_answered_before_it_ends():
+    words = [WALD, "sprt", *hypotheses("poisson", 1, 2), *map(str, RATES), "--data", "-", "--json"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as wald:
+        wald.stdin.write("flaws\n4\n5\n")
+        wald.stdin.flush()
+        assert wald.wait(timeout=60) == 0
+        assert json.load(wald.stdout)["stopped_at"] == 2
+
+
+@pytest.mark.parametrize("ratio", [3, 0.2])
+@pytest.mark.parametrize("mode", [["--cusum", 1.3], ["--restart", "--alpha", 0.2, "--beta", 0.4]])
+def test_false_alarms_over_every_history(ratio, mode):
+    risks = np.random.default_rng(3).uniform(0.1, 0.6, 12).round(3)
+    lower, upper = (0, 1.3) if "--cusum" in mode else (math.log(0.5), math.log(3))
+
+    def alarms(history):
+        total = 0
+        for row, (risk, event) in enumerate(zip(risks, history, strict=True), 1):
+            total += event * math.log(ratio) - math.log1p((ratio - 1) * risk)
+            if total >= upper:
+                yield row
+            total *= lower < total < upper
+
+    chance = sum(
+        np.where(history, risks, 1 - risks).prod()
+        for history in itertools.product([0, 1], repeat=12)
+        if any(alarms(history))
+    )
+    seen = [int(ratio > 1)] * 12
+    data = "risk,event\n" + "".join(f"{r},{e}\n" for r, e in zip(risks, seen, strict=True))
+    words = ["--odds-ratio", ratio, "--risk", "risk", "--column", "event", "--data", "-"]
+    found = answer("sprt", *words, *mode, stdin=data)
+    assert found["alarms"] == list(alarms(seen))
+    assert found["false_alarm_probability"] == approx(chance, rel=1e-10)
+
+
+def test_false_alarms_on_counts_agree_with_simulation():
+    rng = np.random.default_rng(4)
+    expected, totals, alarmed = rng.uniform(0.5, 9, 150).round(2), np.zeros(RUNS), False
+    for mean in expected:
+        totals = np.maximum(totals + rng.poisson(mean, RUNS) * math.log(1.5) - mean / 2, 0)
+        alarmed |= totals >= 4
+    words = ["--rate-ratio", 1.5, "--expected", "e", "--column", "o", "--cusum", 4, "--data", "-"]
+    found = answer("sprt", *words, stdin="e,o\n" + "".join(f"{e},0\n" for e in expected))
+    assert found["false_alarm_probability"] == approx(alarmed.mean(), abs=0.014)
+
+
+@pytest.mark.parametrize(("family", "null", "alternative"), PAIRS[::2])
+def test_same_bits_on_any_machine(family, null, alternative):
+    words = [
+        "sprt",
+        *hypotheses(family, null, alternative),
+        *RATES,
+        "--design",
+        "minimax",
+        "--json",
+    ]
+    plain = output(*words, "--threads", 1, env={"WALD_ISA": "baseline"})
+    assert plain == output(*words, "--threads", 3)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--alpha", 0.6, "--beta", 0.5], "add up to 1"),
+        (["--alpha", 0, "--beta", 0.5], "alpha must be above 0"),
+        ([*RATES, "--max-n", 20], "ends by 20"),
+        ([*RATES, "--max-n", 20, "--design", "minimax"], "ends by 20"),
+        ([*RATES, "--max-n", 1e7], "limited"),
+        ([*RATES, "--at", 1.5], "1.5"),
+        (["--lines", "0.1,1,2"], "signed"),
+        (["--lines", "1.5,-1,2"], "slope"),
+        (["--lines", "0.1,-1e6,1e6"], "too many"),
+    ],
+)
+def test_refusals(words, cause):
+    assert cause in refusal("sprt", *hypotheses("bernoulli", 0.05, 0.15), *words)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [("r,y\n0.1,0\n1.2,0\n", "row 3, column 'r'"), ("r,y\n0.1,2\n", "row 2, column 'y'")],
+)
+def test_a_bad_cell_is_named(data, cause):
+    words = ["--odds-ratio", 2, "--risk", "r", "--column", "y", "--cusum", 4, "--data", "-"]
+    assert cause in refusal("sprt", *words, stdin=data)
