@@ -240,7 +240,8 @@ def test_least_cost_plan_beats_every_schedule(seed):
     stages = 1 + seed // 3 % 3
     lot = Lot(seed, [60, 30, 14][stages - 1])
     found = answer(*lot.words(), "--stages", stages)
-    schedules = itertools.combinations(range(1, lot.size + 1), stages)
+    ends = range(1, lot.size + 1)
+    schedules = [s for count in range(stages + 1) for s in itertools.combinations(ends, count)]
     assert found["exhaustive"]
     assert found["expected_cost"] == approx(min(map(lot.cost, schedules)), rel=1e-9)
     limits = list(zip(found["accept"], found["reject"], strict=True))

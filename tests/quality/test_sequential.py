@@ -121,7 +121,9 @@ def test_gamblers_ruin():
     assert test["alpha"] == approx(1 / (1 + (0.55 / 0.45) ** 35), rel=1e-10)
 
 
-@pytest.mark.parametrize(("gap", "rate"), [(0.02, 0.05), (0.3, 1e-8), (1, 0.05), (8, 0.01)])
+@pytest.mark.parametrize(
+    ("gap", "rate"), [(0.08, 0.05), (0.6, 1e-8), (2, 1e-8), (1, 0.05), (8, 0.01)]
+)
 def test_normal_risks_solve_the_integral_equation(gap, rate):
     test = answer("sprt", *hypotheses("normal", 0, gap), "--alpha", rate, "--beta", 0.1)
     low, high, slope = (test["lines"][key] / 2 for key in ("accept", "reject", "slope"))
@@ -134,6 +136,13 @@ def test_normal_risks_solve_the_integral_equation(gap, rate):
     solved = np.linalg.solve(np.eye(len(x)) - step[:-1], gains[:-1])
     alpha, size = gains[-1] + step[-1] @ solved
     assert (test["alpha"], test["expected_n"]["null"]) == approx((alpha, size), rel=2e-5, abs=0)
+
+
+def test_a_long_normal_test_agrees_with_one_followed_stage_by_stage():
+    words = [*hypotheses("normal", 0, 0.3), "--lines", "0.15,-30,40", "--at", "-50,0.1,5,0.2,4"]
+    endless, capped = answer("sprt", *words), answer("sprt", *words, "--max-n", 20_000)
+    for solved, followed in zip(endless["curve"], capped["curve"], strict=True):
+        assert solved == approx(followed, rel=1e-7)
 
 
 def test_published_kiefer_weiss_design():

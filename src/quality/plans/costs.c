@@ -53,10 +53,14 @@ static void add_item(Costing *costing, size_t n, Acceptance *acceptance) {
         count_in(costing, n, -1, acceptance);
 }
 
-/* What n items would cost if they revealed the fraction itself. This is concave in n, and exact for
+/* What a first stage would cost if it revealed the fraction itself; a later one could still sample
+ * all the rest. This is concave in n, and exact for
  * the whole lot: so once it passes the best cost, it stays above. */
 static double informed_cost(Costing *costing, size_t n) {
     StopCosts costs = verdict_costs(costing, n, 1);
+    if (costing->stages > 1)
+        costs.high = fmin(costs.high, costing->costs.stage +
+                                          costing->costs.sample * (double)(costing->lot - n));
     double verdict =
         costs.low > 0 ? costs.low * prior_capped_mean(&costing->prior, costs.high / costs.low) : 0;
     return costing->costs.stage + costing->costs.sample * (double)n + verdict;

@@ -21,7 +21,7 @@ typedef struct SinglePlan {
 
 typedef struct Costing {
     Job *job;
-    size_t lot;
+    size_t lot, stages;
     wald_lot_costs costs;
     FractionPrior prior;
     LIST(SinglePlan) singles; /* By size, from 0, while a first stage so large could pay. */

@@ -174,7 +174,8 @@ static bool check_optimize_request(Job *job, const wald_optimize_request *reques
 
 static bool optimize(Job *job, Job *scratch, const wald_optimize_request *request,
                      wald_optimal_plan *result) {
-    Costing costing = {scratch, request->lot, request->costs, .backward.budget = PASS_BUDGET};
+    Costing costing = {scratch, request->lot, request->stages, request->costs,
+                       .backward.budget = PASS_BUDGET};
     if (!check_optimize_request(job, request) || !prior_read(scratch, request, &costing.prior))
         return false;
     StopCosts blind = verdict_costs(&costing, 0, prior_mean(&costing.prior, 0, 0));

@@ -44,7 +44,7 @@ bool bayes_rule(Assessor *assessor, const wald_error_costs *costs, size_t max_n,
     Rule widest = widest_rule(hypotheses, costs);
     double run = longest_run(hypotheses, &widest) / 2 + 100;
     double horizon = max_n ? (double)max_n : ceil(2 * run);
-    widest.end = max_n;
+    widest.end = (size_t)fmin(horizon, LARGEST_SAMPLE);
     if (costs->sample > 0 && !check_effort(assessor, &widest, 12))
         return false;
     if (horizon > 10 * LONGEST_BOUNDARY)

@@ -1,5 +1,7 @@
 #include "quality/sequential/rule.h"
 
+#include "quality/sequential/visits.h"
+
 /* A density's lattice has this many cells to the sd, and more where the hypotheses are far apart.
  */
 #define CELLS_PER_SD 4
@@ -73,6 +75,12 @@ static double cells_per_sd(const wald_hypotheses *hypotheses) {
     return CELLS_PER_SD + 2 * fmin(gap, 20);
 }
 
+/* Between lines this far apart, one linear system is quicker than stage after stage. */
+static bool is_long_and_steady(const wald_hypotheses *hypotheses, const Rule *rule) {
+    return hypotheses->family == WALD_NORMAL && rule->end == 0 &&
+           rule->high - rule->low > 25 * hypotheses->sd;
+}
+
 bool check_effort(const Assessor *assessor, const Rule *rule, double passes) {
     const wald_hypotheses *hypotheses = &assessor->hypotheses;
     double steps = longest_run(hypotheses, rule), sd = sd_at_slope(hypotheses, rule);
@@ -87,7 +95,8 @@ bool check_effort(const Assessor *assessor, const Rule *rule, double passes) {
         break;
     default: per_step = 50 * ((width - 1) / sd + 1);
     }
-    return steps * (per_step + 40) * passes <= 6 * PASS_BUDGET ||
+    return (is_long_and_steady(hypotheses, rule) ? 1000 : steps) * (per_step + 40) * passes <=
+               6 * PASS_BUDGET ||
            fail(assessor->job, WALD_TOO_LARGE,
                 "this test could run to about %.2g observations, too many for its exact risks to "
                 "be found in time; move the hypotheses apart, allow more error, or give --max-n",
@@ -202,6 +211,17 @@ static bool observe_one(void *context, Forward *forward, size_t stage, StageEnd 
     return forward_spread(forward, &pass->steps[0]);
 }
 
+static bool observe_all(void *context, Forward *forward, size_t stage, StageEnd *end) {
+    const Pass *pass = context;
+    if (!expected_visits(forward, &pass->steps[0], lattice_limits(pass, 1)))
+        return false;
+    forward->kernels->tally(forward->band.cells, forward->band.count, 1, &(Lanes){{0}},
+                            &forward->expected_n);
+    bool done = observe_one(context, forward, stage, end);
+    end->low_n = end->high_n = 0;
+    return done;
+}
+
 static bool prepare_lattice(Pass *pass) {
     const wald_hypotheses *hypotheses = &pass->assessor->hypotheses;
     if (hypotheses->family == WALD_POISSON)
@@ -257,7 +277,8 @@ static bool pass_time(void *context, Forward *forward, size_t stage, StageEnd *e
     return step && forward_spread(forward, step);
 }
 
-bool assess(Assessor *assessor, const Rule *rule, const Lanes *means, Performance *performance) {
+static bool run_pass(Assessor *assessor, const Rule *rule, const Lanes *means, bool at_once,
+                     Performance *performance) {
     const wald_hypotheses *hypotheses = &assessor->hypotheses;
     bool is_life = hypotheses->family == WALD_EXPONENTIAL;
     Pass pass = {assessor, rule, .durations = {-1, -1}};
@@ -272,8 +293,10 @@ bool assess(Assessor *assessor, const Rule *rule, const Lanes *means, Performanc
     forward->budget = 4 * PASS_BUDGET;
     if (!is_life && !prepare_lattice(&pass))
         return false;
-    size_t stages = forward_run(forward, is_life || rule->end == 0 ? SIZE_MAX : rule->end,
-                                is_life ? pass_time : observe_one, &pass);
+    size_t stages =
+        at_once   ? forward_run(forward, 1, observe_all, &pass)
+        : is_life ? forward_run(forward, SIZE_MAX, pass_time, &pass)
+                  : forward_run(forward, rule->end ? rule->end : SIZE_MAX, observe_one, &pass);
     bool high_rejects = is_rising(hypotheses) != is_life;
     *performance = (Performance){high_rejects ? forward->low : forward->high,
                                  high_rejects ? forward->high : forward->low, forward->expected_n,
@@ -283,6 +306,36 @@ bool assess(Assessor *assessor, const Rule *rule, const Lanes *means, Performanc
         performance->reject.at[lane] = clamp(performance->reject.at[lane], 0, 1);
     }
     return stages > 0;
+}
+
+/* Means far from the slope would widen the linear system's band, but they end a test soon. */
+bool assess(Assessor *assessor, const Rule *rule, const Lanes *means, Performance *performance) {
+    if (!is_long_and_steady(&assessor->hypotheses, rule))
+        return run_pass(assessor, rule, means, false, performance);
+    Lanes near = *means, far = *means;
+    size_t last_far = NO_INDEX;
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (fabs(means->at[lane] - rule->slope) > 2 * assessor->hypotheses.sd) {
+            near.at[lane] = rule->slope;
+            last_far = lane;
+        }
+    if (!run_pass(assessor, rule, &near, true, performance))
+        return false;
+    performance->length = (size_t)longest_run(&assessor->hypotheses, rule);
+    if (last_far == NO_INDEX)
+        return true;
+    for (size_t lane = 0; lane < LANES; lane++)
+        far.at[lane] = means->at[near.at[lane] == means->at[lane] ? last_far : lane];
+    Performance quick;
+    if (!run_pass(assessor, rule, &far, false, &quick))
+        return false;
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (near.at[lane] != means->at[lane]) {
+            performance->accept.at[lane] = quick.accept.at[lane];
+            performance->reject.at[lane] = quick.reject.at[lane];
+            performance->expected_n.at[lane] = quick.expected_n.at[lane];
+        }
+    return true;
 }
 
 static Limits possible_means(const wald_hypotheses *hypotheses) {

@@ -99,6 +99,9 @@ static bool list_boundary(Job *job, const Rule *rule, size_t rows, wald_sprt *te
     return true;
 }
 
+/* Only the expected size matters in the search for the worst case, so its passes can end early. */
+#define WORST_CASE_RATE 100
+
 /* What is to be found out about a rule: its rates, its worst case, and each LANES of its curve. */
 typedef struct Survey {
     const Assessor *assessor;
@@ -142,7 +145,7 @@ static bool survey_part(Job *worker, void *context, size_t part) {
     wald_sprt *test = survey->test;
     Job scratch = job_fork(worker);
     Assessor assessor = {&scratch, test->hypotheses, test->on_time,
-                         part == 0 ? 1 : survey->assessor->least_rate};
+                         part == 0 ? WORST_CASE_RATE : survey->assessor->least_rate};
     return job_end(&scratch, part == 0   ? worst_expected_n(&assessor, survey->rule,
                                                             &test->expected_n.worst, &test->worst_at)
                              : part == 1 ? survey_hypotheses(&assessor, survey)
