@@ -71,14 +71,15 @@ static bool threshold_is_powerful(const void *context, double n) {
 
 /* Power is saw-toothed in n. But thresholds only rise with n, so no size will do before the one at
  * which the present threshold has the power. */
-double fixed_size(const Risks *given) {
-    double n = fixed_size_floor(given);
-    if (!is_counted(given->null.family))
+double fixed_size(const Risks *risks) {
+    double n = fixed_size_floor(risks);
+    if (!is_counted(risks->null.family))
         return n;
-    Risks risks = upright(*given);
-    while (n <= largest_size(&risks)) {
-        Threshold threshold = {&risks, sum_threshold(&risks.null, n, WALD_AT_LEAST, risks.alpha)};
-        double enough = least_whole(threshold_is_powerful, &threshold, n, largest_size(&risks), n);
+    Risks rising = upright(*risks);
+    while (n <= largest_size(&rising)) {
+        Threshold threshold = {&rising,
+                               sum_threshold(&rising.null, n, WALD_AT_LEAST, rising.alpha)};
+        double enough = least_whole(threshold_is_powerful, &threshold, n, largest_size(&rising), n);
         if (enough == n)
             return n;
         n = enough;

@@ -8,7 +8,7 @@
 enum { CHAINS = 8, GOOD = 0, BAD = 1 };
 
 /* For each chain: trials a stage, and products of probabilities in all. */
-#define TRIALS 15000
+#define TRIALS 8000
 #define WORK 4e8
 
 typedef struct Chain {
@@ -67,7 +67,7 @@ static bool sample_stage(void *context, Forward *forward, size_t index, StageEnd
 /* A risk above its limit costs more than the sample that it saves, and one below earns less. */
 static double penalty(double rate, double limit) {
     double excess = log(fmax(rate, 1e-3 * limit) / limit);
-    return excess * (excess > 0 ? 1.6 + 8 * excess : 0.5) / (1 - log(limit));
+    return excess * (excess > 0 ? 1.6 + 8 * excess : 0.2) / (1 - log(limit));
 }
 
 /* Lower is better. NaN on failure. */
@@ -165,7 +165,7 @@ static bool run_chain(Job *worker, void *context, size_t number) {
     const PlanSearch *search = annealing->search;
     Chain chain = {search, random_mix(1, number), 0, {worker}};
     Candidate *best = &annealing->bests[number];
-    Candidate plan = first_plan(search, annealing->stage_count, 1.2 + 0.1 * (double)number);
+    Candidate plan = first_plan(search, annealing->stage_count, 1.1 + 0.06 * (double)number);
     *best = search->best;
     if (!is_valid(&plan, search->largest))
         return true;

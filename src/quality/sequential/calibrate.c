@@ -58,7 +58,8 @@ static bool measure(Calibration *search) {
 /* A rate falls about as exp(-width), in steps if the observations are counts. */
 static bool widen_one(Calibration *search, Error error) {
     double close = is_counted(search->risks->null.family) ? 2e-4 : 2e-6;
-    Calibration narrow = *search, wide = {.widths = {INFINITY, INFINITY}};
+    Calibration narrow = *search, wide = *search;
+    wide.widths[error] = wide.excess[error] = INFINITY;
     for (double stretch = 1; search->widths[error] < search->widest; stretch *= 1.5) {
         double low = narrow.widths[error], high = wide.widths[error];
         double above = narrow.excess[error] + close / 2, below = wide.excess[error] + close / 2;
