@@ -47,7 +47,7 @@ static unsigned another_vertex(uint64_t *seed, const Graph *graph, unsigned take
 static bool passes(const Graph *graph, unsigned before, unsigned at, unsigned after,
                    unsigned known) {
     bool is_collider = graph->arc[before][at] && graph->arc[after][at];
-    return is_collider ? graph->descendants[at] & known : !(known >> at & 1);
+    return is_collider ? (graph->descendants[at] & known) != 0 : !(known >> at & 1);
 }
 
 typedef struct Walk {
