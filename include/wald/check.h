@@ -32,7 +32,8 @@ typedef struct wald_inventory {
     wald_strings notes;
 } wald_inventory;
 
-/* Refuses data that cannot happen and, in a discrete model, any outcome that is not a number.
+/* Refuses data that cannot happen and, in a discrete model, any outcome that is not a number and
+ * (if it has no decisions) impossible evidence.
  * `settings` may be NULL. Free the result with wald_free. */
 WALD_API wald_inventory *wald_check(const wald_model *model, const wald_settings *settings,
                                     wald_error *error);

@@ -26,6 +26,14 @@ static void count_contents(const Model *model, wald_inventory *inventory) {
     inventory->minimizing = model->minimizing;
 }
 
+/* With decisions, whether evidence can happen may depend on the strategy. */
+static bool check_evidence(Job *job, const Network *network, const wald_inventory *inventory) {
+    double log_evidence;
+    return inventory->decisions || !network->likelihoods.count ||
+           junction_marginals(job, network, NULL, 0, NULL, &log_evidence) ||
+           job_recover(job, WALD_TOO_LARGE);
+}
+
 /* Tabulating visits every outcome, so it also finds those that are not numbers. */
 static bool measure_tables(Job *job, const Model *model, wald_inventory *inventory) {
     Indices wanted = {0};
@@ -38,7 +46,7 @@ static bool measure_tables(Job *job, const Model *model, wald_inventory *invento
         return true;
     inventory->is_discrete = true;
     if (network && junction_table_size(job, network, &inventory->table_size))
-        return true;
+        return check_evidence(job, network, inventory);
     inventory->table_size = INFINITY;
     return job_recover(job, WALD_TOO_LARGE);
 }

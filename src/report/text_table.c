@@ -6,7 +6,13 @@
 #include "report/figures.h"
 #include "report/output.h"
 
-enum { MOST_ROWS = 200, ROWS_AT_EACH_END = 25, BAR_WIDTH = 20, PERCENT_PLACES = 2 };
+enum {
+    MOST_ROWS = 200,
+    ROWS_AT_EACH_END = 25,
+    BAR_WIDTH = 20,
+    PERCENT_PLACES = 2,
+    MOST_PLACES = 9
+};
 
 typedef struct ShownCell {
     const char *text, *error;
@@ -53,6 +59,7 @@ static int shared_places(const ShownTable *table, const ShownColumn *column) {
             largest = fmax(largest, fabs(cell.number));
     }
     int most = column->is_percent ? PERCENT_PLACES : SHOWN_DIGITS - 1 - leading_power(largest);
+    most = most < MOST_PLACES ? most : MOST_PLACES;
     int places = 0;
     for (size_t row = 0; row < table->rows; row++) {
         Cell cell = cell_at(table, column, row);

@@ -77,7 +77,7 @@ static const char *show_number_belief(Document *doc, const wald_belief *belief) 
             ? phrase(doc, "is %s: it ", show_distribution(doc, &belief->distribution))
             : "";
     bool has_mean = isfinite(summary->mean.value);
-    return phrase(doc, "%s %shas a %s of %s, and is 95%% likely to lie %s", belief->name, form,
+    return phrase(doc, "%s %shas a %s of %s, and is %s", belief->name, form,
                   has_mean ? "mean" : "median",
                   show_estimate(doc, has_mean ? summary->mean : summary->quantiles[WALD_MEDIAN]),
                   show_interval(doc, summary));
@@ -161,7 +161,7 @@ static Node *line_records(Document *doc, const Line *lines, size_t count) {
                               FIELD_AS("0.975", Line, high)));
 }
 
-typedef enum LineKind { CONDITION_LINES, STATE_LINES, LONG_STATE_LINES, SUMMARY_LINES } LineKind;
+typedef enum LineKind { CONDITION_LINES, STATE_LINES, CSV_STATE_LINES, SUMMARY_LINES } LineKind;
 
 static bool add_lines(Job *job, Lines *lines, const wald_belief *belief, LineKind kind) {
     Line line = blank_line(belief);
@@ -171,8 +171,9 @@ static bool add_lines(Job *job, Lines *lines, const wald_belief *belief, LineKin
     }
     if (kind == SUMMARY_LINES)
         return !belief->is_number || PUSH(job, lines, summary_line(belief));
-    bool is_long = belief->is_number && belief->outcome_count > MOST_LISTED_NUMBERS;
-    if (kind != (is_long ? LONG_STATE_LINES : STATE_LINES))
+    bool is_summed_up = belief->is_number &&
+                        (belief->outcome_count == 1 || belief->outcome_count > MOST_LISTED_NUMBERS);
+    if (kind != (is_summed_up ? CSV_STATE_LINES : STATE_LINES))
         return true;
     for (size_t i = 0; i < belief->outcome_count; i++) {
         line.first_name = i == 0 ? belief->name : NULL;
@@ -217,8 +218,8 @@ void add_belief_tables(Job *job, Document *doc, const wald_beliefs *beliefs) {
                     COLUMNS({"first_name", "Quantity"}, {"state", "State"},
                             {"probability", "Probability", AS_PROBABILITY}));
     add_whole_table(doc,
-                    line_records(doc, lines.items + ends[LONG_STATE_LINES],
-                                 ends[SUMMARY_LINES] - ends[LONG_STATE_LINES]),
+                    line_records(doc, lines.items + ends[CSV_STATE_LINES],
+                                 ends[SUMMARY_LINES] - ends[CSV_STATE_LINES]),
                     COLUMNS({"name", "Quantity"}, {"mean", "Mean"}, {"sd", "SD"}, {"0.025", "2.5%"},
                             {"median", "Median"}, {"0.975", "97.5%"}));
     set_csv_table(doc, line_records(doc, lines.items, lines.count),

@@ -15,8 +15,12 @@ void put_summary(Node *parent, const wald_summary *summary) {
 }
 
 const char *show_interval(Document *doc, const wald_summary *summary) {
-    return phrase(doc, "between %s and %s", show_supported(doc, summary->quantiles[0]),
-                  show_supported(doc, summary->quantiles[WALD_QUANTILE_COUNT - 1]));
+    wald_estimate low = summary->quantiles[0];
+    wald_estimate high = summary->quantiles[WALD_QUANTILE_COUNT - 1];
+    if (low.value == high.value)
+        return phrase(doc, "at least 95%% likely to be %s", show_supported(doc, low));
+    return phrase(doc, "95%% likely to lie between %s and %s", show_supported(doc, low),
+                  show_supported(doc, high));
 }
 
 Node *put_outcomes(Node *parent, const wald_outcome *outcomes, size_t count) {

@@ -8,7 +8,7 @@
 /* `mean`, `sd`, `median` and `quantiles`. */
 void put_summary(Node *parent, const wald_summary *summary);
 
-/* "between -940 and 4,940", its central 95%. */
+/* "95% likely to lie between -940 and 4,940", its central 95%. */
 const char *show_interval(Document *doc, const wald_summary *summary);
 
 /* `outcomes`, each with its value and probability. */

@@ -76,16 +76,18 @@ static void add_recommendation(Document *doc, const wald_solution *solution) {
     if (solution->has_best)
         headline(doc, "Choose %s = %s: its %s%s.", solution->first_decision,
                  show_choice(doc, solution->best), value, show_margin(doc, solution));
-    size_t told = solution->has_best;
-    for (size_t i = told; i < solution->policy_count; i++) {
+    bool has_begun = solution->has_best;
+    for (size_t i = solution->has_best; i < solution->policy_count; i++) {
         if (!solution->strategy[i].rule_count)
             continue;
-        if (told == MOST_TOLD_DECISIONS) {
-            headline(doc, "The later decisions follow below.");
+        const char *policy =
+            i < MOST_TOLD_DECISIONS ? show_policy(doc, &solution->strategy[i]) : NULL;
+        if (!policy) {
+            headline(doc, "%s the rules below.", has_begun ? "Then follow" : "Follow");
             break;
         }
-        headline(doc, "%s %s.", told++ ? "Then choose" : "Choose",
-                 show_policy(doc, &solution->strategy[i]));
+        headline(doc, "%s %s.", has_begun ? "Then choose" : "Choose", policy);
+        has_begun = true;
     }
     if (solution->first_decision && !solution->has_best)
         headline(doc, "The %s.", value);
@@ -157,8 +159,7 @@ static void put_risk_profile(Document *doc, const wald_solution *solution) {
         add_table(doc, outcomes,
                   COLUMNS({"value", "Outcome"}, {"probability", "Probability", AS_PROBABILITY}));
     else
-        say(doc,
-            "The outcome is 95%% likely to lie %s. Its median is %s and its standard deviation %s.",
+        say(doc, "The outcome is %s. Its median is %s and its standard deviation %s.",
             show_interval(doc, &risk->summary),
             show_supported(doc, risk->summary.quantiles[WALD_MEDIAN]),
             show_supported(doc, risk->summary.sd));
@@ -181,6 +182,11 @@ static void put_solution(Job *job, Document *doc, const wald_solution *solution,
     put_options(job, doc, solution, frontier);
     put_strategy(job, doc, solution, value_title(solution));
     put_risk_profile(doc, solution);
+    if (!solution->first_decision) {
+        Node *rows = aside_list(doc);
+        put_estimate(rows, NULL, solution->value);
+        set_csv_table(doc, rows, COLUMNS({"value"}));
+    }
 }
 
 static bool run(Job *job, const Call *call, Document *doc) {

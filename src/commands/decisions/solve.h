@@ -14,10 +14,12 @@ bool same_value(wald_value a, wald_value b);
 /* A label, or a number rounded for reading, since one chosen from a range has 17 digits. */
 const char *show_choice(Document *doc, wald_value choice);
 
-/* What a policy says to do, as the rest of a sentence: "plan = drop if survey is low, and ...". */
+/* What a policy says to do, as the rest of a sentence: "plan = drop if survey is low, and ...".
+ * NULL if that would be too long. */
 const char *show_policy(Document *doc, const wald_policy *policy);
 
-/* `strategy`, with a table for each decision whose choice depends on something. */
+/* `strategy`, with a table for each decision whose choice depends on something. Where
+ * there are no options to list, the rules are the table for CSV. */
 void put_strategy(Job *job, Document *doc, const wald_solution *solution, const char *value_title);
 
 /* Adds to each option's node, and shows the table and the cost-effectiveness plane. */

@@ -66,7 +66,7 @@ const char *show_policy(Document *doc, const wald_policy *policy) {
         return phrase(doc, "%s = %s", policy->decision, show_choice(doc, policy->rules[0].choose));
     const char *signal = sole_signal(policy);
     if (!signal)
-        return phrase(doc, "%s by the rules below", policy->decision);
+        return NULL;
     wald_value choices[MOST_TOLD_RULES];
     size_t count = 0;
     for (size_t i = 0; i < policy->rule_count; i++)
@@ -81,7 +81,7 @@ const char *show_policy(Document *doc, const wald_policy *policy) {
 }
 
 /* For a table, a range is given in words. */
-static void put_rule(Document *doc, Node *rules, const wald_rule *rule, bool is_for_table) {
+static Node *put_rule(Document *doc, Node *rules, const wald_rule *rule, bool is_for_table) {
     Node *node = put_object(rules, NULL);
     Node *when = put_object(node, "when");
     for (size_t i = 0; i < rule->known_count; i++) {
@@ -99,45 +99,63 @@ static void put_rule(Document *doc, Node *rules, const wald_rule *rule, bool is_
     put_value(node, "choose", rule->choose);
     put_estimate(node, "probability", rule->probability);
     put_estimate(node, "value", rule->value);
+    return node;
 }
 
-static bool add_policy_table(Job *job, Document *doc, const wald_policy *policy,
-                             const char *value_title) {
-    LIST(ReportColumn) columns = {0};
-    Map named = {0};
-    Node *rows = aside_list(doc);
+typedef struct RuleTable {
+    Node *rows;
+    LIST(ReportColumn) columns;
+    Map named;
+} RuleTable;
+
+static bool add_rules(Job *job, Document *doc, RuleTable *table, const wald_policy *policy) {
     for (size_t i = 0; i < policy->rule_count; i++) {
         const wald_rule *rule = &policy->rules[i];
-        put_rule(doc, rows, rule, true);
+        put_string(put_rule(doc, table->rows, rule, true), "decision", policy->decision);
         for (size_t j = 0; j < rule->known_count; j++) {
             const char *name = rule->known[j].name;
-            if (map_get_name(&named, name) != NO_INDEX)
+            if (map_get_name(&table->named, name) != NO_INDEX)
                 continue;
             ReportColumn column = {name, phrase(doc, "If %s is", name), .within = "when"};
-            if (!map_put_name(job, &named, name, 0) || !PUSH(job, &columns, column))
+            if (!map_put_name(job, &table->named, name, 0) || !PUSH(job, &table->columns, column))
                 return false;
         }
     }
+    return true;
+}
+
+static RuleTable rule_table(Job *job, Document *doc, const wald_policy *policies, size_t count,
+                            const char *value_title) {
+    RuleTable table = {aside_list(doc)};
+    bool ok = PUSH(job, &table.columns, (ReportColumn){"decision"});
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_rules(job, doc, &table, &policies[i]);
     const ReportColumn rest[] = {
         {"choose", "Choose"}, {"probability", "How often", AS_PERCENT}, {"value", value_title}};
-    for (size_t i = 0; i < COUNT_OF(rest); i++)
-        if (!PUSH(job, &columns, rest[i]))
-            return false;
-    add_heading(doc, "How to decide %s", policy->decision);
-    add_table(doc, rows, columns.items, columns.count);
-    return true;
+    for (size_t i = 0; ok && i < COUNT_OF(rest); i++)
+        ok = PUSH(job, &table.columns, rest[i]);
+    return table;
 }
 
 void put_strategy(Job *job, Document *doc, const wald_solution *solution, const char *value_title) {
     Node *strategy = put_object(doc->root, "strategy");
+    bool is_in_headline = true;
     for (size_t i = 0; i < solution->policy_count; i++) {
         const wald_policy *policy = &solution->strategy[i];
         Node *rules = put_list(strategy, policy->decision);
         for (size_t j = 0; j < policy->rule_count; j++)
             put_rule(doc, rules, &policy->rules[j], false);
-        bool is_in_headline = i < MOST_TOLD_DECISIONS && policy->rule_count == 1;
-        if (policy->rule_count && !is_in_headline &&
-            !add_policy_table(job, doc, policy, value_title))
-            return;
+        if (!policy->rule_count)
+            continue;
+        is_in_headline &= i < MOST_TOLD_DECISIONS && show_policy(doc, policy);
+        if (is_in_headline && is_constant(policy))
+            continue;
+        RuleTable table = rule_table(job, doc, policy, 1, value_title);
+        add_heading(doc, "How to decide %s", policy->decision);
+        add_table(doc, table.rows, table.columns.items, table.columns.count);
+    }
+    if (solution->policy_count && !solution->option_count) {
+        RuleTable all = rule_table(job, doc, solution->strategy, solution->policy_count, NULL);
+        set_csv_table(doc, all.rows, all.columns.items, all.columns.count);
     }
 }
