@@ -10,7 +10,7 @@
 #include "program/program.h"
 
 /* Equally weighted draws from a posterior, in independent islands of one size. They give every
- * chance quantity that the evidence bears on, observed ones too; the rest are drawn given these. */
+ * unobserved chance quantity that the evidence bears on; the rest are drawn given these. */
 typedef struct Particles {
     size_t islands, island_size; /* The size is a multiple of LANES. */
     size_t quantity_count;
@@ -35,11 +35,14 @@ uint64_t draws_wanted(const Job *job, const Model *model);
 /* Samples the posterior if there is evidence, and then the count may come out a little higher. */
 bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t count, Draws *draws);
 
+/* The first `count` of them, or all if there are fewer. Islands stay whole, and two at least. */
+Draws draws_prefix(const Draws *draws, uint64_t count);
+
 /* The number of draws in each range but the last, and the number of ranges. */
 size_t draws_range_size(const Draws *draws);
 size_t draws_range_count(const Draws *draws);
 
-/* A world in which the particles' quantities are bound. Bind its decisions next. */
+/* A world in which the particles' quantities and observed values are bound. Bind its decisions next. */
 World *draws_world(const Draws *draws, Compiler *compiler);
 
 /* One thing to be drawn. If it is NaN, or is the objective and infinite, the stream is refused and

@@ -1,0 +1,258 @@
+#include "simulation/stream.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "kernels/arithmetic.h"
+#include "kernels/random.h"
+#include "model/evaluate.h"
+#include "model/graph.h"
+
+enum { BLOCKS_IN_RANGE = 32 };
+
+uint64_t draws_wanted(const Job *job, const Model *model) {
+    if (job->settings.draws)
+        return job->settings.draws;
+    return model->observations.count || model->plates.count ? 100000 : 1000000;
+}
+
+bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t count, Draws *draws) {
+    *draws = (Draws){model, random_mix(job->settings.seed, purpose), count};
+    if (!model->observations.count && !model->plates.count)
+        return true;
+    return fail(job, WALD_UNSUPPORTED, "a model with evidence cannot be simulated");
+}
+
+size_t draws_range_size(const Draws *draws) {
+    return draws->particles ? draws->particles->island_size : (size_t)BLOCKS_IN_RANGE * BLOCK;
+}
+
+size_t draws_range_count(const Draws *draws) {
+    return draws->count ? (draws->count - 1) / draws_range_size(draws) + 1 : 0;
+}
+
+Draws draws_prefix(const Draws *draws, uint64_t count) {
+    Draws prefix = *draws;
+    prefix.count = count;
+    if (draws->particles) {
+        size_t islands = draws_range_count(&prefix);
+        prefix.count = (islands < 2 ? 2 : islands) * draws_range_size(draws);
+    }
+    return prefix.count < draws->count ? prefix : *draws;
+}
+
+World *draws_world(const Draws *draws, Compiler *compiler) {
+    World *world = world_new(compiler);
+    if (!world || !draws->particles)
+        return world;
+    for (size_t i = 0; i < draws->particles->quantity_count; i++)
+        world_bind(world, draws->particles->quantities[i], node_input(compiler, i));
+    for (size_t i = 0; i < draws->model->observations.count; i++) {
+        const Observation *seen = &draws->model->observations.items[i];
+        if (seen->kind == OBSERVED_VALUE)
+            world_bind(world, seen->quantity, node_number(compiler, seen->value));
+    }
+    return world;
+}
+
+/* Where a column first went wrong. */
+typedef struct Fault {
+    size_t range, block, lane, column;
+} Fault;
+
+/* What one thread keeps. */
+typedef struct Desk {
+    Machine *machine;
+    const double **columns, **inputs;
+    Fault fault; /* Its range is NO_INDEX if there is none. */
+} Desk;
+
+struct Stream {
+    const Draws *draws;
+    Compiler *compiler;
+    const Program *program;
+    const StreamColumn *columns;
+    size_t column_count;
+    const double *slots;
+    Job *owner;
+    size_t desk_count;
+    Desk *desks;
+};
+
+Stream *stream_new(Job *job, const Draws *draws, Compiler *compiler, const StreamColumn *columns,
+                   size_t count, const double *slots) {
+    Stream *stream = NEW(job, Stream, 1);
+    Node *outputs = NEW(job, Node, count);
+    if (!stream || !outputs)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        outputs[i] = columns[i].node;
+    *stream = (Stream){.draws = draws,
+                       .compiler = compiler,
+                       .program = program_new(job, compiler, outputs, count),
+                       .columns = COPY(job, StreamColumn, columns, count),
+                       .column_count = count,
+                       .slots = slots,
+                       .owner = job};
+    return stream->program && stream->columns ? stream : NULL;
+}
+
+static bool furnish(Job *job, const Stream *stream, const Program *program, Desk *desk) {
+    const Particles *particles = stream->draws->particles;
+    desk->machine = machine_new(job, program);
+    desk->columns = NEW(job, const double *, stream->column_count);
+    desk->inputs = NEW(job, const double *, particles ? particles->quantity_count : 0);
+    return desk->machine && desk->columns && desk->inputs;
+}
+
+/* A last block is drawn whole, so that fewer draws are the start of more. */
+static void run_block(const Stream *stream, Desk *desk, size_t range, size_t block) {
+    const Draws *draws = stream->draws;
+    size_t size = draws_range_size(draws), left = size - block * BLOCK;
+    for (size_t i = 0; draws->particles && i < draws->particles->quantity_count; i++)
+        desk->inputs[i] = draws->particles->values[i] + range * size + block * BLOCK;
+    machine_run(desk->machine, (Run){.count = left < BLOCK ? left : BLOCK,
+                                     .seed = draws->seed,
+                                     .block = range * ((size + BLOCK - 1) / BLOCK) + block,
+                                     .inputs = desk->inputs,
+                                     .slots = stream->slots});
+}
+
+static size_t first_bad_lane(const Job *job, const Stream *stream, const DrawBlock *block,
+                             size_t column) {
+    const ArithmeticKernels *kernels = KERNELS(job->isa, ArithmeticKernels);
+    size_t quantity = stream->columns[column].quantity;
+    const double *values = block->columns[column];
+    if (quantity == NO_INDEX || !kernels->any_not_finite(values, whole_lanes(block->count)))
+        return NO_INDEX;
+    bool is_objective = quantity == stream->draws->model->objective;
+    for (size_t i = 0; i < block->count; i++)
+        if (isnan(values[i]) || (is_objective && isinf(values[i])))
+            return i;
+    return NO_INDEX;
+}
+
+typedef struct Visit {
+    Stream *stream;
+    size_t first;
+    BlockVisitor *visit;
+    void *context;
+} Visit;
+
+static bool visit_range(Job *worker, void *context, size_t item) {
+    const Visit *visit = context;
+    const Stream *stream = visit->stream;
+    Desk *desk = &stream->desks[worker->worker];
+    size_t range = visit->first + item, size = draws_range_size(stream->draws);
+    uint64_t start = (uint64_t)range * size, left = stream->draws->count - start;
+    size = left < size ? left : size;
+    for (size_t done = 0; done < size; done += BLOCK) {
+        run_block(stream, desk, range, done / BLOCK);
+        DrawBlock block = {range, start + done, size - done < BLOCK ? size - done : BLOCK,
+                           desk->columns};
+        for (size_t column = 0; column < stream->column_count; column++) {
+            desk->columns[column] = machine_output(desk->machine, column);
+            size_t lane = first_bad_lane(worker, stream, &block, column);
+            if (lane != NO_INDEX) {
+                desk->fault = (Fault){range, done / BLOCK, lane, column};
+                return fail(worker, WALD_NO_ANSWER, "an outcome is not a number");
+            }
+        }
+        if (!visit->visit(worker, visit->context, &block))
+            return false;
+    }
+    return true;
+}
+
+/* Draws the faulty outcome again, this time keeping every quantity behind it. */
+static bool blame(Job *job, const Stream *stream, Fault fault) {
+    const Model *model = stream->draws->model;
+    const StreamColumn *column = &stream->columns[fault.column];
+    size_t count = model->quantities.count;
+    Node *nodes = NEW(job, Node, count);
+    double *values = NEW(job, double, count);
+    bool *is_behind = NEW(job, bool, count);
+    if (!nodes || !values || !is_behind)
+        return false;
+    is_behind[column->quantity] = true;
+    if (!model_mark_ancestors(job, model, is_behind))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = is_behind[i] ? world_quantity(column->world, i) : node_number(stream->compiler, 0);
+    Desk desk;
+    if (!furnish(job, stream, program_new(job, stream->compiler, nodes, count), &desk))
+        return false;
+    run_block(stream, &desk, fault.range, fault.block);
+    for (size_t i = 0; i < count; i++)
+        values[i] = machine_output(desk.machine, i)[fault.lane];
+    return model_blame(job, model, column->quantity, values);
+}
+
+static bool add_desks(Stream *stream, size_t wanted) {
+    if (wanted <= stream->desk_count)
+        return true;
+    Desk *desks = NEW(stream->owner, Desk, wanted);
+    for (size_t i = 0; desks && i < wanted; i++) {
+        if (i < stream->desk_count)
+            desks[i] = stream->desks[i];
+        else if (!furnish(stream->owner, stream, stream->program, &desks[i]))
+            return false;
+    }
+    if (!desks)
+        return false;
+    stream->desks = desks;
+    stream->desk_count = wanted;
+    return true;
+}
+
+bool stream_visit(Job *job, Stream *stream, size_t first, size_t end, BlockVisitor *visit,
+                  void *context) {
+    if (!stream ||
+        !add_desks(stream, end - first < job->settings.threads ? end - first : job->settings.threads))
+        return false;
+    for (size_t i = 0; i < stream->desk_count; i++)
+        stream->desks[i].fault.range = NO_INDEX;
+    Visit all = {stream, first, visit, context};
+    bool is_whole = end - first == draws_range_count(stream->draws);
+    if (parallel_for(job, is_whole ? "simulating" : NULL, end - first, visit_range, &all))
+        return true;
+    Fault earliest = {NO_INDEX};
+    for (size_t i = 0; i < stream->desk_count; i++)
+        if (stream->desks[i].fault.range < earliest.range)
+            earliest = stream->desks[i].fault;
+    if (earliest.range != NO_INDEX && job_recover(job, WALD_NO_ANSWER))
+        blame(job, stream, earliest);
+    return false;
+}
+
+typedef struct Collection {
+    double **columns;
+    size_t column_count;
+    uint64_t first;
+} Collection;
+
+static bool collect_block(Job *worker, void *context, const DrawBlock *block) {
+    (void)worker;
+    const Collection *collection = context;
+    for (size_t i = 0; i < collection->column_count; i++)
+        memcpy(collection->columns[i] + (block->first - collection->first), block->columns[i],
+               block->count * sizeof(double));
+    return true;
+}
+
+double **stream_collect(Job *job, Stream *stream, size_t first, size_t end) {
+    if (!stream)
+        return NULL;
+    uint64_t size = draws_range_size(stream->draws), last = end * size;
+    last = last < stream->draws->count ? last : stream->draws->count;
+    Collection collection = {NEW(job, double *, stream->column_count), stream->column_count,
+                             first * size};
+    if (!collection.columns)
+        return NULL;
+    for (size_t i = 0; i < stream->column_count; i++)
+        if (!(collection.columns[i] = NEW(job, double, whole_lanes(last - collection.first))))
+            return NULL;
+    bool collected = stream_visit(job, stream, first, end, collect_block, &collection);
+    return collected ? collection.columns : NULL;
+}

@@ -1,0 +1,216 @@
+#include "simulation/summary/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "simulation/summary/tally.h"
+
+struct Survey {
+    Draws draws;
+    Stream *stream;
+    size_t count;
+    Layout *layouts;
+    size_t *starts;        /* Of each measure in a tally; and last, the tally's size. */
+    size_t *group_columns; /* For each measure that has groups. */
+    double *total;
+    LIST(const double *) islands; /* Each one's tally, if the draws come from a posterior. */
+};
+
+/* Every stride-th draw, for each measure. */
+typedef struct Pilot {
+    size_t measures, size, stride;
+    double *values;
+} Pilot;
+
+static bool keep_for_pilot(Job *worker, void *context, const DrawBlock *block) {
+    (void)worker;
+    const Pilot *pilot = context;
+    size_t first = (block->first + pilot->stride - 1) / pilot->stride;
+    for (size_t m = 0; m < pilot->measures; m++)
+        for (size_t k = first; k < pilot->size && k * pilot->stride < block->first + block->count; k++)
+            pilot->values[m * pilot->size + k] = block->columns[m][k * pilot->stride - block->first];
+    return true;
+}
+
+static bool watches_tail(const Compiler *compiler, const Measure *measure) {
+    return !measure->trusts_tails && !measure->outcomes.count &&
+           !node_has_light_tails(compiler, measure->column.node);
+}
+
+/* A larger pilot narrows the quantiles' windows, so that fewer draws have to be placed in them. */
+static size_t pilot_size(uint64_t draws, bool is_detailed) {
+    uint64_t wanted = is_detailed ? (uint64_t)fmin(fmax((double)draws / 1024, 2048), 16384) : BLOCK;
+    return draws < wanted ? draws : wanted;
+}
+
+/* Independent draws give their first few. A posterior's islands all give some. */
+static bool take_pilot(Job *job, Survey *survey, Pilot *pilot) {
+    uint64_t count = survey->draws.count;
+    pilot->stride = survey->draws.particles ? count / pilot->size : 1;
+    if (!survey->draws.particles)
+        survey->draws.count = pilot->size;
+    bool taken = (pilot->values = NEW(job, double, pilot->measures * pilot->size)) &&
+                 stream_visit(job, survey->stream, 0, draws_range_count(&survey->draws),
+                              keep_for_pilot, pilot);
+    survey->draws.count = count;
+    return taken;
+}
+
+static bool lay_out(Job *job, Survey *survey, const Compiler *compiler, const Measure *measures) {
+    bool is_detailed = false;
+    for (size_t m = 0; m < survey->count; m++)
+        is_detailed |= measures[m].wants_quantiles || watches_tail(compiler, &measures[m]);
+    Job scratch = job_fork(job);
+    Pilot pilot = {survey->count, pilot_size(survey->draws.count, is_detailed)};
+    bool fitted = take_pilot(&scratch, survey, &pilot);
+    for (size_t m = 0; fitted && m < survey->count; m++) {
+        size_t used = measures[m].wants_quantiles || pilot.size < 2048 ? pilot.size : 2048;
+        fitted = layout_fit(job, &measures[m], watches_tail(compiler, &measures[m]),
+                            pilot.values + m * pilot.size, survey->draws.particles ? pilot.size : used,
+                            survey->draws.count, &survey->layouts[m]);
+        survey->starts[m + 1] = survey->starts[m] + survey->layouts[m].size;
+    }
+    return job_end(&scratch, fitted);
+}
+
+Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                   size_t count) {
+    Survey *survey = NEW(job, Survey, 1);
+    StreamColumn *columns = NEW(job, StreamColumn, 2 * count);
+    if (!survey || !columns || !(survey->layouts = NEW(job, Layout, count)) ||
+        !(survey->starts = NEW(job, size_t, count + 1)) ||
+        !(survey->group_columns = NEW(job, size_t, count)))
+        return NULL;
+    survey->draws = *draws;
+    survey->count = count;
+    size_t column_count = count;
+    for (size_t m = 0; m < count; m++) {
+        columns[m] = measures[m].column;
+        survey->group_columns[m] = column_count;
+        if (measures[m].group_count)
+            columns[column_count++] = (StreamColumn){measures[m].group, NULL, NO_INDEX};
+    }
+    survey->stream = stream_new(job, &survey->draws, compiler, columns, column_count, NULL);
+    bool ready = survey->stream && lay_out(job, survey, compiler, measures) &&
+                 (survey->total = NEW(job, double, survey_tally_size(survey)));
+    return ready ? survey : NULL;
+}
+
+/* Whole cache lines, so that two threads never write to one. */
+size_t survey_tally_size(const Survey *survey) {
+    return whole_lanes(survey->starts[survey->count]);
+}
+
+typedef struct Round {
+    const Survey *survey;
+    size_t first;
+    double *tallies;
+} Round;
+
+static bool tally_block(Job *worker, void *context, const DrawBlock *block) {
+    const Round *round = context;
+    const Survey *survey = round->survey;
+    double *tally = round->tallies + (block->range - round->first) * survey_tally_size(survey);
+    for (size_t m = 0; m < survey->count; m++) {
+        const Layout *layout = &survey->layouts[m];
+        const double *groups =
+            layout->measure->group_count ? block->columns[survey->group_columns[m]] : NULL;
+        tally_add(worker->isa, layout, block->columns[m], groups, block->count,
+                  tally + survey->starts[m]);
+    }
+    double done = (double)block->first / (double)survey->draws.count;
+    return job_progress(worker, "simulating", done);
+}
+
+bool survey_tally(Job *job, Survey *survey, size_t first, size_t end, double *tallies) {
+    memset(tallies, 0, (end - first) * survey_tally_size(survey) * sizeof *tallies);
+    Round round = {survey, first, tallies};
+    return stream_visit(job, survey->stream, first, end, tally_block, &round);
+}
+
+bool survey_merge(Job *job, Survey *survey, const double *tally) {
+    size_t size = survey_tally_size(survey);
+    for (size_t i = 0; i < size; i++)
+        survey->total[i] += tally[i];
+    if (!survey->draws.particles)
+        return true;
+    const double *kept = COPY(job, double, tally, size);
+    return kept && PUSH(job, &survey->islands, kept);
+}
+
+static size_t estimate_count(const Measure *measure) {
+    return 2 + WALD_QUANTILE_COUNT + measure->outcomes.count + 2 * measure->group_count;
+}
+
+static wald_estimate *estimate_at(const Measure *measure, Figures *figures, size_t index) {
+    if (index < 2)
+        return index ? &figures->summary.sd : &figures->summary.mean;
+    if ((index -= 2) < WALD_QUANTILE_COUNT)
+        return &figures->summary.quantiles[index];
+    size_t chances = measure->outcomes.count + measure->group_count;
+    index -= WALD_QUANTILE_COUNT;
+    return index < chances ? &figures->chances[index] : &figures->group_means[index - chances];
+}
+
+/* Draws within an island are related, so errors come from the jackknife over islands, unless those
+ * for independent draws are larger. */
+static bool take_errors_across_islands(Job *job, const Survey *survey, size_t m, Figures *figures) {
+    Layout layout = survey->layouts[m];
+    layout.tail_scale = 0;
+    size_t count = estimate_count(layout.measure), start = survey->starts[m];
+    double *rest = NEW(job, double, layout.size), *squares = NEW(job, double, count);
+    Figures without = {0};
+    if (!rest || !squares || !figures_new(job, &layout, &without))
+        return false;
+    for (size_t island = 0; island < survey->islands.count; island++) {
+        for (size_t i = 0; i < layout.size; i++)
+            rest[i] = survey->total[start + i] - survey->islands.items[island][start + i];
+        tally_read(&layout, rest, &without);
+        for (size_t i = 0; i < count; i++) {
+            double change = estimate_at(layout.measure, &without, i)->value -
+                            estimate_at(layout.measure, figures, i)->value;
+            squares[i] += change * change;
+        }
+    }
+    double islands = (double)survey->islands.count;
+    for (size_t i = 0; i < count; i++) {
+        wald_estimate *estimate = estimate_at(layout.measure, figures, i);
+        estimate->se = fmax(estimate->se, sqrt(squares[i] * (islands - 1) / islands));
+    }
+    return true;
+}
+
+Figures *survey_figures(Job *job, const Survey *survey) {
+    Figures *figures = NEW(job, Figures, survey->count);
+    for (size_t m = 0; figures && m < survey->count; m++) {
+        if (!figures_new(job, &survey->layouts[m], &figures[m]))
+            return NULL;
+        tally_read(&survey->layouts[m], survey->total + survey->starts[m], &figures[m]);
+        Job scratch = job_fork(job);
+        if (survey->islands.count &&
+            !job_end(&scratch, take_errors_across_islands(&scratch, survey, m, &figures[m])))
+            return NULL;
+    }
+    return figures;
+}
+
+Figures *survey_all(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                    size_t count) {
+    Survey *survey = survey_new(job, draws, compiler, measures, count);
+    if (!survey)
+        return NULL;
+    /* As many ranges at once as a megabyte of tallies holds, and some for every thread. */
+    size_t ranges = draws_range_count(draws), size = survey_tally_size(survey);
+    size_t at_once = (1 << 17) / (size + 1) + 4 * job->settings.threads;
+    at_once = at_once < ranges ? at_once : ranges;
+    double *tallies = NEW(job, double, at_once *size);
+    for (size_t first = 0; tallies && first < ranges; first += at_once) {
+        size_t end = first + at_once < ranges ? first + at_once : ranges;
+        if (!survey_tally(job, survey, first, end, tallies))
+            return NULL;
+        for (size_t i = 0; i < end - first; i++)
+            if (!survey_merge(job, survey, tallies + i * size))
+                return NULL;
+    }
+    return tallies ? survey_figures(job, survey) : NULL;
+}

@@ -1,0 +1,51 @@
+/* Figures about a stream of draws, with their standard errors, in memory that does not grow with
+ * the number of draws.
+ *
+ * A few pilot draws fix a layout of sums and counts: a tally. Each range of the stream gives one
+ * tally, which is a plain array of doubles, and these are added up in the order of the ranges. So
+ * ranges can be worked out anywhere, and the figures have the same bits. */
+#ifndef WALD_SIMULATION_SUMMARY_SURVEY_H
+#define WALD_SIMULATION_SUMMARY_SURVEY_H
+
+#include "model/evaluate.h"
+#include "simulation/stream.h"
+#include "wald/beliefs.h"
+
+/* A column, and what is wanted of it beside its mean and sd. */
+typedef struct Measure {
+    StreamColumn column;
+    bool wants_quantiles, is_discrete;
+    bool trusts_tails; /* Do not look for signs that the mean does not exist. */
+    Values outcomes;   /* The chance of each, if these are all its values. */
+    Node group;        /* A whole number below group_count: the chance of each, and the mean there. */
+    size_t group_count;
+} Measure;
+
+typedef struct Figures {
+    wald_summary summary; /* A mean or sd that the draws show not to exist is NaN. */
+    wald_estimate *chances, *group_means;
+} Figures;
+
+typedef struct Survey Survey;
+
+/* Takes the pilot draws. The measures must outlive the survey. */
+Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                   size_t count);
+
+/* The number of doubles in a tally. */
+size_t survey_tally_size(const Survey *survey);
+
+/* Sets `tallies` to those of ranges `first` to `end` - 1, one after another. */
+bool survey_tally(Job *job, Survey *survey, size_t first, size_t end, double *tallies);
+
+/* Adds in the next range's tally. */
+bool survey_merge(Job *job, Survey *survey, const double *tally);
+
+/* Once all the ranges are merged: the figures of each measure. */
+Figures *survey_figures(Job *job, const Survey *survey);
+
+/* All of the above, on this machine. */
+Figures *survey_all(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                size_t count);
+
+#endif
