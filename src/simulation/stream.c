@@ -11,10 +11,12 @@
 
 enum { BLOCKS_IN_RANGE = 32 };
 
-uint64_t draws_wanted(const Job *job, const Model *model) {
-    if (job->settings.draws)
-        return job->settings.draws;
+uint64_t draws_by_default(const Model *model) {
     return model->observations.count || model->plates.count ? 100000 : 1000000;
+}
+
+uint64_t draws_wanted(const Job *job, const Model *model) {
+    return job->settings.draws ? job->settings.draws : draws_by_default(model);
 }
 
 bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t count, Draws *draws) {

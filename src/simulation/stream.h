@@ -29,7 +29,9 @@ typedef struct Draws {
 /* Draws for different purposes are independent, so what is fitted on one is valued on another. */
 typedef enum DrawPurpose { DRAWS_TO_REPORT, DRAWS_TO_FIT } DrawPurpose;
 
-/* --draws, or the default for this model. */
+uint64_t draws_by_default(const Model *model);
+
+/* --draws, or the default. */
 uint64_t draws_wanted(const Job *job, const Model *model);
 
 /* Samples the posterior if there is evidence, and then the count may come out a little higher. */

@@ -1,0 +1,101 @@
+#include "simulation/questions.h"
+
+#include "model/graph.h"
+#include "simulation/simulation.h"
+#include "simulation/strategy/choice.h"
+
+/* Leaves *strategy NULL if no decision bears on the questions. */
+static bool find_strategy(Job *job, const Model *model, const Strategy **strategy) {
+    const bool *affected = model_affected(job, model);
+    bool is_needed = false;
+    for (size_t i = 0; affected && i < model->questions.count; i++)
+        is_needed |= affected[model->questions.items[i].quantity];
+    *strategy = NULL;
+    if (!is_needed || model->objective == NO_INDEX)
+        return affected;
+    Model *unasked = COPY(job, Model, model, 1);
+    Choice *choice = NEW(job, Choice, 1);
+    if (!unasked || !choice)
+        return false;
+    unasked->questions.count = 0;
+    uint64_t usual = draws_by_default(model);
+    if (!choose_strategy(job, unasked, job->settings.draws > usual ? job->settings.draws : usual, choice))
+        return false;
+    *strategy = choice->candidates.items[choice->best];
+    return true;
+}
+
+bool ask_questions(Job *job, const Model *model, uint64_t draws, Asking *asking) {
+    const Strategy *strategy;
+    if (!find_strategy(job, model, &strategy) ||
+        !(asking->compiler = compiler_new(job, model)) ||
+        !(asking->columns = NEW(job, StreamColumn, model->questions.count)) ||
+        !draws_open(job, model, DRAWS_TO_REPORT, draws, &asking->draws))
+        return false;
+    World *world = strategy ? strategy_world(job, strategy, &asking->draws, asking->compiler, NULL)
+                            : draws_world(&asking->draws, asking->compiler);
+    for (size_t i = 0; i < model->questions.count; i++)
+        asking->columns[i] = stream_column(world, model->questions.items[i].quantity);
+    return !job_failed(job);
+}
+
+enum { DEFAULT_LISTED_DRAWS = 1000, VALUES_AT_ONCE = 1 << 20, ROWS_AT_ONCE = 4096 };
+
+typedef struct Delivery {
+    const Model *model;
+    wald_draws_receiver *receive;
+    void *context;
+    wald_draws batch;
+    wald_value *values;
+} Delivery;
+
+static bool deliver(Job *job, Delivery *delivery, double *const *columns, size_t rows) {
+    wald_draws *batch = &delivery->batch;
+    size_t width = batch->names.count;
+    for (size_t done = 0; done < rows; done += batch->count, batch->first += batch->count) {
+        batch->count = rows - done < ROWS_AT_ONCE ? rows - done : ROWS_AT_ONCE;
+        for (size_t k = 0; k < width; k++) {
+            for (size_t i = 0; i < batch->count; i++) {
+                double value = columns[k][done + i];
+                delivery->values[i * width + k] =
+                    is_label(value) ? (wald_value){delivery->model->labels.items[label_index(value)]}
+                                    : (wald_value){NULL, value + 0.0};
+            }
+        }
+        if (!delivery->receive(delivery->context, batch))
+            return fail(job, WALD_CANCELLED, "cancelled");
+        if (!job_progress(job, "simulating", (double)batch->first / (double)batch->total))
+            return false;
+    }
+    return true;
+}
+
+static bool deliver_all(Job *job, Delivery *delivery, const Draws *draws, Stream *stream) {
+    size_t size = draws_range_size(draws), ranges = draws_range_count(draws);
+    size_t at_once = VALUES_AT_ONCE / (size * delivery->batch.names.count + 1) + 1;
+    bool ok = stream;
+    for (size_t first = 0; ok && first < ranges; first += at_once) {
+        size_t end = first + at_once < ranges ? first + at_once : ranges;
+        uint64_t left = delivery->batch.total - delivery->batch.first, rows = (end - first) * size;
+        Job scratch = job_fork(job);
+        double **columns = stream_collect(&scratch, stream, first, end);
+        ok = job_end(&scratch, columns && deliver(job, delivery, columns, rows < left ? rows : left));
+    }
+    return ok;
+}
+
+bool simulate_draws(Job *job, const Model *model, wald_draws_receiver *receive, void *context) {
+    size_t width = model->questions.count;
+    uint64_t wanted = job->settings.draws ? job->settings.draws : DEFAULT_LISTED_DRAWS;
+    const char **names = NEW(job, const char *, width);
+    wald_value *values = NEW(job, wald_value, width * (wanted < ROWS_AT_ONCE ? wanted : ROWS_AT_ONCE));
+    Asking asking;
+    if (!names || !values || !ask_questions(job, model, wanted, &asking))
+        return false;
+    for (size_t k = 0; k < width; k++)
+        names[k] = model->questions.items[k].text;
+    uint64_t total = wanted < asking.draws.count ? wanted : asking.draws.count;
+    Delivery delivery = {model, receive, context, {{width, names}, 0, total, 0, values}, values};
+    return deliver_all(job, &delivery, &asking.draws,
+                       stream_new(job, &asking.draws, asking.compiler, asking.columns, width, NULL));
+}

@@ -1,0 +1,112 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "simulation/precision.h"
+#include "simulation/simulation.h"
+#include "simulation/strategy/rules.h"
+
+typedef struct Solving {
+    const Model *model;
+    wald_solution *solution;
+} Solving;
+
+static bool export_options(Job *job, const Choice *choice, wald_solution *solution) {
+    const Model *model = choice->outline.model;
+    solution->option_count = choice->candidates.count;
+    if (!(solution->options = NEW(job, wald_option, solution->option_count)))
+        return false;
+    for (size_t i = 0; i < solution->option_count; i++) {
+        const Worth *worth = &choice->worths[i];
+        double behind = fabs(solution->value.value - worth->value.value);
+        bool is_tied = values_tie(solution->value.value, worth->value.value);
+        solution->options[i] = (wald_option){
+            model_export(job, model, choice->candidates.items[i]->opening[0]), worth->value,
+            {is_tied ? 0 : behind, worth->gap_se}, is_tied,
+            COPY(job, wald_estimate, worth->report, model->questions.count)};
+        solution->too_close |= !is_tied && behind < 2 * worth->gap_se;
+    }
+    return !job_failed(job);
+}
+
+/* A `between` has only its best value to report on. */
+static bool export_first_decision(Job *job, const Choice *choice, wald_solution *solution) {
+    const Outline *outline = &choice->outline;
+    if (!outline->decisions.count)
+        return true;
+    const Quantity *first = outline_decision(outline, 0);
+    solution->first_decision = text_duplicate(job, first->name);
+    solution->has_best = outline->opening > 0;
+    if (solution->has_best)
+        solution->best = model_export(job, outline->model, choice->candidates.items[choice->best]->opening[0]);
+    bool has_options = solution->has_best && (!is_between(first) || outline->model->questions.count);
+    return !job_failed(job) && (!has_options || export_options(job, choice, solution));
+}
+
+static bool export_profile(Job *job, const Choice *choice, wald_risk_profile *profile) {
+    const Course *course = &choice->course;
+    *profile = (wald_risk_profile){course->objective.summary,
+                                   .outcomes = NEW(job, wald_outcome, course->outcomes.count)};
+    for (size_t i = 0; profile->outcomes && i < course->outcomes.count; i++)
+        if (course->objective.chances[i].value > 0)
+            profile->outcomes[profile->outcome_count++] =
+                (wald_outcome){{NULL, course->outcomes.items[i]}, course->objective.chances[i]};
+    return profile->outcomes;
+}
+
+static bool export_reported(Job *job, const Model *model, wald_strings *reported) {
+    const char **texts = NEW(job, const char *, model->questions.count);
+    for (size_t i = 0; texts && i < model->questions.count; i++)
+        texts[i] = text_duplicate(job, model->questions.items[i].text);
+    *reported = (wald_strings){model->questions.count, texts};
+    return !job_failed(job);
+}
+
+static bool add_caveats(Job *job, const Choice *choice, wald_solution *solution) {
+    if (isnan(solution->risk_profile.summary.sd.value))
+        add_note(job, &solution->notes,
+                 "The objective has no standard deviation: its farthest draws fall off too slowly. "
+                 "The standard errors of values may therefore be too small.");
+    if (choice->dropped)
+        add_note(job, &solution->notes,
+                 text_format(job, "%zu options that had clearly lost were valued on only %" PRIu64 " draws.",
+                             choice->dropped, choice->screened_with));
+    return !job_failed(job);
+}
+
+static bool export_solution(Job *job, const Choice *choice, wald_solution *solution) {
+    const Outline *outline = &choice->outline;
+    const Model *model = outline->model;
+    const Particles *particles = choice->draws.particles;
+    *solution = (wald_solution){.method = WALD_SIMULATION,
+                                .draws = choice->draws.count,
+                                .effective_draws = particles ? particles->effective_draws : 0,
+                                .minimizing = model->minimizing,
+                                .risk_tolerance = model->risk_tolerance,
+                                .value = choice->worths[choice->best].value,
+                                .is_lower_bound = outline->opening < outline->decisions.count,
+                                .notes = solution->notes};
+    for (size_t at = outline->opening; at < outline->decisions.count; at++)
+        if (choice->candidates.items[choice->best]->policies[at]->has_regression)
+            solution->method = WALD_REGRESSION;
+    return export_first_decision(job, choice, solution) &&
+           export_reported(job, model, &solution->reported) &&
+           export_strategy(job, choice, solution) &&
+           export_profile(job, choice, &solution->risk_profile) && add_caveats(job, choice, solution);
+}
+
+static bool attempt_solution(Job *job, void *context, uint64_t *draws, double *error) {
+    const Solving *solving = context;
+    Job scratch = job_fork(job);
+    Choice choice;
+    bool ok = choose_strategy(&scratch, solving->model, *draws, &choice) &&
+              export_solution(job, &choice, solving->solution);
+    *draws = solving->solution->draws;
+    *error = solving->solution->value.se;
+    return job_end(&scratch, ok);
+}
+
+bool simulate_solve(Job *job, const Model *model, wald_solution *solution) {
+    return attempt_to_precision(job, model, attempt_solution, &(Solving){model, solution},
+                                &solution->notes);
+}

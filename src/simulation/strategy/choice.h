@@ -1,0 +1,21 @@
+/* The best strategy, and what each candidate is worth on fresh draws. */
+#ifndef WALD_SIMULATION_STRATEGY_CHOICE_H
+#define WALD_SIMULATION_STRATEGY_CHOICE_H
+
+#include "simulation/strategy/candidates.h"
+#include "simulation/strategy/valuation.h"
+
+typedef struct Choice {
+    Outline outline;
+    Strategies candidates;
+    Draws draws;
+    size_t best;
+    Worth *worths; /* Their gap_se is from the best. */
+    Course course;
+    size_t dropped;         /* How many clearly lost, and were valued only on... */
+    uint64_t screened_with; /* ...this many draws. */
+} Choice;
+
+bool choose_strategy(Job *job, const Model *model, uint64_t draws, Choice *choice);
+
+#endif

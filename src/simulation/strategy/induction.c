@@ -1,0 +1,107 @@
+#include "simulation/strategy/induction.h"
+
+#include "kernels/random.h"
+#include "simulation/strategy/learn.h"
+
+/* The draws of one fit are held in memory: at most this many values. */
+enum { MOST_VALUES_HELD = 1 << 24, FEWEST_ROWS = 1 << 12, ZOOMS = 3 };
+
+/* Draws in which the decision at `position` takes one of the options of `tried`. */
+typedef struct Trial {
+    const Draws *draws;
+    const Strategy *strategy;
+    size_t position;
+    const Policy *tried;
+    Compiler *compiler;
+    Node *earlier; /* The decisions before it, which every option shares. */
+} Trial;
+
+/* An earlier decision follows its policy if it has one already, and otherwise explores. */
+static World *make_earlier_decisions(Job *job, Trial *trial) {
+    const Strategy *strategy = trial->strategy;
+    const Outline *outline = strategy->outline;
+    World *world = draws_world(trial->draws, trial->compiler);
+    if (!world || !(trial->earlier = NEW(job, Node, trial->position)))
+        return NULL;
+    for (size_t at = 0; at < trial->position; at++) {
+        size_t decision = outline->decisions.items[at];
+        if (at < outline->opening || strategy->policies[at]) {
+            strategy_bind(job, strategy, trial->compiler, world, at, at + 1, NULL);
+        } else {
+            const Policy *blank = policy_new(job, outline, at);
+            if (!blank)
+                return NULL;
+            world_bind(world, decision,
+                       policy_explore(job, blank, trial->compiler, world, random_mix(0, at)));
+        }
+        trial->earlier[at] = world_quantity(world, decision);
+    }
+    return world;
+}
+
+/* Where the option is not allowed, what it would lead to does not count, even if that is NaN. */
+static StreamColumn try_option(Job *job, const Trial *trial, const Node *guards, size_t option) {
+    const Outline *outline = trial->strategy->outline;
+    Compiler *compiler = trial->compiler;
+    World *world = draws_world(trial->draws, compiler);
+    for (size_t at = 0; at < trial->position; at++)
+        world_bind(world, outline->decisions.items[at], trial->earlier[at]);
+    world_bind(world, outline->decisions.items[trial->position],
+               policy_try(job, trial->tried, compiler, world, option));
+    strategy_bind(job, trial->strategy, compiler, world, trial->position + 1,
+                  outline->decisions.count, NULL);
+    StreamColumn column = stream_column(world, outline->model->objective);
+    if (trial->tried->guard_count)
+        column.node = node_if(compiler, guards[option], column.node, node_number(compiler, 0));
+    return column;
+}
+
+static bool gain_experience(Job *job, Trial *trial, Experience *experience) {
+    const Policy *tried = trial->tried;
+    size_t size = policy_key_size(tried), count = size + tried->option_count;
+    trial->compiler = compiler_new(job, trial->draws->model);
+    World *world = make_earlier_decisions(job, trial);
+    const Node *arguments = world ? policy_arguments(job, tried, world) : NULL;
+    StreamColumn *columns = NEW(job, StreamColumn, count);
+    if (!arguments || !columns)
+        return false;
+    for (size_t k = 0; k < size; k++)
+        columns[k] = (StreamColumn){arguments[k], world,
+                                    k < tried->known->count ? tried->known->items[k] : NO_INDEX};
+    for (size_t k = 0; k < tried->option_count; k++)
+        columns[size + k] = try_option(job, trial, arguments + tried->known->count, k);
+    Draws held = draws_prefix(trial->draws, MOST_VALUES_HELD / count + FEWEST_ROWS);
+    double **values = stream_collect(job, stream_new(job, &held, trial->compiler, columns, count, NULL),
+                                     0, draws_range_count(&held));
+    *experience = (Experience){held.count, values, values ? values + size : NULL, tried};
+    return values;
+}
+
+static bool fit_policy(Job *job, const Draws *draws, Strategy *strategy, size_t position) {
+    const Policy *tried = policy_new(job, strategy->outline, position);
+    int passes = is_between(outline_decision(strategy->outline, position)) ? ZOOMS : 1;
+    for (int pass = 0; tried && pass < passes; pass++) {
+        Job scratch = job_fork(job);
+        Trial trial = {draws, strategy, position, tried};
+        Experience experience;
+        Policy *policy = policy_new(job, strategy->outline, position);
+        bool learnt = policy && gain_experience(&scratch, &trial, &experience) &&
+                      policy_learn(job, draws->model, &experience, policy);
+        tried = job_end(&scratch, learnt) ? policy : NULL;
+    }
+    strategy->policies[position] = tried;
+    return tried;
+}
+
+/* A decision that forgets cannot tell that earlier ones were made at random, so with limited memory
+ * further sweeps improve each policy given the others. */
+bool fit_policies(Job *job, const Draws *draws, Strategy *strategy) {
+    const Outline *outline = strategy->outline;
+    for (size_t at = 0; at < outline->decisions.count; at++)
+        strategy->policies[at] = NULL;
+    for (int sweep = 0; sweep < (draws->model->limited_memory ? 3 : 1); sweep++)
+        for (size_t at = outline->decisions.count; at-- > outline->opening;)
+            if (!fit_policy(job, draws, strategy, at))
+                return false;
+    return true;
+}

@@ -1,0 +1,201 @@
+#include "simulation/strategy/policy.h"
+
+#include <math.h>
+
+/* A `between` that must be fitted is tried at this many points across a span. */
+enum { POINTS_IN_SPAN = 33 };
+
+Policy *policy_new(Job *job, const Outline *outline, size_t position) {
+    const Quantity *decision = outline_decision(outline, position);
+    Policy *policy = NEW(job, Policy, 1);
+    if (!policy)
+        return NULL;
+    *policy = (Policy){decision, &outline->requisite[position],
+                       NEW(job, bool, outline->requisite[position].count),
+                       decision->decision.allowed ? decision->state_count : 0,
+                       is_between(decision) ? POINTS_IN_SPAN : decision->state_count};
+    if (policy_key_size(policy) > LONGEST_KEY || policy->option_count > LONGEST_KEY)
+        job_record(job, WALD_TOO_LARGE,
+                   "'%s' has too much to know or choose from: simulation takes at most %d options, "
+                   "or known quantities and guards, for a later decision",
+                   decision->name, LONGEST_KEY);
+    return job_failed(job) ? NULL : policy;
+}
+
+void policy_key(const Policy *policy, const Operand *arguments, size_t i, double *key) {
+    for (size_t k = 0; k < policy_key_size(policy); k++) {
+        double value = *operand_at(arguments[k], i) + 0.0; /* The sum turns -0 into 0. */
+        bool is_input = k < policy->known->count && (policy->regresses_all || (policy->is_regressed[k] && !is_label(value)));
+        key[k] = is_input ? NAN : value;
+    }
+}
+
+static size_t situation_at(const Policy *policy, const Operand *arguments, size_t i) {
+    double key[LONGEST_KEY];
+    policy_key(policy, arguments, i, key);
+    return map_get(&policy->keys, key, policy_key_size(policy) * sizeof *key);
+}
+
+double policy_option(const Policy *policy, const Situation *situation, size_t index) {
+    if (!is_between(policy->decision))
+        return policy->decision->states[index];
+    double low = situation ? situation->low : policy->decision->decision.low;
+    double high = situation ? situation->high : policy->decision->decision.high;
+    return fmin(high, low + (high - low) * (double)index / (POINTS_IN_SPAN - 1));
+}
+
+Node *policy_arguments(Job *job, const Policy *policy, World *world) {
+    size_t known = policy->known->count;
+    Node *nodes = NEW(job, Node, policy_key_size(policy) + 1);
+    for (size_t k = 0; nodes && k < policy_key_size(policy); k++)
+        nodes[k] = k < known ? world_quantity(world, policy->known->items[k])
+                             : world_expression(world, policy->decision->decision.allowed[k - known]);
+    return nodes;
+}
+
+static size_t rule_by_threshold(const Policy *policy, const Situation *situation,
+                                const Operand *arguments, size_t i) {
+    size_t rule = situation->first_rule, last = rule + situation->rule_count - 1;
+    while (rule < last &&
+           *operand_at(arguments[situation->inputs.items[0]], i) > policy->rules.items[rule].to.value)
+        rule++;
+    return rule;
+}
+
+/* Settles the draws from `first` on that are in its situation, as many as there is room to
+ * predict. */
+static void rules_by_regression(const Policy *policy, const Operand *arguments, size_t *situations,
+                                size_t first, size_t count, double *out) {
+    enum { ROOM = LONGEST_KEY + MOST_REGRESSION_INPUTS };
+    size_t index = situations[first], draws[BLOCK], taken = 0;
+    const Situation *situation = &policy->situations.items[index];
+    size_t inputs = situation->inputs.count, most = ROOM / (inputs + situation->rule_count);
+    double room[ROOM], *columns[ROOM];
+    for (size_t k = 0; k < inputs + situation->rule_count; k++)
+        columns[k] = room + k * most;
+    for (size_t i = first; i < count && taken < most; i++) {
+        if (situations[i] != index)
+            continue;
+        for (size_t k = 0; k < inputs; k++)
+            room[k * most + taken] = *operand_at(arguments[situation->inputs.items[k]], i);
+        situations[i] = NO_INDEX;
+        draws[taken++] = i;
+    }
+    regression_predict(situation->regression, (const double *const *)columns, taken, columns + inputs);
+    for (size_t i = 0; i < taken; i++)
+        out[draws[i]] = (double)(situation->first_rule +
+                                 best_response(columns + inputs, situation->rule_count, i));
+}
+
+static void find_rules(const void *context, const Operand *arguments, double *out, size_t count) {
+    const Policy *policy = context;
+    size_t pending[BLOCK];
+    for (size_t i = 0; i < count; i++) {
+        size_t index = situation_at(policy, arguments, i);
+        const Situation *situation = index == NO_INDEX ? NULL : &policy->situations.items[index];
+        pending[i] = situation && situation->regression ? index : NO_INDEX;
+        if (pending[i] == NO_INDEX)
+            out[i] = (double)(situation ? rule_by_threshold(policy, situation, arguments, i)
+                                        : policy->rules.count);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (pending[i] != NO_INDEX)
+            rules_by_regression(policy, arguments, pending, i, count, out);
+}
+
+/* The usual choice if the guards allow it, or else the first that they do. */
+static double choice_when_unforeseen(const Policy *policy, const Operand *guards, size_t i) {
+    double choice = policy->guard_count ? NAN : policy->usual_choice;
+    for (size_t s = 0; s < policy->guard_count; s++) {
+        double option = policy->decision->states[s];
+        if (*operand_at(guards[s], i) == 1 && (isnan(choice) || option == policy->usual_choice))
+            choice = option;
+    }
+    return choice;
+}
+
+/* The arguments are the guards and then the rule. */
+static void apply_rules(const void *context, const Operand *arguments, double *out, size_t count) {
+    const Policy *policy = context;
+    for (size_t i = 0; i < count; i++) {
+        size_t rule = (size_t)*operand_at(arguments[policy->guard_count], i);
+        out[i] = rule < policy->rules.count ? policy->rules.items[rule].choice
+                                            : choice_when_unforeseen(policy, arguments, i);
+    }
+}
+
+/* Known quantities and guards that are all constants leave nothing to look up draw by draw. */
+static bool fold_choice(const Policy *policy, Compiler *compiler, const Node *arguments, Node *rule,
+                        Node *choice) {
+    double value;
+    for (size_t k = 0; k < policy_key_size(policy); k++)
+        if (!node_constant(compiler, arguments[k], &value))
+            return false;
+    if (policy->rules.count != 1)
+        return false;
+    *rule = node_number(compiler, 0);
+    *choice = node_number(compiler, policy->rules.items[0].choice);
+    return true;
+}
+
+Node policy_follow(Job *job, const Policy *policy, Compiler *compiler, World *world, Node *rule) {
+    Node *arguments = policy_arguments(job, policy, world), choice;
+    if (!arguments)
+        return 0;
+    if (fold_choice(policy, compiler, arguments, rule, &choice))
+        return choice;
+    size_t size = policy_key_size(policy);
+    arguments[size] = *rule = node_function(compiler, find_rules, policy, arguments, size);
+    return node_function(compiler, apply_rules, policy, arguments + policy->known->count,
+                         policy->guard_count + 1);
+}
+
+/* The last argument is the option's index. */
+static void find_option(const void *context, const Operand *arguments, double *out, size_t count) {
+    const Policy *policy = context;
+    size_t option = (size_t)arguments[policy_key_size(policy)].values[0];
+    for (size_t i = 0; i < count; i++) {
+        size_t index = situation_at(policy, arguments, i);
+        out[i] = policy_option(policy, index == NO_INDEX ? NULL : &policy->situations.items[index],
+                               option);
+    }
+}
+
+Node policy_try(Job *job, const Policy *policy, Compiler *compiler, World *world, size_t index) {
+    if (!policy->situations.count)
+        return node_number(compiler, policy_option(policy, NULL, index));
+    Node *arguments = policy_arguments(job, policy, world);
+    if (!arguments)
+        return 0;
+    arguments[policy_key_size(policy)] = node_number(compiler, (double)index);
+    return node_function(compiler, find_option, policy, arguments, policy_key_size(policy) + 1);
+}
+
+/* The arguments are the guards and then a uniform. */
+static void pick_at_random(const void *context, const Operand *arguments, double *out,
+                           size_t count) {
+    const Policy *policy = context;
+    const Quantity *decision = policy->decision;
+    for (size_t i = 0; i < count; i++) {
+        double u = arguments[policy->guard_count].values[i], allowed = 0;
+        for (size_t s = 0; s < policy->guard_count; s++)
+            allowed += *operand_at(arguments[s], i) == 1;
+        if (is_between(decision))
+            out[i] = decision->decision.low + u * (decision->decision.high - decision->decision.low);
+        else
+            out[i] = policy->guard_count ? NAN : decision->states[(size_t)(u * (double)decision->state_count)];
+        double skipped = floor(u * allowed);
+        for (size_t s = 0; s < policy->guard_count; s++)
+            if (*operand_at(arguments[s], i) == 1 && skipped-- == 0)
+                out[i] = decision->states[s];
+    }
+}
+
+Node policy_explore(Job *job, const Policy *policy, Compiler *compiler, World *world, uint64_t key) {
+    Node *arguments = policy_arguments(job, policy, world);
+    if (!arguments)
+        return 0;
+    arguments[policy_key_size(policy)] = node_uniform(compiler, key);
+    return node_function(compiler, pick_at_random, policy, arguments + policy->known->count,
+                         policy->guard_count + 1);
+}

@@ -1,0 +1,127 @@
+#include "simulation/strategy/tune.h"
+
+#include <math.h>
+#include <nlopt.h>
+#include <string.h>
+
+#include "simulation/strategy/induction.h"
+#include "simulation/strategy/utility.h"
+#include "simulation/strategy/valuation.h"
+
+enum { SCOUTING_DRAWS = 1 << 12, REFITTING_DRAWS = 1 << 15 };
+
+/* Points are in the unit cube, so that every decision has the same scale. */
+typedef struct Search {
+    Job *job;
+    Strategy *strategy;
+    Indices tuned; /* Positions in the opening. */
+    Draws draws;
+    nlopt_opt optimizer;
+    double *best, best_score, worst_score;
+} Search;
+
+/* Gives whether some decision is at an end of its range. */
+static bool move_to(const Search *search, const double *point) {
+    bool is_at_end = false;
+    for (size_t i = 0; i < search->tuned.count; i++) {
+        size_t at = search->tuned.items[i];
+        const Decision *range = &outline_decision(search->strategy->outline, at)->decision;
+        double value = range->low + point[i] * (range->high - range->low);
+        search->strategy->opening[at] = point[i] >= 1 ? range->high : fmax(range->low, value);
+        is_at_end |= point[i] <= 0 || point[i] >= 1;
+    }
+    return is_at_end;
+}
+
+static bool score_strategy(Job *job, const Draws *draws, Strategy *strategy, double *score) {
+    Contest alone = {1, 0, (const Strategy *[]){strategy}, .is_rough = true};
+    if (!fit_policies(job, draws, strategy) || !value_strategies(job, draws, &alone))
+        return false;
+    *score = objective_sign(draws->model) * alone.worths[0].value.value;
+    return true;
+}
+
+/* An end of a range is passed over if the objective fails there, as log(x) does at 0. */
+static double score_point(unsigned count, const double *point, double *gradient, void *context) {
+    (void)gradient;
+    Search *search = context;
+    bool is_at_end = move_to(search, point);
+    double score = search->worst_score;
+    Job scratch = job_fork(search->job);
+    if (job_failed(search->job) ||
+        !job_end(&scratch, score_strategy(&scratch, &search->draws, search->strategy, &score))) {
+        if (!is_at_end || !(job_recover(search->job, WALD_BAD_INPUT) ||
+                            job_recover(search->job, WALD_NO_ANSWER)))
+            nlopt_force_stop(search->optimizer);
+        return score;
+    }
+    search->worst_score = fmin(search->worst_score, score);
+    if (score > search->best_score) {
+        search->best_score = score;
+        memcpy(search->best, point, count * sizeof *point);
+    }
+    return score;
+}
+
+typedef struct Stage {
+    nlopt_algorithm algorithm;
+    uint64_t draws;
+    int evaluations; /* For each decision. */
+    double step;
+} Stage;
+
+/* Whatever NLopt says of how it ended, the best point seen stands. */
+static bool run_stage(Search *search, const Draws *draws, Stage stage, double *point) {
+    unsigned count = (unsigned)search->tuned.count;
+    nlopt_opt optimizer = search->optimizer = nlopt_create(stage.algorithm, count);
+    if (!optimizer)
+        return fail(search->job, WALD_NO_MEMORY, "out of memory");
+    search->draws = draws_prefix(draws, stage.draws);
+    search->best_score = -INFINITY;
+    memcpy(point, search->best, count * sizeof *point);
+    nlopt_set_max_objective(optimizer, score_point, search);
+    nlopt_set_lower_bounds1(optimizer, 0);
+    nlopt_set_upper_bounds1(optimizer, 1);
+    nlopt_set_initial_step1(optimizer, stage.step);
+    nlopt_set_maxeval(optimizer, stage.evaluations * (int)count);
+    if (stage.algorithm != NLOPT_GN_DIRECT_L) {
+        nlopt_set_xtol_rel(optimizer, 1e-6);
+        nlopt_set_xtol_abs1(optimizer, 1e-12);
+    }
+    double score;
+    score_point(count, point, NULL, search);
+    nlopt_result result = nlopt_optimize(optimizer, point, &score);
+    nlopt_destroy(optimizer);
+    if (result == NLOPT_OUT_OF_MEMORY)
+        return fail(search->job, WALD_NO_MEMORY, "out of memory");
+    return !job_failed(search->job);
+}
+
+/* DIRECT finds the right hill, BOBYQA climbs a smooth one in few steps, and the simplex gets past
+ * the kinks that min and max make. */
+static bool search_cube(Search *search, const Draws *draws) {
+    const Outline *outline = search->strategy->outline;
+    uint64_t most = outline->opening < outline->decisions.count ? REFITTING_DRAWS : draws->count;
+    const Stage stages[] = {{NLOPT_GN_DIRECT_L, SCOUTING_DRAWS, 100, 0.1},
+                            {NLOPT_LN_SBPLX, SCOUTING_DRAWS, 300, 0.02},
+                            {NLOPT_LN_BOBYQA, most, 40, 0.02},
+                            {NLOPT_LN_NELDERMEAD, most, 60, 0.002}};
+    double *point = NEW(search->job, double, search->tuned.count);
+    if (!point || !(search->best = NEW(search->job, double, search->tuned.count)))
+        return false;
+    for (size_t i = 0; i < search->tuned.count; i++)
+        search->best[i] = 0.5;
+    for (size_t i = 0; i < COUNT_OF(stages); i++)
+        if (!run_stage(search, draws, stages[i], point))
+            return false;
+    move_to(search, search->best);
+    return true;
+}
+
+bool tune_opening(Job *job, const Draws *draws, Strategy *strategy, double *score) {
+    Search search = {job, strategy, .worst_score = INFINITY};
+    for (size_t at = 0; at < strategy->outline->opening; at++)
+        if (is_between(outline_decision(strategy->outline, at)) && !PUSH(job, &search.tuned, at))
+            return false;
+    return search_cube(&search, draws) && score_strategy(job, draws, strategy, score);
+}
