@@ -52,10 +52,25 @@ static bool answer_rest(Job *job, const Model *updated, bool *answered, wald_bel
     return ok;
 }
 
+/* The answers that formulas gave are kept, with no error. */
+static bool simulate_rest(Job *job, const Model *updated, const bool *answered,
+                          wald_beliefs *beliefs) {
+    const wald_belief *exact = beliefs->beliefs;
+    *beliefs = (wald_beliefs){0};
+    if (!fall_back_on_simulation(job, &beliefs->notes) || !simulate_query(job, updated, beliefs))
+        return false;
+    for (size_t i = 0; i < beliefs->count; i++)
+        if (answered[i])
+            beliefs->beliefs[i] = exact[i];
+    return true;
+}
+
 static bool answer(Job *job, const Model *model, wald_beliefs *beliefs) {
     const Model *updated = check_decisions(job, model) ? conjugate_update(job, model) : NULL;
     if (!updated)
         return false;
+    if (job->settings.method == WALD_SIMULATION)
+        return simulate_query(job, model, beliefs);
     size_t count = model->questions.count;
     *beliefs = (wald_beliefs){WALD_EXACT, .has_evidence = model_has_evidence(model), .count = count,
                               .beliefs = NEW(job, wald_belief, count)};
@@ -63,7 +78,8 @@ static bool answer(Job *job, const Model *model, wald_beliefs *beliefs) {
     if (!beliefs->beliefs || !answered ||
         !closed_form_answer(job, updated, beliefs->beliefs, answered))
         return false;
-    return answer_rest(job, updated, answered, beliefs);
+    return answer_rest(job, updated, answered, beliefs) ||
+           simulate_rest(job, updated, answered, beliefs);
 }
 
 bool query_model(Job *job, const Model *model, wald_beliefs *beliefs) {
@@ -88,12 +104,24 @@ static const Model *ask_everything(Job *job, const Model *model) {
     return asked;
 }
 
+static const Model *ask(Job *job, const wald_model *model, wald_strings expressions) {
+    return expressions.count ? source_vary(job, model, &(Variation){.questions = expressions})
+                             : ask_everything(job, source_model(model));
+}
+
 wald_beliefs *wald_query(const wald_model *model, wald_strings expressions,
                          const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
     wald_beliefs *beliefs = NEW_RESULT(&job, wald_beliefs);
-    const Model *asked = expressions.count
-                             ? source_vary(&job, model, &(Variation){.questions = expressions})
-                             : ask_everything(&job, source_model(model));
+    const Model *asked = ask(&job, model, expressions);
     return job_finish(&job, beliefs && asked && query_model(&job, asked, beliefs) ? beliefs : NULL);
+}
+
+bool wald_simulate(const wald_model *model, wald_strings expressions, wald_draws_receiver *receive,
+                   void *context, const wald_settings *settings, wald_error *error) {
+    Job job = job_begin(settings, error);
+    const Model *asked = ask(&job, model, expressions);
+    const Model *updated =
+        asked && check_decisions(&job, asked) ? conjugate_update(&job, asked) : NULL;
+    return job_end(&job, updated && simulate_draws(&job, updated, receive, context));
 }

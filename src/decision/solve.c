@@ -36,10 +36,13 @@ static bool solve_by(Job *job, const Model *model, ExactSolver *solve_exactly,
         solve_check(job, model) && check_reported(job, model) ? conjugate_update(job, model) : NULL;
     if (!updated)
         return false;
+    if (job->settings.method == WALD_SIMULATION)
+        return simulate_solve(job, model, solution);
     const Model *discrete = conjugate_predictives(job, updated);
     if (discrete && solve_exactly(job, discrete, solution))
         return true;
-    return false;
+    *solution = (wald_solution){0};
+    return fall_back_on_simulation(job, &solution->notes) && simulate_solve(job, updated, solution);
 }
 
 bool solve_model(Job *job, const Model *model, wald_solution *solution) {

@@ -38,8 +38,12 @@ bool attempt_to_precision(Job *job, const Model *model, Attempt *attempt, void *
         if (is_enough || (limit && draws >= limit)) {
             job_merge(&own);
             return is_enough ||
-                   add_note(job, notes,
-                            text_format(job, "The standard error is still above %g at the limit that --draws sets.", precision));
+                   add_note(
+                       job, notes,
+                       text_format(
+                           job,
+                           "The standard error is still above %g at the limit that --draws sets.",
+                           precision));
         }
         *notes = earlier;
         job_end(&own, true);

@@ -16,7 +16,8 @@ typedef struct Query {
 static bool measure_question(Job *job, const Model *model, StreamColumn column, Measure *measure) {
     const Quantity *quantity = model_quantity(model, column.quantity);
     *measure = (Measure){column, quantity->type == TYPE_NUMBER, quantity->is_discrete};
-    return model_quantity_values(job, model, column.quantity, MOST_LISTED_OUTCOMES, &measure->outcomes);
+    return model_quantity_values(job, model, column.quantity, MOST_LISTED_OUTCOMES,
+                                 &measure->outcomes);
 }
 
 /* With no hits in n draws, a chance above this would have shown one 95% of the time. */
@@ -48,7 +49,8 @@ static double headline_error(const Job *job, const wald_belief *belief) {
     double error = 0, precision = job->settings.precision;
     for (size_t i = 0; i < belief->outcome_count; i++) {
         const wald_outcome *outcome = &belief->outcomes[i];
-        error = fmax(error, fmax(outcome->probability.se, sqrt(outcome->probability_at_most * precision)));
+        error = fmax(error,
+                     fmax(outcome->probability.se, sqrt(outcome->probability_at_most * precision)));
     }
     return error;
 }
@@ -74,19 +76,25 @@ static bool attempt_query(Job *job, void *context, uint64_t *draws, double *erro
     bool ok = measures && ask_questions(&scratch, model, *draws, &asking);
     for (size_t i = 0; ok && i < count; i++)
         ok = measure_question(&scratch, model, asking.columns[i], &measures[i]);
-    const Figures *figures = ok ? survey_all(&scratch, &asking.draws, asking.compiler, measures, count) : NULL;
+    const Figures *figures =
+        ok ? survey_measures(&scratch, &asking.draws, asking.compiler, measures, count) : NULL;
     if (!figures)
         return job_end(&scratch, false);
     const Particles *particles = asking.draws.particles;
-    *beliefs = (wald_beliefs){WALD_SIMULATION, *draws = asking.draws.count,
-                              particles ? particles->effective_draws : 0, model_has_evidence(model),
-                              particles ? particles->log_evidence : (wald_estimate){0}, count,
-                              NEW(job, wald_belief, count), beliefs->notes};
+    *beliefs = (wald_beliefs){WALD_SIMULATION,
+                              *draws = asking.draws.count,
+                              particles ? particles->effective_draws : 0,
+                              model_has_evidence(model),
+                              particles ? particles->log_evidence : (wald_estimate){0},
+                              count,
+                              NEW(job, wald_belief, count),
+                              beliefs->notes};
     beliefs->log_evidence.value += model->absorbed_log_evidence;
     *error = 0;
     for (size_t i = 0; i < count && !job_failed(job); i++) {
         wald_belief *belief = &beliefs->beliefs[i];
-        if (fill_belief(job, &asking.draws, &model->questions.items[i], &measures[i], &figures[i], belief) &&
+        if (fill_belief(job, &asking.draws, &model->questions.items[i], &measures[i], &figures[i],
+                        belief) &&
             note_missing_moments(job, belief, &beliefs->notes))
             *error = fmax(*error, headline_error(job, belief));
     }
@@ -94,5 +102,6 @@ static bool attempt_query(Job *job, void *context, uint64_t *draws, double *erro
 }
 
 bool simulate_query(Job *job, const Model *model, wald_beliefs *beliefs) {
-    return attempt_to_precision(job, model, attempt_query, &(Query){model, beliefs}, &beliefs->notes);
+    return attempt_to_precision(job, model, attempt_query, &(Query){model, beliefs},
+                                &beliefs->notes);
 }

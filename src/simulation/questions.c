@@ -19,7 +19,8 @@ static bool find_strategy(Job *job, const Model *model, const Strategy **strateg
         return false;
     unasked->questions.count = 0;
     uint64_t usual = draws_by_default(model);
-    if (!choose_strategy(job, unasked, job->settings.draws > usual ? job->settings.draws : usual, choice))
+    if (!choose_strategy(job, unasked, job->settings.draws > usual ? job->settings.draws : usual,
+                         choice))
         return false;
     *strategy = choice->candidates.items[choice->best];
     return true;
@@ -27,8 +28,7 @@ static bool find_strategy(Job *job, const Model *model, const Strategy **strateg
 
 bool ask_questions(Job *job, const Model *model, uint64_t draws, Asking *asking) {
     const Strategy *strategy;
-    if (!find_strategy(job, model, &strategy) ||
-        !(asking->compiler = compiler_new(job, model)) ||
+    if (!find_strategy(job, model, &strategy) || !(asking->compiler = compiler_new(job, model)) ||
         !(asking->columns = NEW(job, StreamColumn, model->questions.count)) ||
         !draws_open(job, model, DRAWS_TO_REPORT, draws, &asking->draws))
         return false;
@@ -58,8 +58,9 @@ static bool deliver(Job *job, Delivery *delivery, double *const *columns, size_t
             for (size_t i = 0; i < batch->count; i++) {
                 double value = columns[k][done + i];
                 delivery->values[i * width + k] =
-                    is_label(value) ? (wald_value){delivery->model->labels.items[label_index(value)]}
-                                    : (wald_value){NULL, value + 0.0};
+                    is_label(value)
+                        ? (wald_value){delivery->model->labels.items[label_index(value)]}
+                        : (wald_value){NULL, value + 0.0};
             }
         }
         if (!delivery->receive(delivery->context, batch))
@@ -79,7 +80,8 @@ static bool deliver_all(Job *job, Delivery *delivery, const Draws *draws, Stream
         uint64_t left = delivery->batch.total - delivery->batch.first, rows = (end - first) * size;
         Job scratch = job_fork(job);
         double **columns = stream_collect(&scratch, stream, first, end);
-        ok = job_end(&scratch, columns && deliver(job, delivery, columns, rows < left ? rows : left));
+        ok = job_end(&scratch,
+                     columns && deliver(job, delivery, columns, rows < left ? rows : left));
     }
     return ok;
 }
@@ -88,7 +90,8 @@ bool simulate_draws(Job *job, const Model *model, wald_draws_receiver *receive, 
     size_t width = model->questions.count;
     uint64_t wanted = job->settings.draws ? job->settings.draws : DEFAULT_LISTED_DRAWS;
     const char **names = NEW(job, const char *, width);
-    wald_value *values = NEW(job, wald_value, width * (wanted < ROWS_AT_ONCE ? wanted : ROWS_AT_ONCE));
+    wald_value *values =
+        NEW(job, wald_value, width * (wanted < ROWS_AT_ONCE ? wanted : ROWS_AT_ONCE));
     Asking asking;
     if (!names || !values || !ask_questions(job, model, wanted, &asking))
         return false;
@@ -96,6 +99,7 @@ bool simulate_draws(Job *job, const Model *model, wald_draws_receiver *receive, 
         names[k] = model->questions.items[k].text;
     uint64_t total = wanted < asking.draws.count ? wanted : asking.draws.count;
     Delivery delivery = {model, receive, context, {{width, names}, 0, total, 0, values}, values};
-    return deliver_all(job, &delivery, &asking.draws,
-                       stream_new(job, &asking.draws, asking.compiler, asking.columns, width, NULL));
+    return deliver_all(
+        job, &delivery, &asking.draws,
+        stream_new(job, &asking.draws, asking.compiler, asking.columns, width, NULL));
 }

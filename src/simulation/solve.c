@@ -20,10 +20,12 @@ static bool export_options(Job *job, const Choice *choice, wald_solution *soluti
         const Worth *worth = &choice->worths[i];
         double behind = fabs(solution->value.value - worth->value.value);
         bool is_tied = values_tie(solution->value.value, worth->value.value);
-        solution->options[i] = (wald_option){
-            model_export(job, model, choice->candidates.items[i]->opening[0]), worth->value,
-            {is_tied ? 0 : behind, worth->gap_se}, is_tied,
-            COPY(job, wald_estimate, worth->report, model->questions.count)};
+        solution->options[i] =
+            (wald_option){model_export(job, model, choice->candidates.items[i]->opening[0]),
+                          worth->value,
+                          {is_tied ? 0 : behind, worth->gap_se},
+                          is_tied,
+                          COPY(job, wald_estimate, worth->report, model->questions.count)};
         solution->too_close |= !is_tied && behind < 2 * worth->gap_se;
     }
     return !job_failed(job);
@@ -38,8 +40,10 @@ static bool export_first_decision(Job *job, const Choice *choice, wald_solution 
     solution->first_decision = text_duplicate(job, first->name);
     solution->has_best = outline->opening > 0;
     if (solution->has_best)
-        solution->best = model_export(job, outline->model, choice->candidates.items[choice->best]->opening[0]);
-    bool has_options = solution->has_best && (!is_between(first) || outline->model->questions.count);
+        solution->best =
+            model_export(job, outline->model, choice->candidates.items[choice->best]->opening[0]);
+    bool has_options =
+        solution->has_best && (!is_between(first) || outline->model->questions.count);
     return !job_failed(job) && (!has_options || export_options(job, choice, solution));
 }
 
@@ -69,7 +73,9 @@ static bool add_caveats(Job *job, const Choice *choice, wald_solution *solution)
                  "The standard errors of values may therefore be too small.");
     if (choice->dropped)
         add_note(job, &solution->notes,
-                 text_format(job, "%zu options that had clearly lost were valued on only %" PRIu64 " draws.",
+                 text_format(job,
+                             "%zu options that had clearly lost were valued on only %" PRIu64
+                             " draws.",
                              choice->dropped, choice->screened_with));
     return !job_failed(job);
 }
@@ -92,7 +98,8 @@ static bool export_solution(Job *job, const Choice *choice, wald_solution *solut
     return export_first_decision(job, choice, solution) &&
            export_reported(job, model, &solution->reported) &&
            export_strategy(job, choice, solution) &&
-           export_profile(job, choice, &solution->risk_profile) && add_caveats(job, choice, solution);
+           export_profile(job, choice, &solution->risk_profile) &&
+           add_caveats(job, choice, solution);
 }
 
 static bool attempt_solution(Job *job, void *context, uint64_t *draws, double *error) {

@@ -8,6 +8,7 @@
 #include "kernels/random.h"
 #include "model/evaluate.h"
 #include "model/graph.h"
+#include "simulation/posterior/posterior.h"
 
 enum { BLOCKS_IN_RANGE = 32 };
 
@@ -23,7 +24,10 @@ bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t coun
     *draws = (Draws){model, random_mix(job->settings.seed, purpose), count};
     if (!model->observations.count && !model->plates.count)
         return true;
-    return fail(job, WALD_UNSUPPORTED, "a model with evidence cannot be simulated");
+    draws->particles = posterior_sample(job, model, draws->seed, count);
+    if (draws->particles)
+        draws->count = draws->particles->islands * draws->particles->island_size;
+    return draws->particles;
 }
 
 size_t draws_range_size(const Draws *draws) {
@@ -181,7 +185,8 @@ static bool blame(Job *job, const Stream *stream, Fault fault) {
     if (!model_mark_ancestors(job, model, is_behind))
         return false;
     for (size_t i = 0; i < count; i++)
-        nodes[i] = is_behind[i] ? world_quantity(column->world, i) : node_number(stream->compiler, 0);
+        nodes[i] =
+            is_behind[i] ? world_quantity(column->world, i) : node_number(stream->compiler, 0);
     Desk desk;
     if (!furnish(job, stream, program_new(job, stream->compiler, nodes, count), &desk))
         return false;
@@ -210,8 +215,8 @@ static bool add_desks(Stream *stream, size_t wanted) {
 
 bool stream_visit(Job *job, Stream *stream, size_t first, size_t end, BlockVisitor *visit,
                   void *context) {
-    if (!stream ||
-        !add_desks(stream, end - first < job->settings.threads ? end - first : job->settings.threads))
+    if (!stream || !add_desks(stream, end - first < job->settings.threads ? end - first
+                                                                          : job->settings.threads))
         return false;
     for (size_t i = 0; i < stream->desk_count; i++)
         stream->desks[i].fault.range = NO_INDEX;

@@ -34,7 +34,7 @@ uint64_t draws_by_default(const Model *model);
 /* --draws, or the default. */
 uint64_t draws_wanted(const Job *job, const Model *model);
 
-/* Samples the posterior if there is evidence, and then the count may come out a little higher. */
+/* Samples the posterior if there is evidence, and then the count may come out otherwise. */
 bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t count, Draws *draws);
 
 /* The first `count` of them, or all if there are fewer. Islands stay whole, and two at least. */
@@ -44,7 +44,8 @@ Draws draws_prefix(const Draws *draws, uint64_t count);
 size_t draws_range_size(const Draws *draws);
 size_t draws_range_count(const Draws *draws);
 
-/* A world in which the particles' quantities and observed values are bound. Bind its decisions next. */
+/* A world in which the particles' quantities and observed values are bound. Bind its decisions
+ * next. */
 World *draws_world(const Draws *draws, Compiler *compiler);
 
 /* One thing to be drawn. If it is NaN, or is the objective and infinite, the stream is refused and

@@ -27,7 +27,7 @@ static bool list_allowed(Job *job, const Enumeration *state, size_t position, bo
     bool any = false;
     for (size_t s = 0; s < decision->state_count; s++) {
         double truth = 1;
-        if (world)
+        if (decision->decision.allowed)
             node_constant(compiler, world_expression(world, decision->decision.allowed[s]), &truth);
         any |= allowed[s] = truth == 1;
     }
@@ -48,9 +48,9 @@ static bool complete(Job *job, Enumeration *state) {
     double score;
     if (!tune_opening(job, &state->draws, strategy, &score))
         return false;
-    bool is_rival = candidates->count && (is_between(outline_decision(outline, 0)) ||
-                                          candidates->items[candidates->count - 1]->opening[0] ==
-                                              strategy->opening[0]);
+    bool is_rival = candidates->count &&
+                    (is_between(outline_decision(outline, 0)) ||
+                     candidates->items[candidates->count - 1]->opening[0] == strategy->opening[0]);
     if (is_rival && score <= state->best_score)
         return true;
     state->best_score = score;
@@ -84,16 +84,17 @@ static bool check_openings(Job *job, Enumeration *state) {
     }
     if (!state->is_tuned || openings <= MOST_OPENINGS_TUNED)
         return true;
-    return fail(job, WALD_TOO_LARGE,
-                "the listed decisions before a `between` have %.0f combinations, and at most %d can "
-                "each be tuned; write the `between` decisions first, or fix some with --do",
-                openings, MOST_OPENINGS_TUNED);
+    return fail(
+        job, WALD_TOO_LARGE,
+        "the listed decisions before a `between` have %.0f combinations, and at most %d can "
+        "each be tuned; write the `between` decisions first, or fix some with --do",
+        openings, MOST_OPENINGS_TUNED);
 }
 
 bool find_candidates(Job *job, const Outline *outline, uint64_t draws, Strategies *candidates) {
     const Model *model = outline->model;
-    Enumeration state = {outline, {model}, .opening = NEW(job, double, outline->opening),
-                         .candidates = candidates};
+    Enumeration state = {
+        outline, {model}, .opening = NEW(job, double, outline->opening), .candidates = candidates};
     if (!state.opening || !check_openings(job, &state))
         return false;
     /* A choice that is a little off costs very little, so fitting can do with fewer draws. */

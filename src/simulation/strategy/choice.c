@@ -45,7 +45,8 @@ static bool run_until_leader_wins(Job *job, Choice *choice, const Draws *draws, 
 }
 
 static bool has_clearly_lost(const Choice *choice, size_t i, double best_value, double error) {
-    double behind = objective_sign(choice->draws.model) * (best_value - choice->worths[i].value.value);
+    double behind =
+        objective_sign(choice->draws.model) * (best_value - choice->worths[i].value.value);
     return behind > CLEARLY_LOST * error && !values_tie(best_value, choice->worths[i].value.value);
 }
 
@@ -77,7 +78,8 @@ static bool readmit(Choice *choice, bool *running) {
     bool any = false;
     choice->dropped = 0;
     for (size_t i = 0; i < choice->candidates.count; i++) {
-        bool returns = !running[i] && !has_clearly_lost(choice, i, best_value, choice->worths[i].gap_se / 2);
+        bool returns =
+            !running[i] && !has_clearly_lost(choice, i, best_value, choice->worths[i].gap_se / 2);
         any |= returns;
         running[i] |= returns;
         choice->dropped += !running[i];

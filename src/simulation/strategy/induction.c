@@ -70,9 +70,10 @@ static bool gain_experience(Job *job, Trial *trial, Experience *experience) {
                                     k < tried->known->count ? tried->known->items[k] : NO_INDEX};
     for (size_t k = 0; k < tried->option_count; k++)
         columns[size + k] = try_option(job, trial, arguments + tried->known->count, k);
-    Draws held = draws_prefix(trial->draws, MOST_VALUES_HELD / count + FEWEST_ROWS);
-    double **values = stream_collect(job, stream_new(job, &held, trial->compiler, columns, count, NULL),
-                                     0, draws_range_count(&held));
+    Draws held = draws_prefix(trial->draws, MOST_VALUES_HELD / (count + 1) + FEWEST_ROWS);
+    double **values =
+        stream_collect(job, stream_new(job, &held, trial->compiler, columns, count, NULL), 0,
+                       draws_range_count(&held));
     *experience = (Experience){held.count, values, values ? values + size : NULL, tried};
     return values;
 }

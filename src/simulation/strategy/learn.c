@@ -15,7 +15,7 @@ typedef struct Lesson {
     const Experience *experience;
     Policy *policy;
     size_t *rows, *starts; /* The rows, a situation after another, and where each starts. */
-    size_t most_rows; /* In any situation so far. */
+    size_t most_rows;      /* In any situation so far. */
 } Lesson;
 
 static bool has_many_numbers(const double *values, size_t rows) {
@@ -128,8 +128,10 @@ static bool weigh_options(Job *job, const Lesson *lesson, Case *at) {
         if ((!policy->guard_count || guards[k] == 1) && !PUSH(job, &at->options, k))
             return false;
     size_t count = at->options.count;
-    if (!count)
-        return refuse_situation(job, lesson, at);
+    if (!count) {
+        refuse_situation(job, lesson, at);
+        return false;
+    }
     if (!(at->utilities = NEW(job, double *, count)) || !(at->means = NEW(job, double, count)))
         return false;
     for (size_t k = 0; k < count; k++) {
@@ -143,8 +145,8 @@ static bool weigh_options(Job *job, const Lesson *lesson, Case *at) {
     for (size_t k = 0; k < count; k++) {
         double sum = 0;
         for (size_t i = 0; i < at->count; i++)
-            sum += at->utilities[k][i] = fmax(utility_of(lesson->model, at->utilities[k][i], anchor),
-                                              -0x1p400);
+            sum += at->utilities[k][i] =
+                fmax(utility_of(lesson->model, at->utilities[k][i], anchor), -0x1p400);
         at->means[k] = sum / (double)at->count;
         at->best = at->means[k] > at->means[at->best] ? k : at->best;
     }
@@ -158,11 +160,13 @@ static bool add_rule(Lesson *lesson, const Case *at, Stretch stretch) {
     size_t option = at->options.items[stretch.response];
     if (is_between(policy->decision)) {
         size_t above = option + 1 < policy->option_count ? option + 1 : option;
-        situation->low = fmin(situation->low, policy_option(tried, at->tried, option - (option > 0)));
+        situation->low =
+            fmin(situation->low, policy_option(tried, at->tried, option - (option > 0)));
         situation->high = fmax(situation->high, policy_option(tried, at->tried, above));
     }
     situation->rule_count++;
-    PolicyRule rule = {at->index, policy_option(tried, at->tried, option), stretch.from, stretch.to};
+    PolicyRule rule = {at->index, policy_option(tried, at->tried, option), stretch.from,
+                       stretch.to};
     return PUSH(lesson->job, &policy->rules, rule);
 }
 
@@ -170,7 +174,8 @@ static Stretch everywhere(size_t response) {
     return (Stretch){response, {-INFINITY}, {INFINITY}};
 }
 
-/* Each option's lead over the one that is best on average, which leaves out the noise they share. */
+/* Each option's lead over the one that is best on average, which leaves out the noise they share.
+ */
 static bool gather_data(Job *job, const Lesson *lesson, Case *at, RegressionData *data) {
     const Indices *inputs = &lesson->policy->situations.items[at->index].inputs;
     const double **columns = NEW(job, const double *, inputs->count);
@@ -208,7 +213,8 @@ static bool learn_situation(Job *job, Lesson *lesson, size_t index) {
     Policy *policy = lesson->policy;
     const Policy *tried = lesson->experience->tried;
     Situation *situation = &policy->situations.items[index];
-    size_t earlier = map_get(&tried->keys, situation->key, policy_key_size(policy) * sizeof(double));
+    size_t earlier =
+        map_get(&tried->keys, situation->key, policy_key_size(policy) * sizeof(double));
     Case at = {index, lesson->starts[index + 1] - lesson->starts[index],
                lesson->rows + lesson->starts[index],
                .tried = earlier == NO_INDEX ? NULL : &tried->situations.items[earlier]};

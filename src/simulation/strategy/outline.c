@@ -22,12 +22,14 @@ static bool split_terms(Job *job, Graph *graph) {
         if (graph->is_split[id])
             continue;
         graph->is_split[id] = true;
-        bool is_linear = expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_NEGATE ||
-                         ((expr->op == OP_MULTIPLY || expr->op == OP_DIVIDE) &&
-                          model_constant(model, expr->arguments[1], NULL)) ||
-                         (expr->op == OP_MULTIPLY && model_constant(model, expr->arguments[0], NULL));
+        bool is_linear =
+            expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_NEGATE ||
+            ((expr->op == OP_MULTIPLY || expr->op == OP_DIVIDE) &&
+             model_constant(model, expr->arguments[1], NULL)) ||
+            (expr->op == OP_MULTIPLY && model_constant(model, expr->arguments[0], NULL));
         Indices used = {0};
-        if (expr->op == OP_QUANTITY && model_quantity(model, expr->quantity)->kind == QUANTITY_FORMULA)
+        if (expr->op == OP_QUANTITY &&
+            model_quantity(model, expr->quantity)->kind == QUANTITY_FORMULA)
             ok = PUSH(job, &pending, model_quantity(model, expr->quantity)->definition);
         else if (is_linear && !model->risk_tolerance)
             ok = PUSH(job, &pending, expr->arguments[0]) &&
@@ -128,7 +130,8 @@ static bool list_entangled(Job *job, const Model *model, Indices *entangled) {
     if (!marked || !model_mark_observed(job, model, marked))
         return false;
     for (size_t i = 0; i < model->correlations.count; i++)
-        marked[model->correlations.items[i].first] = marked[model->correlations.items[i].second] = true;
+        marked[model->correlations.items[i].first] = marked[model->correlations.items[i].second] =
+            true;
     for (size_t q = 0; q < model->quantities.count; q++)
         if (marked[q] && !PUSH(job, entangled, q))
             return false;
@@ -180,8 +183,8 @@ static bool find_requisites(Job *job, Graph *graph, Outline *outline, size_t pos
     bool ok = separate(&scratch, graph, outline, position, &separation);
     Indices *parents = &graph->parents[decision];
     for (size_t q = 0; ok && q < decision; q++) {
-        bool is_read = indices_hold(parents, q) ||
-                       indices_hold(parents, model_quantity(model, q)->reveals);
+        bool is_read =
+            indices_hold(parents, q) || indices_hold(parents, model_quantity(model, q)->reveals);
         if (separation.is_known[q] && (separation.is_requisite[q] || is_read) &&
             !model_is_constant(model, q))
             ok = PUSH(job, &outline->requisite[position], q) && PUSH(job, parents, q);
@@ -204,7 +207,8 @@ static bool find_opening(Job *job, const Graph *graph, Outline *outline) {
         return false;
     for (size_t q = 0, position = 0; q < model->quantities.count; q++) {
         const Quantity *quantity = model_quantity(model, q);
-        is_settled[q] = quantity->kind != QUANTITY_CHANCE && all_marked(&graph->parents[q], is_settled);
+        is_settled[q] =
+            quantity->kind != QUANTITY_CHANCE && all_marked(&graph->parents[q], is_settled);
         is_tuned[q] = any_marked(&graph->parents[q], is_tuned);
         if (quantity->kind != QUANTITY_DECISION)
             continue;

@@ -1,4 +1,5 @@
-/* A model's decisions: what each needs to know, and which can be settled before anything is seen. */
+/* A model's decisions: what each needs to know, and which can be settled before anything is seen.
+ */
 #ifndef WALD_SIMULATION_STRATEGY_OUTLINE_H
 #define WALD_SIMULATION_STRATEGY_OUTLINE_H
 

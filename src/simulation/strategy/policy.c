@@ -10,10 +10,12 @@ Policy *policy_new(Job *job, const Outline *outline, size_t position) {
     Policy *policy = NEW(job, Policy, 1);
     if (!policy)
         return NULL;
-    *policy = (Policy){decision, &outline->requisite[position],
-                       NEW(job, bool, outline->requisite[position].count),
-                       decision->decision.allowed ? decision->state_count : 0,
-                       is_between(decision) ? POINTS_IN_SPAN : decision->state_count};
+    *policy =
+        (Policy){.decision = decision,
+                 .known = &outline->requisite[position],
+                 .is_regressed = NEW(job, bool, outline->requisite[position].count),
+                 .guard_count = decision->decision.allowed ? decision->state_count : 0,
+                 .option_count = is_between(decision) ? POINTS_IN_SPAN : decision->state_count};
     if (policy_key_size(policy) > LONGEST_KEY || policy->option_count > LONGEST_KEY)
         job_record(job, WALD_TOO_LARGE,
                    "'%s' has too much to know or choose from: simulation takes at most %d options, "
@@ -25,7 +27,8 @@ Policy *policy_new(Job *job, const Outline *outline, size_t position) {
 void policy_key(const Policy *policy, const Operand *arguments, size_t i, double *key) {
     for (size_t k = 0; k < policy_key_size(policy); k++) {
         double value = *operand_at(arguments[k], i) + 0.0; /* The sum turns -0 into 0. */
-        bool is_input = k < policy->known->count && (policy->regresses_all || (policy->is_regressed[k] && !is_label(value)));
+        bool is_input = k < policy->known->count &&
+                        (policy->regresses_all || (policy->is_regressed[k] && !is_label(value)));
         key[k] = is_input ? NAN : value;
     }
 }
@@ -48,16 +51,18 @@ Node *policy_arguments(Job *job, const Policy *policy, World *world) {
     size_t known = policy->known->count;
     Node *nodes = NEW(job, Node, policy_key_size(policy) + 1);
     for (size_t k = 0; nodes && k < policy_key_size(policy); k++)
-        nodes[k] = k < known ? world_quantity(world, policy->known->items[k])
-                             : world_expression(world, policy->decision->decision.allowed[k - known]);
+        nodes[k] = k < known
+                       ? world_quantity(world, policy->known->items[k])
+                       : world_expression(world, policy->decision->decision.allowed[k - known]);
     return nodes;
 }
 
 static size_t rule_by_threshold(const Policy *policy, const Situation *situation,
                                 const Operand *arguments, size_t i) {
     size_t rule = situation->first_rule, last = rule + situation->rule_count - 1;
-    while (rule < last &&
-           *operand_at(arguments[situation->inputs.items[0]], i) > policy->rules.items[rule].to.value)
+    while (rule<last && * operand_at(arguments[situation->inputs.items[0]], i)> policy->rules
+               .items[rule]
+               .to.value)
         rule++;
     return rule;
 }
@@ -81,7 +86,8 @@ static void rules_by_regression(const Policy *policy, const Operand *arguments, 
         situations[i] = NO_INDEX;
         draws[taken++] = i;
     }
-    regression_predict(situation->regression, (const double *const *)columns, taken, columns + inputs);
+    regression_predict(situation->regression, (const double *const *)columns, taken,
+                       columns + inputs);
     for (size_t i = 0; i < taken; i++)
         out[draws[i]] = (double)(situation->first_rule +
                                  best_response(columns + inputs, situation->rule_count, i));
@@ -181,9 +187,12 @@ static void pick_at_random(const void *context, const Operand *arguments, double
         for (size_t s = 0; s < policy->guard_count; s++)
             allowed += *operand_at(arguments[s], i) == 1;
         if (is_between(decision))
-            out[i] = decision->decision.low + u * (decision->decision.high - decision->decision.low);
+            out[i] =
+                decision->decision.low + u * (decision->decision.high - decision->decision.low);
         else
-            out[i] = policy->guard_count ? NAN : decision->states[(size_t)(u * (double)decision->state_count)];
+            out[i] = policy->guard_count
+                         ? NAN
+                         : decision->states[(size_t)(u * (double)decision->state_count)];
         double skipped = floor(u * allowed);
         for (size_t s = 0; s < policy->guard_count; s++)
             if (*operand_at(arguments[s], i) == 1 && skipped-- == 0)
@@ -191,7 +200,8 @@ static void pick_at_random(const void *context, const Operand *arguments, double
     }
 }
 
-Node policy_explore(Job *job, const Policy *policy, Compiler *compiler, World *world, uint64_t key) {
+Node policy_explore(Job *job, const Policy *policy, Compiler *compiler, World *world,
+                    uint64_t key) {
     Node *arguments = policy_arguments(job, policy, world);
     if (!arguments)
         return 0;

@@ -14,7 +14,7 @@ typedef struct Situation {
     const double *key; /* The known values, NaN for those regressed on; then the guards' values. */
     double low, high;  /* For a `between`: the span of the options tried here. */
     Indices inputs;    /* Positions in the key. */
-    const Regression *regression; /* NULL unless there are several inputs. */
+    const Regression *regression;  /* NULL unless there are several inputs. */
     size_t first_rule, rule_count; /* With a regression, a rule for each of its responses. */
 } Situation;
 

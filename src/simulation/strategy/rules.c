@@ -45,7 +45,8 @@ static bool *mark_varying(Job *job, const Listed *listed, size_t count, size_t k
 
 static const char *known_name(Job *job, const Model *model, size_t quantity) {
     size_t revealed = model_quantity(model, quantity)->reveals;
-    return text_duplicate(job, model_quantity(model, revealed == NO_INDEX ? quantity : revealed)->name);
+    return text_duplicate(job,
+                          model_quantity(model, revealed == NO_INDEX ? quantity : revealed)->name);
 }
 
 static bool export_rule(Job *job, const Listed *listed, const bool *varies, const Figures *figures,
@@ -85,12 +86,13 @@ static bool note_regression(Job *job, const Listed *listed, wald_strings *notes)
                                 listed->policy->decision->name, text_string(&names)));
 }
 
-static bool export_policy(Job *job, const Model *model, const Policy *policy, const Figures *figures,
-                          wald_policy *exported, wald_strings *notes) {
+static bool export_policy(Job *job, const Model *model, const Policy *policy,
+                          const Figures *figures, wald_policy *exported, wald_strings *notes) {
     Listed *listed = NEW(job, Listed, policy->rules.count);
     size_t count = 0;
     for (size_t r = 0; listed && r < policy->rules.count; r++)
-        if (figures->chances[r].value > 0 && is_made(policy->decision, policy->rules.items[r].choice))
+        if (figures->chances[r].value > 0 &&
+            is_made(policy->decision, policy->rules.items[r].choice))
             listed[count++] = (Listed){model, policy, r};
     if (!listed || !(exported->rules = NEW(job, wald_rule, count)))
         return false;
@@ -98,7 +100,8 @@ static bool export_policy(Job *job, const Model *model, const Policy *policy, co
     const bool *varies = mark_varying(job, listed, count, policy->known->count);
     const Listed *regressed = NULL;
     for (size_t i = 0; varies && i < count; i++) {
-        if (!export_rule(job, &listed[i], varies, figures, &exported->rules[exported->rule_count++]))
+        if (!export_rule(job, &listed[i], varies, figures,
+                         &exported->rules[exported->rule_count++]))
             return false;
         regressed = situation_of(&listed[i])->regression ? &listed[i] : regressed;
     }
@@ -123,10 +126,10 @@ bool export_strategy(Job *job, const Choice *choice, wald_solution *solution) {
     for (size_t at = 0; ok && at < solution->policy_count; at++) {
         wald_policy *exported = &solution->strategy[at];
         ok = (exported->decision = text_duplicate(job, outline_decision(outline, at)->name)) &&
-             (at < outline->opening ? export_opening(job, choice, at, exported)
-                                    : export_policy(job, outline->model, best->policies[at],
-                                                    &choice->course.rules[at], exported,
-                                                    &solution->notes));
+             (at < outline->opening
+                  ? export_opening(job, choice, at, exported)
+                  : export_policy(job, outline->model, best->policies[at],
+                                  &choice->course.rules[at], exported, &solution->notes));
     }
     return ok;
 }

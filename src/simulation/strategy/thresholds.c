@@ -27,8 +27,9 @@ static double gap_at(const Curves *curves, double x, size_t left, size_t right) 
 /* The jackknife error of the gap between two curves, over the slope at which they cross. */
 static double crossing_error(const Curves *curves, double x, double width, size_t left,
                              size_t right) {
-    double slope = (gap_at(curves, x + width, left, right) - gap_at(curves, x - width, left, right)) /
-                   (2 * width);
+    double slope =
+        (gap_at(curves, x + width, left, right) - gap_at(curves, x - width, left, right)) /
+        (2 * width);
     double copies[FOLDS], mean = 0, squares = 0;
     for (size_t fold = 0; fold < FOLDS; fold++)
         copies[fold] = x;
@@ -82,8 +83,8 @@ bool find_stretches(Job *job, const Regression *regression, const RegressionData
     Stretch last = {best_at(&curves, probes[0]), {-INFINITY}, {INFINITY}};
     for (size_t i = 1; i < PROBES; i++) {
         for (size_t k = 0; k < curves.count && best_at(&curves, probes[i]) != last.response; k++) {
-            Stretch next =
-                next_stretch(&curves, last.response, fmax(probes[i - 1], last.from.value), probes[i]);
+            Stretch next = next_stretch(&curves, last.response,
+                                        fmax(probes[i - 1], last.from.value), probes[i]);
             last.to = next.from;
             if (!PUSH(job, stretches, last))
                 return false;

@@ -50,8 +50,8 @@ static double score_point(unsigned count, const double *point, double *gradient,
     Job scratch = job_fork(search->job);
     if (job_failed(search->job) ||
         !job_end(&scratch, score_strategy(&scratch, &search->draws, search->strategy, &score))) {
-        if (!is_at_end || !(job_recover(search->job, WALD_BAD_INPUT) ||
-                            job_recover(search->job, WALD_NO_ANSWER)))
+        if (!is_at_end ||
+            !(job_recover(search->job, WALD_BAD_INPUT) || job_recover(search->job, WALD_NO_ANSWER)))
             nlopt_force_stop(search->optimizer);
         return score;
     }
@@ -65,8 +65,8 @@ static double score_point(unsigned count, const double *point, double *gradient,
 
 typedef struct Stage {
     nlopt_algorithm algorithm;
-    uint64_t draws;
     int evaluations; /* For each decision. */
+    uint64_t draws;
     double step;
 } Stage;
 
@@ -102,10 +102,10 @@ static bool run_stage(Search *search, const Draws *draws, Stage stage, double *p
 static bool search_cube(Search *search, const Draws *draws) {
     const Outline *outline = search->strategy->outline;
     uint64_t most = outline->opening < outline->decisions.count ? REFITTING_DRAWS : draws->count;
-    const Stage stages[] = {{NLOPT_GN_DIRECT_L, SCOUTING_DRAWS, 100, 0.1},
-                            {NLOPT_LN_SBPLX, SCOUTING_DRAWS, 300, 0.02},
-                            {NLOPT_LN_BOBYQA, most, 40, 0.02},
-                            {NLOPT_LN_NELDERMEAD, most, 60, 0.002}};
+    const Stage stages[] = {{NLOPT_GN_DIRECT_L, 100, SCOUTING_DRAWS, 0.1},
+                            {NLOPT_LN_SBPLX, 300, SCOUTING_DRAWS, 0.02},
+                            {NLOPT_LN_BOBYQA, 40, most, 0.02},
+                            {NLOPT_LN_NELDERMEAD, 60, most, 0.002}};
     double *point = NEW(search->job, double, search->tuned.count);
     if (!point || !(search->best = NEW(search->job, double, search->tuned.count)))
         return false;

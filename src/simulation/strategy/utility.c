@@ -12,7 +12,8 @@ Node utility_node(Compiler *compiler, const Model *model, Node objective, double
     if (!tolerance)
         return node_binary(compiler, OP_MULTIPLY, objective, node_number(compiler, sign));
     Node gain = node_binary(compiler, OP_SUBTRACT, objective, node_number(compiler, anchor));
-    Node exponent = node_binary(compiler, OP_MULTIPLY, gain, node_number(compiler, -sign / tolerance));
+    Node exponent =
+        node_binary(compiler, OP_MULTIPLY, gain, node_number(compiler, -sign / tolerance));
     return node_unary(compiler, OP_NEGATE, node_unary(compiler, OP_EXP, exponent));
 }
 

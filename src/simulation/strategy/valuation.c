@@ -125,8 +125,8 @@ static Figures *take_survey(Job *job, Ledger *ledger) {
         ok = measure_strategy(job, ledger, s);
     if (!ok || (contest->course && !measure_course(job, ledger)))
         return NULL;
-    return survey_all(job, ledger->draws, ledger->compiler, ledger->measures.items,
-                      ledger->measures.count);
+    return survey_measures(job, ledger->draws, ledger->compiler, ledger->measures.items,
+                           ledger->measures.count);
 }
 
 static bool refuse_value(Job *job, const Model *model, const Strategy *strategy) {
@@ -144,14 +144,16 @@ static bool refuse_value(Job *job, const Model *model, const Strategy *strategy)
     return false;
 }
 
-static bool read_worth(Job *job, const Ledger *ledger, size_t s, const Figures **next, Worth *worth) {
+static bool read_worth(Job *job, const Ledger *ledger, size_t s, const Figures **next,
+                       Worth *worth) {
     const Model *model = ledger->draws->model;
     *worth = (Worth){certain_equivalent(model, (*next)++->summary.mean, ledger->anchors[s])};
     if (!isfinite(worth->value.value))
         return refuse_value(job, model, ledger->contest->strategies[s]);
     if (ledger->contest->is_rough)
         return true;
-    worth->gap_se = (*next)++->summary.mean.se * (model->risk_tolerance ? model->risk_tolerance : 1);
+    worth->gap_se =
+        (*next)++->summary.mean.se * (model->risk_tolerance ? model->risk_tolerance : 1);
     worth->report = NEW(job, wald_estimate, model->questions.count);
     for (size_t i = 0; worth->report && i < model->questions.count; i++)
         worth->report[i] = (*next)++->summary.mean;
@@ -161,10 +163,11 @@ static bool read_worth(Job *job, const Ledger *ledger, size_t s, const Figures *
 static bool read_course(Job *job, const Ledger *ledger, const Figures *next, Course *course) {
     const Contest *contest = ledger->contest;
     const Strategy *leader = contest->strategies[contest->leader];
-    course->objective = (Figures){next->summary,
-                                  COPY(job, wald_estimate, next->chances, course->outcomes.count)};
+    course->objective =
+        (Figures){next->summary, COPY(job, wald_estimate, next->chances, course->outcomes.count)};
     course->rules = NEW(job, Figures, leader->outline->decisions.count);
-    for (size_t at = leader->outline->opening; course->rules && at < leader->outline->decisions.count; at++) {
+    for (size_t at = leader->outline->opening;
+         course->rules && at < leader->outline->decisions.count; at++) {
         size_t count = leader->policies[at]->rules.count;
         next++;
         Figures *rules = &course->rules[at];
@@ -187,5 +190,6 @@ bool value_strategies(Job *job, const Draws *draws, Contest *contest) {
     bool ok = next;
     for (size_t s = 0; ok && s < contest->count; s++)
         ok = read_worth(job, &ledger, s, &next, &contest->worths[s]);
-    return job_end(&scratch, ok && (!contest->course || read_course(job, &ledger, next, contest->course)));
+    return job_end(&scratch,
+                   ok && (!contest->course || read_course(job, &ledger, next, contest->course)));
 }

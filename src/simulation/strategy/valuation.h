@@ -22,7 +22,7 @@ typedef struct Course {
 typedef struct Contest {
     size_t count, leader;
     const Strategy *const *strategies;
-    bool is_rough; /* Only the values are wanted, and no check that they exist. */
+    bool is_rough;  /* Only the values are wanted, and no check that they exist. */
     Worth *worths;  /* Set by value_strategies; */
     Course *course; /* and this, unless it is NULL, for the leader. */
 } Contest;

@@ -1,20 +1,20 @@
 #include "simulation/summary/survey.h"
 
 #include <math.h>
-#include <string.h>
 
+#include "base/ranges.h"
 #include "simulation/summary/tally.h"
 
-struct Survey {
+typedef struct Survey {
     Draws draws;
     Stream *stream;
     size_t count;
     Layout *layouts;
-    size_t *starts;        /* Of each measure in a tally; and last, the tally's size. */
+    size_t *starts;        /* Of each measure in a tally, and where the last ends. */
     size_t *group_columns; /* For each measure that has groups. */
-    double *total;
-    LIST(const double *) islands; /* Each one's tally, if the draws come from a posterior. */
-};
+    size_t tally_size;     /* Whole cache lines, so that two threads never write to one. */
+    const double *total; /* Followed by each island's tally, if the draws come from a posterior. */
+} Survey;
 
 /* Every stride-th draw, for each measure. */
 typedef struct Pilot {
@@ -27,8 +27,10 @@ static bool keep_for_pilot(Job *worker, void *context, const DrawBlock *block) {
     const Pilot *pilot = context;
     size_t first = (block->first + pilot->stride - 1) / pilot->stride;
     for (size_t m = 0; m < pilot->measures; m++)
-        for (size_t k = first; k < pilot->size && k * pilot->stride < block->first + block->count; k++)
-            pilot->values[m * pilot->size + k] = block->columns[m][k * pilot->stride - block->first];
+        for (size_t k = first; k < pilot->size && k * pilot->stride < block->first + block->count;
+             k++)
+            pilot->values[m * pilot->size + k] =
+                block->columns[m][k * pilot->stride - block->first];
     return true;
 }
 
@@ -65,16 +67,16 @@ static bool lay_out(Job *job, Survey *survey, const Compiler *compiler, const Me
     bool fitted = take_pilot(&scratch, survey, &pilot);
     for (size_t m = 0; fitted && m < survey->count; m++) {
         size_t used = measures[m].wants_quantiles || pilot.size < 2048 ? pilot.size : 2048;
-        fitted = layout_fit(job, &measures[m], watches_tail(compiler, &measures[m]),
-                            pilot.values + m * pilot.size, survey->draws.particles ? pilot.size : used,
-                            survey->draws.count, &survey->layouts[m]);
+        fitted = layout_fit(
+            job, &measures[m], watches_tail(compiler, &measures[m]), pilot.values + m * pilot.size,
+            survey->draws.particles ? pilot.size : used, survey->draws.count, &survey->layouts[m]);
         survey->starts[m + 1] = survey->starts[m] + survey->layouts[m].size;
     }
     return job_end(&scratch, fitted);
 }
 
-Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
-                   size_t count) {
+static Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                          size_t count) {
     Survey *survey = NEW(job, Survey, 1);
     StreamColumn *columns = NEW(job, StreamColumn, 2 * count);
     if (!survey || !columns || !(survey->layouts = NEW(job, Layout, count)) ||
@@ -91,14 +93,10 @@ Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, const Measu
             columns[column_count++] = (StreamColumn){measures[m].group, NULL, NO_INDEX};
     }
     survey->stream = stream_new(job, &survey->draws, compiler, columns, column_count, NULL);
-    bool ready = survey->stream && lay_out(job, survey, compiler, measures) &&
-                 (survey->total = NEW(job, double, survey_tally_size(survey)));
-    return ready ? survey : NULL;
-}
-
-/* Whole cache lines, so that two threads never write to one. */
-size_t survey_tally_size(const Survey *survey) {
-    return whole_lanes(survey->starts[survey->count]);
+    if (!survey->stream || !lay_out(job, survey, compiler, measures))
+        return NULL;
+    survey->tally_size = whole_lanes(survey->starts[count]);
+    return survey;
 }
 
 typedef struct Round {
@@ -110,7 +108,7 @@ typedef struct Round {
 static bool tally_block(Job *worker, void *context, const DrawBlock *block) {
     const Round *round = context;
     const Survey *survey = round->survey;
-    double *tally = round->tallies + (block->range - round->first) * survey_tally_size(survey);
+    double *tally = round->tallies + (block->range - round->first) * survey->tally_size;
     for (size_t m = 0; m < survey->count; m++) {
         const Layout *layout = &survey->layouts[m];
         const double *groups =
@@ -122,20 +120,10 @@ static bool tally_block(Job *worker, void *context, const DrawBlock *block) {
     return job_progress(worker, "simulating", done);
 }
 
-bool survey_tally(Job *job, Survey *survey, size_t first, size_t end, double *tallies) {
-    memset(tallies, 0, (end - first) * survey_tally_size(survey) * sizeof *tallies);
+static bool tally_ranges(Job *job, void *context, size_t first, size_t end, double *tallies) {
+    const Survey *survey = context;
     Round round = {survey, first, tallies};
     return stream_visit(job, survey->stream, first, end, tally_block, &round);
-}
-
-bool survey_merge(Job *job, Survey *survey, const double *tally) {
-    size_t size = survey_tally_size(survey);
-    for (size_t i = 0; i < size; i++)
-        survey->total[i] += tally[i];
-    if (!survey->draws.particles)
-        return true;
-    const double *kept = COPY(job, double, tally, size);
-    return kept && PUSH(job, &survey->islands, kept);
 }
 
 static size_t estimate_count(const Measure *measure) {
@@ -162,9 +150,11 @@ static bool take_errors_across_islands(Job *job, const Survey *survey, size_t m,
     Figures without = {0};
     if (!rest || !squares || !figures_new(job, &layout, &without))
         return false;
-    for (size_t island = 0; island < survey->islands.count; island++) {
+    size_t island_count = draws_range_count(&survey->draws);
+    for (size_t island = 1; island <= island_count; island++) {
         for (size_t i = 0; i < layout.size; i++)
-            rest[i] = survey->total[start + i] - survey->islands.items[island][start + i];
+            rest[i] =
+                survey->total[start + i] - survey->total[island * survey->tally_size + start + i];
         tally_read(&layout, rest, &without);
         for (size_t i = 0; i < count; i++) {
             double change = estimate_at(layout.measure, &without, i)->value -
@@ -172,7 +162,7 @@ static bool take_errors_across_islands(Job *job, const Survey *survey, size_t m,
             squares[i] += change * change;
         }
     }
-    double islands = (double)survey->islands.count;
+    double islands = (double)island_count;
     for (size_t i = 0; i < count; i++) {
         wald_estimate *estimate = estimate_at(layout.measure, figures, i);
         estimate->se = fmax(estimate->se, sqrt(squares[i] * (islands - 1) / islands));
@@ -180,37 +170,27 @@ static bool take_errors_across_islands(Job *job, const Survey *survey, size_t m,
     return true;
 }
 
-Figures *survey_figures(Job *job, const Survey *survey) {
+static Figures *read_figures(Job *job, const Survey *survey) {
     Figures *figures = NEW(job, Figures, survey->count);
     for (size_t m = 0; figures && m < survey->count; m++) {
         if (!figures_new(job, &survey->layouts[m], &figures[m]))
             return NULL;
         tally_read(&survey->layouts[m], survey->total + survey->starts[m], &figures[m]);
         Job scratch = job_fork(job);
-        if (survey->islands.count &&
+        if (survey->draws.particles &&
             !job_end(&scratch, take_errors_across_islands(&scratch, survey, m, &figures[m])))
             return NULL;
     }
     return figures;
 }
 
-Figures *survey_all(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
-                    size_t count) {
+Figures *survey_measures(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                         size_t count) {
     Survey *survey = survey_new(job, draws, compiler, measures, count);
     if (!survey)
         return NULL;
-    /* As many ranges at once as a megabyte of tallies holds, and some for every thread. */
-    size_t ranges = draws_range_count(draws), size = survey_tally_size(survey);
-    size_t at_once = (1 << 17) / (size + 1) + 4 * job->settings.threads;
-    at_once = at_once < ranges ? at_once : ranges;
-    double *tallies = NEW(job, double, at_once *size);
-    for (size_t first = 0; tallies && first < ranges; first += at_once) {
-        size_t end = first + at_once < ranges ? first + at_once : ranges;
-        if (!survey_tally(job, survey, first, end, tallies))
-            return NULL;
-        for (size_t i = 0; i < end - first; i++)
-            if (!survey_merge(job, survey, tallies + i * size))
-                return NULL;
-    }
-    return tallies ? survey_figures(job, survey) : NULL;
+    Ranges ranges = {draws_range_count(draws), survey->tally_size, tally_ranges, survey,
+                     draws->particles};
+    survey->total = ranges_sum(job, &ranges);
+    return survey->total ? read_figures(job, survey) : NULL;
 }

@@ -17,7 +17,7 @@ typedef struct Measure {
     bool wants_quantiles, is_discrete;
     bool trusts_tails; /* Do not look for signs that the mean does not exist. */
     Values outcomes;   /* The chance of each, if these are all its values. */
-    Node group;        /* A whole number below group_count: the chance of each, and the mean there. */
+    Node group; /* A whole number below group_count: the chance of each, and the mean there. */
     size_t group_count;
 } Measure;
 
@@ -26,26 +26,8 @@ typedef struct Figures {
     wald_estimate *chances, *group_means;
 } Figures;
 
-typedef struct Survey Survey;
-
-/* Takes the pilot draws. The measures must outlive the survey. */
-Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
-                   size_t count);
-
-/* The number of doubles in a tally. */
-size_t survey_tally_size(const Survey *survey);
-
-/* Sets `tallies` to those of ranges `first` to `end` - 1, one after another. */
-bool survey_tally(Job *job, Survey *survey, size_t first, size_t end, double *tallies);
-
-/* Adds in the next range's tally. */
-bool survey_merge(Job *job, Survey *survey, const double *tally);
-
-/* Once all the ranges are merged: the figures of each measure. */
-Figures *survey_figures(Job *job, const Survey *survey);
-
-/* All of the above, on this machine. */
-Figures *survey_all(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
-                size_t count);
+/* The figures of each measure. */
+Figures *survey_measures(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
+                         size_t count);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "base/job.h"
 
-/* The `scale` for TallyKernels.tail that takes in enough of `draws` draws, from sorted pilot ones. */
+/* The `scale` for TallyKernels.tail that takes in enough of `draws` draws, from sorted pilot ones.
+ */
 double tail_scale(const double *sorted, size_t count, double centre, uint64_t draws);
 
 /* Whether the counts of TallyKernels.tail, from `total` draws, fall off no faster than

@@ -151,7 +151,8 @@ static void read_outcomes(const Layout *layout, const double *tally, wald_estima
 }
 
 static bool lacks_moment(const Layout *layout, const double *tally, double order) {
-    return layout->tail_scale && tail_denies_moment(tally + layout->tail_at, tally[AT_COUNT], order);
+    return layout->tail_scale &&
+           tail_denies_moment(tally + layout->tail_at, tally[AT_COUNT], order);
 }
 
 void tally_read(const Layout *layout, const double *tally, Figures *figures) {
