@@ -13,6 +13,7 @@ OPERATION(calc)
 TOPIC("Networks")
 OPERATION(causal)
 OPERATION(convert)
+OPERATION(fit)
 
 TOPIC("Tests and quality control")
 OPERATION(bound)

@@ -11,9 +11,10 @@
 /* One probe of the edge set takes about as long as this many visits to a table's entry. */
 #define VISITS_PER_PROBE 16.0
 /* The share of the work ahead that may go on the search, and the most probes in all. */
-#define SEARCH_SHARE 0.25
+#define SEARCH_SHARE 0.1
 #define MOST_PROBES 3e7
-enum { MOST_TRIALS = 4000 };
+/* The search also ends once this many trials in a row have found nothing better. */
+enum { PATIENCE = 600 };
 
 typedef enum Rule { LEAST_FILL, LEAST_WEIGHTED_FILL, SMALLEST_CLIQUE, RULE_COUNT } Rule;
 
@@ -265,14 +266,15 @@ static bool run_trial(Search *search, size_t trial, double bound) {
     return true;
 }
 
-static bool worth_another(const Search *search, size_t trials, double table_size) {
+static bool worth_another(const Search *search, size_t idle_trials, double table_size) {
     double visits = table_size * fmax(search->problem->uses, 1);
-    return trials < MOST_TRIALS &&
+    return idle_trials < PATIENCE &&
            search->probes < fmin(SEARCH_SHARE * visits / VISITS_PER_PROBE, MOST_PROBES);
 }
 
 static bool search_orders(Search *search, Ordering *best) {
     size_t trials = 0;
+size_t last_gain = 0;
     do {
         if (!job_progress(search->job, "ordering the variables", NAN) ||
             !run_trial(search, trials, best->table_size))
@@ -280,10 +282,11 @@ static bool search_orders(Search *search, Ordering *best) {
         if (trials++ == 0 || search->trial.table_size < best->table_size) {
             memcpy(best->order, search->trial.order,
                    search->problem->variable_count * sizeof(size_t));
-            best->table_size = search->trial.table_size;
+            last_gain = trials;
+best->table_size = search->trial.table_size;
             best->largest_clique = search->trial.largest_clique;
         }
-    } while (worth_another(search, trials, best->table_size));
+    } while (worth_another(search, trials - last_gain, best->table_size));
     return true;
 }
 

@@ -90,6 +90,17 @@ bool model_select(Job *job, const Model *model, const char *name, Indices *selec
     return found != NO_INDEX && PUSH(job, selected, found);
 }
 
+bool model_varying(Job *job, const Model *model, Indices *varying) {
+    size_t kept = varying->count;
+    if (!model_listed(job, model, varying))
+        return false;
+    for (size_t i = kept; i < varying->count; i++)
+        if (!model_is_constant(model, varying->items[i]))
+            varying->items[kept++] = varying->items[i];
+    varying->count = kept;
+    return true;
+}
+
 bool model_decisions(Job *job, const Model *model, Indices *decisions) {
     for (size_t i = 0; i < model->quantities.count; i++)
         if (model_quantity(model, i)->kind == QUANTITY_DECISION && !PUSH(job, decisions, i))

@@ -154,6 +154,9 @@ bool model_select(Job *job, const Model *model, const char *name, Indices *selec
 /* Appends the quantities that are not hidden, in the order of the file. */
 bool model_listed(Job *job, const Model *model, Indices *listed);
 
+/* The same, without the constants. */
+bool model_varying(Job *job, const Model *model, Indices *varying);
+
 /* Appends the decisions, in order. */
 bool model_decisions(Job *job, const Model *model, Indices *decisions);
 

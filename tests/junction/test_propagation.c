@@ -62,7 +62,7 @@ static Findings enter_random_findings(const Network *network, Propagation *run, 
         if (kind == 0)
             propagation_observe(run, lane, i, seen);
         if (kind == 1)
-            propagation_weigh(run, lane, i, findings.weights[i]);
+            propagation_weigh(run, lane, i, findings.weights[i], states);
     }
     return findings;
 }

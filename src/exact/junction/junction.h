@@ -38,13 +38,16 @@ typedef struct Junction {
     size_t lanes;             /* The cases in one propagation: 1 or LANES. */
     size_t variable_count;    /* The states of all variables are numbered in one series of slots: */
     const size_t *first_slot; /* each variable's first, and then their number. */
-    /* If learning, the cells of all tables are numbered likewise. */
-    const size_t *first_cell;
+    double cycles; /* About how long one propagation takes. */
     size_t propagation_bytes;
     const struct Plan *plan;
 } Junction;
 
 const Junction *junction_compile(Job *job, const Network *network, const JunctionRequest *request);
+
+/* For learning, the cells of all tables are numbered in one series too: this gives each variable's
+ * first, and then their number. */
+const size_t *network_first_cells(Job *job, const Network *network);
 
 typedef struct Propagation {
     const Junction *junction;
@@ -70,10 +73,13 @@ typedef struct Propagation {
 /* All the memory that propagating will need. It starts with no findings. */
 Propagation *propagation_new(Job *job, const Junction *junction);
 
+/* One for each of the job's threads, whose number is first lowered to `most` and to what fits. */
+Propagation **propagations_new(Job *job, const Junction *junction, size_t most);
+
 /* A finding on an observable variable replaces any earlier one in that lane. A likelihood has a
- * finite weight of 0 or more for each state; NULL takes the finding back. */
+ * finite weight of 0 or more for each of the first `count` states; NULL takes the finding back. */
 void propagation_observe(Propagation *run, size_t lane, size_t variable, size_t state);
-void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood);
+void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood, size_t count);
 void propagation_clear(Propagation *run);
 
 void propagate(Propagation *run);
@@ -81,8 +87,5 @@ void propagate(Propagation *run);
 /* Makes each posterior 1 at the state of the most probable explanation, and log_evidence that
  * explanation's joint probability with the evidence. */
 void propagate_most_probable(Propagation *run);
-
-/* Records WALD_IMPOSSIBLE and is false. */
-bool junction_refuse_evidence(Job *job);
 
 #endif

@@ -33,6 +33,7 @@ typedef struct Planner {
     Placement *placements; /* For each step. */
     size_t *strides;       /* For each variable, in the table or message at hand. */
     uint32_t *offsets;     /* Room for the largest table. */
+    const size_t *first_cell; /* If learning. */
 } Planner;
 
 static bool contains(const VariableSet *set, uint32_t variable) {
@@ -156,7 +157,7 @@ static bool lay_out_table(Planner *planner, size_t node, Step *step) {
     if (planner->request->is_learning && table->variable != NO_INDEX) {
         uint32_t *cell_of = COPY(planner->job, uint32_t, planner->offsets, step->size);
         for (size_t i = 0; cell_of && i < step->size; i++)
-            cell_of[i] += (uint32_t)planner->junction->first_cell[table->variable];
+            cell_of[i] += (uint32_t)planner->first_cell[table->variable];
         step->needs_slopes = true;
         return (step->cell_of = cell_of);
     }
@@ -303,16 +304,14 @@ static bool mark_steps(Planner *planner) {
     return tables;
 }
 
-static bool number_cells(Job *job, const Network *network, Junction *junction) {
+const size_t *network_first_cells(Job *job, const Network *network) {
     size_t *first_cell = NEW(job, size_t, network->variables.count + 1);
     if (!first_cell)
-        return false;
+        return NULL;
     for (size_t i = 0; i < network->variables.count; i++)
-        first_cell[i + 1] = first_cell[i] + network_variable(network, i)->rows *
-                                                network_variable(network, i)->count;
-    junction->first_cell = first_cell;
+        first_cell[i + 1] = first_cell[i] + network_variable(network, i)->rows * network_variable(network, i)->count;
     size_t cells = first_cell[network->variables.count];
-    return cells <= LARGEST_MESSAGE || refuse_table_size(job, (double)cells);
+    return cells <= LARGEST_MESSAGE || refuse_table_size(job, (double)cells) ? first_cell : NULL;
 }
 
 static bool make_plan(Planner *planner, const Network *network) {
@@ -332,12 +331,14 @@ static bool make_plan(Planner *planner, const Network *network) {
     *planner->junction =
         (Junction){.variable_count = variables,
                    .first_slot = COPY(job, size_t, planner->reduction.first_slot, variables + 1),
-                   .plan = planner->plan};
+                   .cycles = planner->tree.cost, .plan = planner->plan};
+    if (planner->request->is_learning)
+        planner->first_cell = network_first_cells(planner->scratch, network);
     if (job_failed(job))
         return false;
     list_steps(planner, pending);
     return choose_lanes(planner) &&
-           (!planner->request->is_learning || number_cells(job, network, planner->junction)) &&
+           
            lay_out_steps(planner) && add_taps(planner) && mark_steps(planner);
 }
 

@@ -40,6 +40,17 @@ Propagation *propagation_new(Job *job, const Junction *junction) {
     return COPY(job, Propagation, &run, 1);
 }
 
+Propagation **propagations_new(Job *job, const Junction *junction, size_t most) {
+    size_t fitting = job_memory_left(job) / 2 / (junction->propagation_bytes + 1);
+    most = fitting < most ? fitting : most;
+    if (job->settings.threads > most)
+        job->settings.threads = most > 0 ? most : 1;
+    Propagation **runs = NEW(job, Propagation *, job->settings.threads);
+    for (size_t i = 0; i < job->settings.threads && !job_failed(job); i++)
+        runs[i] = propagation_new(job, junction);
+    return job_failed(job) ? NULL : runs;
+}
+
 void propagation_observe(Propagation *run, size_t lane, size_t variable, size_t state) {
     size_t lanes = run->junction->lanes;
     double *finding = run->findings + run->junction->first_slot[variable] * lanes + lane;
@@ -49,11 +60,11 @@ void propagation_observe(Propagation *run, size_t lane, size_t variable, size_t 
     run->lanes_seen[variable] |= (uint8_t)(1U << lane);
 }
 
-void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood) {
+void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood, size_t count) {
     size_t lanes = run->junction->lanes;
     double *finding = run->findings + run->junction->first_slot[variable] * lanes + lane;
     for (size_t i = 0; i < state_count(run->junction, variable); i++)
-        finding[i * lanes] = likelihood ? likelihood[i] : 1;
+        finding[i * lanes] = !likelihood ? 1 : i < count ? likelihood[i] : 0;
     unsigned others = run->lanes_seen[variable] & ~(1U << lane);
     run->lanes_seen[variable] = (uint8_t)(likelihood ? others | 1U << lane : others);
 }

@@ -15,7 +15,7 @@ static const Propagation *propagate_once(Job *job, const Network *network, const
     if (!run)
         return NULL;
     method(run);
-    return run->log_evidence[0] > -INFINITY || junction_refuse_evidence(job) ? run : NULL;
+    return run->log_evidence[0] > -INFINITY || network_refuse_evidence(job) ? run : NULL;
 }
 
 bool junction_marginals(Job *job, const Network *network, const size_t *variables, size_t count,

@@ -14,12 +14,6 @@ typedef struct Sieve {
     size_t *changed_at, *sifted_at, clock; /* For each variable; for each table. */
 } Sieve;
 
-bool junction_refuse_evidence(Job *job) {
-    return fail(job, WALD_IMPOSSIBLE,
-                "the evidence is impossible: the model gives it probability 0; check what is "
-                "observed, and the zeros in the model");
-}
-
 bool refuse_table_size(Job *job, double entries) {
     return fail(job, WALD_TOO_LARGE,
                 "an exact answer needs a table of %s%.2g entries; ask about fewer quantities, or "
@@ -65,7 +59,7 @@ static bool number_slots(Job *job, Reduction *reduction) {
 }
 
 static const double *cells_of(Job *job, const Variable *variable) {
-    if (variable->table)
+    if (!variable->function)
         return variable->table;
     double *cells = NEW(job, double, variable->rows * variable->count);
     for (size_t row = 0; cells && row < variable->rows; row++)
@@ -186,7 +180,7 @@ static bool drop_states(Job *job, Reduction *reduction) {
     for (size_t pass = 0; pass < PASSES; pass++)
         for (size_t i = 0; i < tables; i++)
             if (!sift_table(&sieve, pass % 2 ? tables - 1 - i : i))
-                return junction_refuse_evidence(job);
+                return network_refuse_evidence(job);
     return true;
 }
 
@@ -204,7 +198,7 @@ static bool absorb_constants(Job *job, Reduction *reduction) {
                 log(factor->cells[cell_index(reduction, factor, NULL, factor->count)]);
     }
     reduction->tables.count = kept;
-    return reduction->log_scale > -INFINITY || junction_refuse_evidence(job);
+    return reduction->log_scale > -INFINITY || network_refuse_evidence(job);
 }
 
 /* A variable is summed out where two tables meet, so one in a single table gets a table of ones.

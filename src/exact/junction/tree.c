@@ -18,11 +18,11 @@ static const Prices one_case_prices = {.row = 20, .term = 6, .product = 0.6, .en
 static const Prices many_cases_prices = {.row = 12, .term = 2, .product = 2, .entry = 24};
 
 #define CYCLES_PER_MOVE 300.0
-#define ANNEALING_SHARE 0.1 /* Of the work ahead. */
+#define ANNEALING_SHARE 0.05 /* Of the work ahead. */
 #define MOST_MOVES 2e7
 /* A move may at first raise the cost of its two nodes by this share. */
 #define FIRST_TOLERANCE 0.6
-enum { PARTNERS_TRIED = 16, SWEEPS_PER_ROUND = 60, MOST_ROUNDS = 200 };
+enum { PARTNERS_TRIED = 16, SWEEPS_PER_ROUND = 60, MOST_ROUNDS = 50 };
 
 double variables_size(const Tree *tree, const VariableSet *scope) {
     double size = 1;
