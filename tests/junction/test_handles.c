@@ -4,9 +4,9 @@
 #include "support/check.h"
 #include "wald/network.h"
 
-static const char *const clinic = "ill ~ choice {yes: 0.1, no: 0.9}\n"
-                                  "test ~ case ill {yes: choice {positive: 0.9, negative: 0.1},\n"
-                                  "                 no: choice {positive: 0.2, negative: 0.8}}\n"
+static const char *const clinic = "ill ~ {yes: 0.1, no: 0.9}\n"
+                                  "test ~ case ill {yes: {positive: 0.9, negative: 0.1},\n"
+                                  "                 no: {positive: 0.2, negative: 0.8}}\n"
                                   "fever ~ bernoulli(case ill {yes: 0.5, no: 0})\n";
 
 static wald_model *parse(const char *text) {

@@ -44,6 +44,13 @@ static void put_evidence(Document *doc, wald_estimate log_evidence) {
 }
 
 static bool run(Job *job, const Call *call, Document *doc) {
+    if (!arg_excludes(job, call, "cases", "most-probable") || !arg_excludes(job, call, "steps", "cases") ||
+        !arg_excludes(job, call, "steps", "most-probable"))
+        return false;
+    if (arg_given(call, "cases"))
+        return query_cases(job, call, doc);
+    if (arg_given(call, "most-probable"))
+        return query_most_probable(job, call, doc);
     wald_strings expressions = arg_strings(call, "expression");
     bool has_steps = arg_given(call, "steps");
     if (has_steps && expressions.count != 1)
@@ -77,6 +84,8 @@ const Operation query_operation = {
     PARAMETERS({"expression", WALD_TEXT, "EXPR",
                 "Quantities, conditions or expressions (default: all that are not constant)",
                 .positional = true, .repeatable = true},
-               {"steps", WALD_FLAG, NULL, "Show Bayes' rule at work on one discrete quantity"}),
-    TAKES_MODEL | TAKES_SIMULATION,
+               {"steps", WALD_FLAG, NULL, "Show Bayes' rule at work on one discrete quantity"},
+{"cases", WALD_TABLE_FILE, "FILE", "Answer for each row of findings, under the names of quantities"},
+{"most-probable", WALD_FLAG, NULL, "Give the likeliest joint state of all quantities"}),
+    TAKES_MODEL | TAKES_TABLES | TAKES_SIMULATION,
     run};

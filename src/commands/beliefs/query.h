@@ -11,4 +11,8 @@ void put_results(Document *doc, const wald_beliefs *beliefs);
 /* The tables and charts that show them. */
 void add_belief_tables(Job *job, Document *doc, const wald_beliefs *beliefs);
 
+/* These answer in place of the usual query. */
+bool query_cases(Job *job, const Call *call, Document *doc);
+bool query_most_probable(Job *job, const Call *call, Document *doc);
+
 #endif

@@ -1,0 +1,123 @@
+/* query --cases. Text and CSV read and write the file a batch at a time, in constant memory. */
+#include <string.h>
+
+#include "commands/beliefs/query.h"
+#include "commands/call.h"
+#include "decision/scoring.h"
+#include "report/stream.h"
+
+/* How many rows to plan for when they arrive through a pipe, whose first batch says nothing. */
+enum { PIPED_CASES = 1000 };
+
+static const char *const method_names[] = {
+    [WALD_AUTOMATIC] = "", [WALD_EXACT] = "exact", [WALD_SIMULATION] = "simulation", [WALD_REGRESSION] = "regression"};
+
+typedef struct CaseSource {
+    const Scorer *scorer;
+    const Sheet *batch; /* The rows at hand; NULL once a stream has been read to its end. */
+    SheetStream *stream;
+    Job reader; /* The stream's owner, since it is read after the command's job has finished. */
+    wald_error reader_error;
+    ScoreBlock *blocks;
+} CaseSource;
+
+static void close_reader(void *reader) {
+    job_end(reader, true);
+}
+
+static bool open_cases(Job *job, const Call *call, CaseSource *source) {
+    const Argument *argument = call_argument(call, "cases");
+    if (argument->table || call_format(call) == WALD_AS_JSON)
+        return (source->batch = arg_table_as(job, call, "cases", true));
+    source->reader = job_begin(&job->settings, &source->reader_error);
+    source->reader.error = job->error;
+    if (!job_defer(job, close_reader, &source->reader))
+        return false;
+    wald_table_format format = {arg_text(call, "encoding"), arg_text(call, "sheet"), true};
+    source->stream = sheet_open(&source->reader, argument->text, &format);
+    source->batch = source->stream ? sheet_next(job, source->stream) : NULL;
+    return source->batch;
+}
+
+static bool fill_block(Job *worker, void *context, size_t index, RowBlock *rows) {
+    const CaseSource *source = context;
+    ScoreBlock *block = &source->blocks[worker->worker];
+    if (!score_block(worker, source->scorer, source->batch, index, block))
+        return false;
+    *rows = (RowBlock){block->count, block->rows, source->scorer->row_length, 1, block->errors};
+    return true;
+}
+
+static bool write_batches(Job *job, CaseSource *source, RowWriter *writer) {
+    do {
+        if (!write_blocks(job, writer, "scoring cases", score_block_count(source->scorer, source->batch), fill_block, source))
+            return false;
+        if (source->stream && !(source->batch = sheet_next(job, source->stream)))
+            return false;
+    } while (source->stream && source->batch->row_count > 0);
+    return true;
+}
+
+static bool produce(Job *job, void *context, RowWriter *writer) {
+    CaseSource *shared = context;
+    CaseSource source = *shared;
+    if (!source.batch)
+        return fail(job, WALD_BAD_USAGE, "streamed cases can be written only once; ask for JSON to keep them");
+    if (source.stream) {
+        shared->batch = NULL;
+        shared->reader.error = job->error;
+    }
+    Job scratch = job_fork(job);
+    source.blocks = score_blocks_new(&scratch, source.scorer);
+    return job_end(&scratch, source.blocks && write_batches(&scratch, &source, writer));
+}
+
+/* `suffix` is "" for the probabilities and "_se" for their errors. */
+static StreamColumn *list_probabilities(Document *doc, const wald_variable *variable, const char *suffix,
+                                        StreamColumn *column) {
+    const char *key = phrase(doc, "%s%s", variable->is_condition ? "probability" : "probabilities", suffix);
+    for (size_t i = 0; i < variable->state_count; i++) {
+        const char *state = variable->is_condition ? NULL : show_value(doc, variable->states[i]);
+        const char *name = phrase(doc, "%s%s%s%s", variable->name, state ? "=" : "", state ? state : "", suffix);
+        *column++ = (StreamColumn){name, {"results", variable->name, key, state}};
+    }
+    return column;
+}
+
+static const StreamColumn *list_columns(Job *job, Document *doc, const Scorer *scorer) {
+    StreamColumn *columns = NEW(job, StreamColumn, scorer->row_length);
+    if (!columns)
+        return NULL;
+    StreamColumn *next = columns;
+    for (size_t i = 0; i < scorer->variable_count; i++) {
+        next = list_probabilities(doc, &scorer->variables[i], "", next);
+        if (scorer->one_by_one)
+            next = list_probabilities(doc, &scorer->variables[i], "_se", next);
+    }
+    next[0] = (StreamColumn){"log_evidence"};
+    if (scorer->one_by_one) {
+        next[1] = (StreamColumn){"log_evidence_se"};
+        next[2] = (StreamColumn){"method", .labels = {COUNT_OF(method_names), method_names}};
+    }
+    return columns;
+}
+
+bool query_cases(Job *job, const Call *call, Document *doc) {
+    const wald_model *model = arg_model(job, call);
+    CaseSource *source = NEW(job, CaseSource, 1);
+    if (!model || !source || !open_cases(job, call, source))
+        return false;
+    const char *path = arg_text(call, "cases");
+    size_t cases = path && strcmp(path, "-") == 0 ? PIPED_CASES : source->batch->row_count;
+    const Scorer *scorer = scorer_new(job, model, arg_strings(call, "expression"), source->batch, cases);
+    const StreamColumn *columns = scorer ? list_columns(job, doc, scorer) : NULL;
+    if (!columns)
+        return false;
+    source->scorer = scorer;
+    if (scorer->one_by_one)
+        say_each(doc, (wald_strings){1, &scorer->one_by_one});
+    else
+        put_method(doc, WALD_EXACT, 0);
+    put_stream(doc->root, "cases", (RowStream){scorer->row_length, columns, true, produce, source});
+    return true;
+}

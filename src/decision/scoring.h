@@ -1,0 +1,47 @@
+/* The posteriors for each row of a table of cases. One junction tree serves them all if it can.
+ * Otherwise each case is a query of its own, which its findings may make small enough to answer
+ * exactly, and which is simulated if not. */
+#ifndef WALD_DECISION_SCORING_H
+#define WALD_DECISION_SCORING_H
+
+#include "exact/junction/cases.h"
+#include "exact/junction/junction.h"
+
+/* A row of scores holds the probabilities of each variable in turn, and then the log evidence. If
+ * cases go one by one, each of those runs is followed by its standard errors, and last comes the
+ * wald_method. */
+typedef struct Scorer {
+    size_t variable_count;
+    wald_variable *variables;
+    const char *one_by_one; /* Why, as a sentence; NULL if there is a junction tree. */
+    size_t row_length;
+    size_t block_rows; /* The most to score in one call. */
+
+    CaseColumns columns;
+    const Junction *junction;
+    size_t *slots; /* For each probability of a row. */
+} Scorer;
+
+const Scorer *scorer_new(Job *job, const wald_model *model, wald_strings expressions,
+                         const Sheet *header, size_t expected_cases);
+
+/* One thread's memory. */
+typedef struct ScoreBlock {
+    size_t count;
+    double *rows;
+    const char **errors; /* For each row: NULL, or why it has no scores. */
+    Propagation *run;
+    wald_error failure;
+} ScoreBlock;
+
+/* One for each of the job's threads, whose number is lowered if memory is short. */
+ScoreBlock *score_blocks_new(Job *job, const Scorer *scorer);
+
+static inline size_t score_block_count(const Scorer *scorer, const Sheet *sheet) {
+    return (sheet->row_count + scorer->block_rows - 1) / scorer->block_rows;
+}
+
+/* Scores the sheet's rows from index * block_rows on. */
+bool score_block(Job *job, const Scorer *scorer, const Sheet *sheet, size_t index, ScoreBlock *block);
+
+#endif
