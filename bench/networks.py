@@ -44,7 +44,9 @@ def draw_cases(network: Path, share: float, path: Path) -> list[Case]:
     chance = random.Random(1)
     words = [str(WALD), "simulate", str(network), "--draws", str(CASES)]
     draws = csv.DictReader(io.StringIO(subprocess.check_output(words, text=True)))
-    cases = [{name: state for name, state in draw.items() if chance.random() < share} for draw in draws]
+    cases = [
+        {name: state for name, state in draw.items() if chance.random() < share} for draw in draws
+    ]
     with path.open("w", newline="") as file:
         writer = csv.DictWriter(file, draws.fieldnames or [], restval="*")
         writer.writeheader()
@@ -89,7 +91,7 @@ def race_queries(path: Path, folder: Path) -> None:
 
 
 def learn(path: Path, cases: Path) -> None:
-    """pyAgrum stops on the log likelihood's rate of change, well before Wald's 1e-8 in every cell."""
+    """pyAgrum stops on the change in log likelihood, well before Wald's 1e-8 in each cell."""
     network = gum.loadBN(str(path))
     learner = gum.BNLearner(str(cases), network, ["*"])
     learner.useSmoothingPrior(1)

@@ -56,7 +56,7 @@ WALD_API bool wald_case_log_evidence(wald_case *findings, double *log_evidence, 
  * unknown, as is `NA` unless that is a state. Read a file with keep_empty_rows. */
 
 typedef struct wald_scored_variable {
-    wald_variable variable; /* Of a condition, only the state 1 is listed. */
+    wald_variable variable;       /* Of a condition, only the state 1 is listed. */
     wald_estimate *probabilities; /* Case after case, each with one for every state. */
 } wald_scored_variable;
 
@@ -69,7 +69,8 @@ typedef struct wald_scores {
 } wald_scores;
 
 /* The posterior of each expression in each case; with none, of every quantity that has finitely
- * many values. Where one junction tree cannot serve all cases, each is answered as by wald_query. */
+ * many values. Where one junction tree cannot serve all cases, each is answered as by wald_query.
+ */
 WALD_API wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
                                        const wald_table *cases, const wald_settings *settings,
                                        wald_error *error);

@@ -19,22 +19,26 @@ static const char IMPOSSIBLE_CASE[] = "the evidence is impossible";
 
 /* ---- Setting up ---- */
 
-static wald_variable scored_variable(Job *job, const Model *model, Question question, const double *values, size_t count) {
+static wald_variable scored_variable(Job *job, const Model *model, Question question,
+                                     const double *values, size_t count) {
     if (model_quantity(model, question.quantity)->type == TYPE_CONDITION)
         return export_variable(job, model, question.quantity, question.text, &(double){1}, 1);
     return export_variable(job, model, question.quantity, question.text, values, count);
 }
 
 /* Unless the user named them, quantities without finitely many values are passed over. */
-static bool add_question(Job *job, Model *model, Question question, bool was_named, Scorer *scorer) {
+static bool add_question(Job *job, Model *model, Question question, bool was_named,
+                         Scorer *scorer) {
     Values values = {0};
     if (!model_quantity_values(job, model, question.quantity, MOST_STATES, &values))
         return false;
     if (values.count == 0)
         return !was_named ||
-               fail(job, WALD_UNSUPPORTED,
-                    "--cases gives the probability of each state, and '%s' has too many values; ask "
-                    "about a condition, such as '%s > 0'", question.text, question.text);
+               fail(
+                   job, WALD_UNSUPPORTED,
+                   "--cases gives the probability of each state, and '%s' has too many values; ask "
+                   "about a condition, such as '%s > 0'",
+                   question.text, question.text);
     for (size_t i = 0; was_named && i < model->questions.count; i++)
         if (strcmp(model->questions.items[i].text, question.text) == 0)
             return true;
@@ -45,8 +49,9 @@ static bool add_question(Job *job, Model *model, Question question, bool was_nam
 
 static const Model *choose_questions(Job *job, const wald_model *handle, wald_strings expressions,
                                      Scorer *scorer) {
-    const Model *asked = expressions.count ? source_vary(job, handle, &(Variation){.questions = expressions})
-                                           : source_model(handle);
+    const Model *asked = expressions.count
+                             ? source_vary(job, handle, &(Variation){.questions = expressions})
+                             : source_model(handle);
     Model *model = asked ? model_copy(job, asked) : NULL;
     Indices all = {0};
     if (!model || (expressions.count == 0 && !model_varying(job, model, &all)))
@@ -56,7 +61,9 @@ static const Model *choose_questions(Job *job, const wald_model *handle, wald_st
     for (size_t i = 0; i < asked->questions.count && !job_failed(job); i++)
         add_question(job, model, asked->questions.items[i], true, scorer);
     for (size_t i = 0; i < all.count && !job_failed(job); i++)
-        add_question(job, model, (Question){model_quantity(model, all.items[i])->name, all.items[i]}, false, scorer);
+        add_question(job, model,
+                     (Question){model_quantity(model, all.items[i])->name, all.items[i]}, false,
+                     scorer);
     return job_failed(job) ? NULL : model;
 }
 
@@ -65,11 +72,15 @@ static const Network *tabulate_for_cases(Job *job, const CaseColumns *columns) {
     size_t questions = model->questions.count;
     size_t *wanted = NEW(job, size_t, questions + columns->count);
     for (size_t i = 0; wanted && i < questions + columns->count; i++)
-        wanted[i] = i < questions ? model->questions.items[i].quantity : columns->items[i - questions].quantity;
-    const Network *network = wanted ? tabulate(job, model, &(Tabulation){questions + columns->count, wanted}) : NULL;
+        wanted[i] = i < questions ? model->questions.items[i].quantity
+                                  : columns->items[i - questions].quantity;
+    const Network *network =
+        wanted ? tabulate(job, model, &(Tabulation){questions + columns->count, wanted}) : NULL;
     if (network && network->is_cut)
         job_record(job, WALD_UNSUPPORTED, "a count has no upper bound");
- if (network && network->has_floor) job_record(job, WALD_UNSUPPORTED, "the model's own evidence is too strong for one set of tables");
+    if (network && network->has_floor)
+        job_record(job, WALD_UNSUPPORTED,
+                   "the model's own evidence is too strong for one set of tables");
     return job_failed(job) ? NULL : network;
 }
 
@@ -80,8 +91,9 @@ static bool find_slots(Job *job, const Network *network, Scorer *scorer) {
         Question question = network->model->questions.items[i];
         size_t index = network->variable_of[question.quantity];
         const Variable *variable = network_variable(network, index);
-        scorer->variables[i] = scored_variable(job, network->model, question, variable->values, variable->count);
- size_t first_slot = scorer->junction->first_slot[index] + scorer->variables[i].is_condition;
+        scorer->variables[i] =
+            scored_variable(job, network->model, question, variable->values, variable->count);
+        size_t first_slot = scorer->junction->first_slot[index] + scorer->variables[i].is_condition;
         for (size_t state = 0; state < scorer->variables[i].state_count; state++)
             if (!PUSH(job, &slots, first_slot + state))
                 return false;
@@ -89,7 +101,8 @@ static bool find_slots(Job *job, const Network *network, Scorer *scorer) {
     scorer->slots = slots.items;
     scorer->row_length = slots.count + 1;
     double lanes = (double)scorer->junction->lanes;
-    double batches = fmin(BLOCK_CELLS / lanes / (double)scorer->row_length, BLOCK_CYCLES / (1 + scorer->junction->cycles));
+    double batches = fmin(BLOCK_CELLS / lanes / (double)scorer->row_length,
+                          BLOCK_CYCLES / (1 + scorer->junction->cycles));
     scorer->block_rows = (size_t)(ceil(batches) * lanes);
     return !job_failed(job);
 }
@@ -109,14 +122,17 @@ static bool compile(Job *job, Scorer *scorer, size_t cases) {
         wanted[network->variable_of[model->questions.items[i].quantity]] = true;
     for (size_t i = 0; i < scorer->columns.count; i++)
         observable[scorer->columns.items[i].variable] = true;
-    scorer->junction = junction_compile(job, network, &(JunctionRequest){wanted, observable, (double)cases, .in_lanes = cases > 2});
+    scorer->junction = junction_compile(
+        job, network, &(JunctionRequest){wanted, observable, (double)cases, .in_lanes = cases > 2});
     return scorer->junction && find_slots(job, network, scorer);
 }
 
 static bool go_one_by_one(Job *job, Scorer *scorer) {
     const char *cause = job->error->message;
-    scorer->one_by_one = text_format(job, "Each case is answered on its own: %.*s.", (int)strcspn(cause, ";"), cause);
-    if (!scorer->one_by_one || !(job_recover(job, WALD_UNSUPPORTED) || job_recover(job, WALD_TOO_LARGE)))
+    scorer->one_by_one = text_format(job, "Each case is answered on its own: %.*s.",
+                                     (int)strcspn(cause, ";"), cause);
+    if (!scorer->one_by_one ||
+        !(job_recover(job, WALD_UNSUPPORTED) || job_recover(job, WALD_TOO_LARGE)))
         return false;
     scorer->junction = NULL;
     scorer->block_rows = 1;
@@ -145,7 +161,8 @@ const Scorer *scorer_new(Job *job, const wald_model *model, wald_strings express
 }
 
 ScoreBlock *score_blocks_new(Job *job, const Scorer *scorer) {
-    Propagation **runs = scorer->junction ? propagations_new(job, scorer->junction, SIZE_MAX) : NULL;
+    Propagation **runs =
+        scorer->junction ? propagations_new(job, scorer->junction, SIZE_MAX) : NULL;
     ScoreBlock *blocks = NEW(job, ScoreBlock, job->settings.threads);
     for (size_t i = 0; i < job->settings.threads && !job_failed(job); i++) {
         blocks[i].rows = NEW(job, double, scorer->block_rows * scorer->row_length);
@@ -173,7 +190,8 @@ static bool enter_case(Job *job, const Scorer *scorer, const Sheet *sheet, size_
     return true;
 }
 
-static bool score_together(Job *job, const Scorer *scorer, const Sheet *sheet, size_t first, ScoreBlock *block) {
+static bool score_together(Job *job, const Scorer *scorer, const Sheet *sheet, size_t first,
+                           ScoreBlock *block) {
     Propagation *run = block->run;
     size_t lanes = scorer->junction->lanes;
     size_t probabilities = scorer->row_length - 1;
@@ -181,7 +199,8 @@ static bool score_together(Job *job, const Scorer *scorer, const Sheet *sheet, s
         size_t used = block->count - done < lanes ? block->count - done : lanes;
         propagation_clear(run);
         for (size_t lane = 0; lane < used; lane++)
-            if (!enter_case(job, scorer, sheet, first + done + lane, run, lane, &block->errors[done + lane]))
+            if (!enter_case(job, scorer, sheet, first + done + lane, run, lane,
+                            &block->errors[done + lane]))
                 return false;
         propagate(run);
         for (size_t lane = 0; lane < used; lane++) {
@@ -207,7 +226,8 @@ static const Model *observe_case(Job *job, const Scorer *scorer, const Sheet *sh
             return NULL;
         if (isnan(value))
             continue;
-        ExprId seen = expr_binary(job, model, OP_EQUAL, expr_quantity(job, model, column->quantity), expr_number(job, model, value));
+        ExprId seen = expr_binary(job, model, OP_EQUAL, expr_quantity(job, model, column->quantity),
+                                  expr_number(job, model, value));
         if (job_failed(job) || !model_observe(job, model, seen, (Place){0}))
             return NULL;
     }
@@ -217,7 +237,8 @@ static const Model *observe_case(Job *job, const Scorer *scorer, const Sheet *sh
 static wald_estimate probability_of(const wald_belief *belief, wald_value state) {
     for (size_t i = 0; i < belief->outcome_count; i++) {
         wald_value value = belief->outcomes[i].value;
-        if (state.label ? value.label && strcmp(value.label, state.label) == 0 : !value.label && value.number == state.number)
+        if (state.label ? value.label && strcmp(value.label, state.label) == 0
+                        : !value.label && value.number == state.number)
             return belief->outcomes[i].probability;
     }
     return (wald_estimate){belief->outcome_count ? 0 : NAN};
@@ -227,7 +248,8 @@ static void copy_beliefs(const Scorer *scorer, const wald_beliefs *beliefs, doub
     for (size_t i = 0; i < scorer->variable_count; i++) {
         const wald_variable *variable = &scorer->variables[i];
         for (size_t state = 0; state < variable->state_count; state++) {
-            wald_estimate probability = probability_of(&beliefs->beliefs[i], variable->states[state]);
+            wald_estimate probability =
+                probability_of(&beliefs->beliefs[i], variable->states[state]);
             row[state] = probability.value;
             row[variable->state_count + state] = probability.se;
         }
@@ -239,7 +261,8 @@ static void copy_beliefs(const Scorer *scorer, const wald_beliefs *beliefs, doub
 }
 
 /* What is wrong with this case alone does not stop the others. */
-static bool score_alone(Job *job, const Scorer *scorer, const Sheet *sheet, size_t row, ScoreBlock *block) {
+static bool score_alone(Job *job, const Scorer *scorer, const Sheet *sheet, size_t row,
+                        ScoreBlock *block) {
     Job scratch = job_fork(job);
     const Model *model = observe_case(&scratch, scorer, sheet, row);
     wald_beliefs beliefs = {0};
@@ -249,14 +272,18 @@ static bool score_alone(Job *job, const Scorer *scorer, const Sheet *sheet, size
         return job_end(&scratch, true);
     }
     block->failure = *job->error;
-    block->errors[0] = block->failure.status == WALD_IMPOSSIBLE ? IMPOSSIBLE_CASE : block->failure.message;
+    block->errors[0] =
+        block->failure.status == WALD_IMPOSSIBLE ? IMPOSSIBLE_CASE : block->failure.message;
     return job_end(&scratch, job_recover(job, WALD_IMPOSSIBLE) || job_recover(job, WALD_NO_ANSWER));
 }
 
-bool score_block(Job *job, const Scorer *scorer, const Sheet *sheet, size_t index, ScoreBlock *block) {
+bool score_block(Job *job, const Scorer *scorer, const Sheet *sheet, size_t index,
+                 ScoreBlock *block) {
     size_t first = index * scorer->block_rows;
-    block->count = sheet->row_count - first < scorer->block_rows ? sheet->row_count - first : scorer->block_rows;
-    return scorer->junction ? score_together(job, scorer, sheet, first, block) : score_alone(job, scorer, sheet, first, block);
+    block->count = sheet->row_count - first < scorer->block_rows ? sheet->row_count - first
+                                                                 : scorer->block_rows;
+    return scorer->junction ? score_together(job, scorer, sheet, first, block)
+                            : score_alone(job, scorer, sheet, first, block);
 }
 
 /* ---- All rows at once, for the public API ---- */
@@ -269,9 +296,11 @@ typedef struct Gathering {
 } Gathering;
 
 /* Takes one run of a row, and gives the next. */
-static const double *take_estimates(const Scorer *scorer, const double *row, size_t count, bool failed, wald_estimate *to) {
+static const double *take_estimates(const Scorer *scorer, const double *row, size_t count,
+                                    bool failed, wald_estimate *to) {
     for (size_t i = 0; i < count; i++)
-        to[i] = failed ? (wald_estimate){NAN, NAN} : (wald_estimate){row[i], scorer->one_by_one ? row[count + i] : 0};
+        to[i] = failed ? (wald_estimate){NAN, NAN}
+                       : (wald_estimate){row[i], scorer->one_by_one ? row[count + i] : 0};
     return row + (scorer->one_by_one ? 2 * count : count);
 }
 
@@ -285,10 +314,12 @@ static bool gather_block(Job *worker, void *context, size_t index) {
     for (size_t i = 0, at = index * scorer->block_rows; i < block->count; i++, at++) {
         const double *row = block->rows + i * scorer->row_length;
         const char *error = block->errors[i];
-        scores->errors[at] = error == block->failure.message ? text_duplicate(worker, error) : error;
+        scores->errors[at] =
+            error == block->failure.message ? text_duplicate(worker, error) : error;
         for (size_t j = 0; j < scorer->variable_count; j++) {
             size_t states = scorer->variables[j].state_count;
-            row = take_estimates(scorer, row, states, error, scores->variables[j].probabilities + at * states);
+            row = take_estimates(scorer, row, states, error,
+                                 scores->variables[j].probabilities + at * states);
         }
         take_estimates(scorer, row, 1, error, &scores->log_evidence[at]);
     }
@@ -297,15 +328,22 @@ static bool gather_block(Job *worker, void *context, size_t index) {
 
 static bool gather(Job *job, const Scorer *scorer, const Sheet *sheet, wald_scores *scores) {
     size_t cases = sheet->row_count;
-    *scores = (wald_scores){cases, scorer->variable_count, NEW(job, wald_scored_variable, scorer->variable_count),
-                            NEW(job, wald_estimate, cases), NEW(job, const char *, cases),
+    *scores = (wald_scores){cases,
+                            scorer->variable_count,
+                            NEW(job, wald_scored_variable, scorer->variable_count),
+                            NEW(job, wald_estimate, cases),
+                            NEW(job, const char *, cases),
                             {scorer->one_by_one != NULL, &scorer->one_by_one}};
     for (size_t i = 0; scores->variables && i < scorer->variable_count; i++)
-        scores->variables[i] = (wald_scored_variable){scorer->variables[i], NEW(job, wald_estimate, cases * scorer->variables[i].state_count)};
+        scores->variables[i] = (wald_scored_variable){
+            scorer->variables[i],
+            NEW(job, wald_estimate, cases * scorer->variables[i].state_count)};
     Job scratch = job_fork(job);
     Gathering gathering = {scorer, sheet, score_blocks_new(&scratch, scorer), scores};
     job->settings.threads = scratch.settings.threads;
-    return job_end(&scratch, gathering.blocks && parallel_for(job, "scoring cases", score_block_count(scorer, sheet), gather_block, &gathering));
+    return job_end(&scratch, gathering.blocks && parallel_for(job, "scoring cases",
+                                                              score_block_count(scorer, sheet),
+                                                              gather_block, &gathering));
 }
 
 wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
@@ -313,6 +351,7 @@ wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
                               wald_error *error) {
     Job job = job_begin(settings, error);
     wald_scores *scores = NEW_RESULT(&job, wald_scores);
-    const Scorer *scorer = scores ? scorer_new(&job, model, expressions, cases, cases->row_count) : NULL;
+    const Scorer *scorer =
+        scores ? scorer_new(&job, model, expressions, cases, cases->row_count) : NULL;
     return job_finish(&job, scorer && gather(&job, scorer, cases, scores) ? scores : NULL);
 }

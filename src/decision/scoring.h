@@ -42,6 +42,7 @@ static inline size_t score_block_count(const Scorer *scorer, const Sheet *sheet)
 }
 
 /* Scores the sheet's rows from index * block_rows on. */
-bool score_block(Job *job, const Scorer *scorer, const Sheet *sheet, size_t index, ScoreBlock *block);
+bool score_block(Job *job, const Scorer *scorer, const Sheet *sheet, size_t index,
+                 ScoreBlock *block);
 
 #endif

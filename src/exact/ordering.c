@@ -274,7 +274,7 @@ static bool worth_another(const Search *search, size_t idle_trials, double table
 
 static bool search_orders(Search *search, Ordering *best) {
     size_t trials = 0;
-size_t last_gain = 0;
+    size_t last_gain = 0;
     do {
         if (!job_progress(search->job, "ordering the variables", NAN) ||
             !run_trial(search, trials, best->table_size))
@@ -283,7 +283,7 @@ size_t last_gain = 0;
             memcpy(best->order, search->trial.order,
                    search->problem->variable_count * sizeof(size_t));
             last_gain = trials;
-best->table_size = search->trial.table_size;
+            best->table_size = search->trial.table_size;
             best->largest_clique = search->trial.largest_clique;
         }
     } while (worth_another(search, trials - last_gain, best->table_size));

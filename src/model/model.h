@@ -44,6 +44,10 @@ typedef struct Quantity {
     size_t state_count;
     const double *states;
     Decision decision;
+    /* What the text of a law names, rising. Its definition names less where branches were equal,
+     * as in a network whose tables are still to be fitted. Empty if there was no text. */
+    size_t named_count;
+    const size_t *named;
     bool is_hidden;     /* Made by Wald, not named by the user. */
     bool is_drawn;      /* Written with `~`. A Dirichlet share is a formula of hidden draws. */
     bool is_fixed;      /* Set from outside: now a constant, which keeps its states. */

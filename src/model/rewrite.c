@@ -126,6 +126,8 @@ static bool rewrite_quantity(Rewrite *rewrite, size_t old) {
         return false;
     if (quantity.kind == QUANTITY_DECISION && !translate_known(rewrite, &quantity.decision))
         return false;
+    if (is_fixed || !rewrite->fixed) /* Only model_fix keeps the indices. */
+        quantity.named_count = 0;
     if (!is_fixed)
         quantity.definition = translate(rewrite, quantity.definition);
     size_t index = model_add(rewrite->job, rewrite->model, quantity);

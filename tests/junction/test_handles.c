@@ -92,7 +92,8 @@ static void *ask_often(void *network) {
     bool is_right = findings;
     for (size_t i = 0; is_right && i < 5000; i++)
         is_right = wald_case_observe(findings, "test", i % 2 ? "positive" : "negative", &error) &&
-                   fabs(wald_case_posterior(findings, "ill", &error)[0] - (i % 2 ? 1.0 / 3 : 1.0 / 73)) < 1e-14;
+                   fabs(wald_case_posterior(findings, "ill", &error)[0] -
+                        (i % 2 ? 1.0 / 3 : 1.0 / 73)) < 1e-14;
     wald_free(findings);
     return is_right ? network : NULL;
 }

@@ -6,7 +6,9 @@ enum { PATTERNS = 21 };
 static Pattern random_pattern(Job *job, const Network *network, double gaps, uint64_t *random) {
     uint32_t *states = NEW(job, uint32_t, network->variables.count);
     for (size_t i = 0; i < network->variables.count; i++)
-        states[i] = test_uniform(random) < gaps ? STATE_UNKNOWN : (uint32_t)test_below(random, network_variable(network, i)->count);
+        states[i] = test_uniform(random) < gaps
+                        ? STATE_UNKNOWN
+                        : (uint32_t)test_below(random, network_variable(network, i)->count);
     return (Pattern){states, (double)(1 + test_below(random, 4))};
 }
 
@@ -40,12 +42,14 @@ static void check_fixed_point(Job *job, Network *network, const Learning *learni
     assert_within(learning->log_likelihood, log_likelihood, 1e-9);
     for (size_t i = 0; i < network->variables.count; i++) {
         size_t width = network_variable(network, i)->count;
-        for (size_t row = learning->first_cell[i]; row < learning->first_cell[i + 1]; row += width) {
+        for (size_t row = learning->first_cell[i]; row < learning->first_cell[i + 1];
+             row += width) {
             double total = (double)width * learning->prior_count;
             for (size_t state = 0; state < width; state++)
                 total += counts[row + state];
             for (size_t cell = row; cell < row + width; cell++)
-                assert_within(learning->cells[cell], (counts[cell] + learning->prior_count) / total, 2e-8);
+                assert_within(learning->cells[cell], (counts[cell] + learning->prior_count) / total,
+                              2e-8);
         }
     }
 }
@@ -79,7 +83,8 @@ Test(learning, a_case_too_unlikely_for_a_double_still_counts) {
         states[1][i] = states[2][i] = 1;
     }
     states[2][0] = STATE_UNKNOWN;
-    Learning learning = {&network, 3, (Pattern[]){{states[0], 50}, {states[1], 50}, {states[2], 8}}, 1};
+    Learning learning = {&network, 3, (Pattern[]){{states[0], 50}, {states[1], 50}, {states[2], 8}},
+                         1};
     assert_succeeds(job, learn_tables(job, &learning));
     assert_close(learning.cells[1], 59.0 / 110, 1e-12);
     assert_close(learning.cells[learning.first_cell[SIGNS] + 3], 59.0 / 60, 1e-12);

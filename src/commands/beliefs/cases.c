@@ -9,8 +9,10 @@
 /* How many rows to plan for when they arrive through a pipe, whose first batch says nothing. */
 enum { PIPED_CASES = 1000 };
 
-static const char *const method_names[] = {
-    [WALD_AUTOMATIC] = "", [WALD_EXACT] = "exact", [WALD_SIMULATION] = "simulation", [WALD_REGRESSION] = "regression"};
+static const char *const method_names[] = {[WALD_AUTOMATIC] = "",
+                                           [WALD_EXACT] = "exact",
+                                           [WALD_SIMULATION] = "simulation",
+                                           [WALD_REGRESSION] = "regression"};
 
 typedef struct CaseSource {
     const Scorer *scorer;
@@ -50,7 +52,8 @@ static bool fill_block(Job *worker, void *context, size_t index, RowBlock *rows)
 
 static bool write_batches(Job *job, CaseSource *source, RowWriter *writer) {
     do {
-        if (!write_blocks(job, writer, "scoring cases", score_block_count(source->scorer, source->batch), fill_block, source))
+        if (!write_blocks(job, writer, "scoring cases",
+                          score_block_count(source->scorer, source->batch), fill_block, source))
             return false;
         if (source->stream && !(source->batch = sheet_next(job, source->stream)))
             return false;
@@ -62,7 +65,8 @@ static bool produce(Job *job, void *context, RowWriter *writer) {
     CaseSource *shared = context;
     CaseSource source = *shared;
     if (!source.batch)
-        return fail(job, WALD_BAD_USAGE, "streamed cases can be written only once; ask for JSON to keep them");
+        return fail(job, WALD_BAD_USAGE,
+                    "streamed cases can be written only once; ask for JSON to keep them");
     if (source.stream) {
         shared->batch = NULL;
         shared->reader.error = job->error;
@@ -73,12 +77,14 @@ static bool produce(Job *job, void *context, RowWriter *writer) {
 }
 
 /* `suffix` is "" for the probabilities and "_se" for their errors. */
-static StreamColumn *list_probabilities(Document *doc, const wald_variable *variable, const char *suffix,
-                                        StreamColumn *column) {
-    const char *key = phrase(doc, "%s%s", variable->is_condition ? "probability" : "probabilities", suffix);
+static StreamColumn *list_probabilities(Document *doc, const wald_variable *variable,
+                                        const char *suffix, StreamColumn *column) {
+    const char *key =
+        phrase(doc, "%s%s", variable->is_condition ? "probability" : "probabilities", suffix);
     for (size_t i = 0; i < variable->state_count; i++) {
         const char *state = variable->is_condition ? NULL : show_value(doc, variable->states[i]);
-        const char *name = phrase(doc, "%s%s%s%s", variable->name, state ? "=" : "", state ? state : "", suffix);
+        const char *name =
+            phrase(doc, "%s%s%s%s", variable->name, state ? "=" : "", state ? state : "", suffix);
         *column++ = (StreamColumn){name, {"results", variable->name, key, state}};
     }
     return column;
@@ -109,7 +115,8 @@ bool query_cases(Job *job, const Call *call, Document *doc) {
         return false;
     const char *path = arg_text(call, "cases");
     size_t cases = path && strcmp(path, "-") == 0 ? PIPED_CASES : source->batch->row_count;
-    const Scorer *scorer = scorer_new(job, model, arg_strings(call, "expression"), source->batch, cases);
+    const Scorer *scorer =
+        scorer_new(job, model, arg_strings(call, "expression"), source->batch, cases);
     const StreamColumn *columns = scorer ? list_columns(job, doc, scorer) : NULL;
     if (!columns)
         return false;

@@ -24,9 +24,11 @@ static void put_headline(Document *doc, const wald_explanation *found) {
 
 bool query_most_probable(Job *job, const Call *call, Document *doc) {
     if (arg_given(call, "expression"))
-        return fail(job, WALD_BAD_USAGE, "--most-probable explains every quantity at once; leave out the names");
+        return fail(job, WALD_BAD_USAGE,
+                    "--most-probable explains every quantity at once; leave out the names");
     const wald_model *model = arg_model(job, call);
-    const wald_explanation *found = model ? keep(job, wald_most_probable(model, &job->settings, job->error)) : NULL;
+    const wald_explanation *found =
+        model ? keep(job, wald_most_probable(model, &job->settings, job->error)) : NULL;
     if (!found)
         return false;
     put_method(doc, WALD_EXACT, 0);
@@ -42,9 +44,13 @@ bool query_most_probable(Job *job, const Call *call, Document *doc) {
     }
     put_number(doc->root, "log_probability", found->log_probability);
     put_number(doc->root, "log_evidence", found->log_evidence);
-    add_table(doc, rows, COLUMNS({"name", "Quantity", AS_KEY}, {"state", "State"}, {"observed", "Observed"}));
+    add_table(doc, rows,
+              COLUMNS({"name", "Quantity", AS_KEY}, {"state", "State"}, {"observed", "Observed"}));
     double posterior = exp(fmin(found->log_probability - found->log_evidence, 0));
-    say(doc, "Given the evidence, its probability is %s. The log of its probability jointly with the evidence is %s.",
-        posterior > 1e-300 ? show_percent(doc, posterior) : "too small to show", show_number(doc, found->log_probability));
+    say(doc,
+        "Given the evidence, its probability is %s. The log of its probability jointly with the "
+        "evidence is %s.",
+        posterior > 1e-300 ? show_percent(doc, posterior) : "too small to show",
+        show_number(doc, found->log_probability));
     return true;
 }

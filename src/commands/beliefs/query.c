@@ -44,7 +44,8 @@ static void put_evidence(Document *doc, wald_estimate log_evidence) {
 }
 
 static bool run(Job *job, const Call *call, Document *doc) {
-    if (!arg_excludes(job, call, "cases", "most-probable") || !arg_excludes(job, call, "steps", "cases") ||
+    if (!arg_excludes(job, call, "cases", "most-probable") ||
+        !arg_excludes(job, call, "steps", "cases") ||
         !arg_excludes(job, call, "steps", "most-probable"))
         return false;
     if (arg_given(call, "cases"))
@@ -81,11 +82,13 @@ const Operation query_operation = {
      "strategy.",
      "wald query examples/diagnosis.wald health --given test=positive --steps\n"
      "wald query -e 'gain ~ normal(2000, 1500)' 'gain < 0'"},
-    PARAMETERS({"expression", WALD_TEXT, "EXPR",
-                "Quantities, conditions or expressions (default: all that are not constant)",
-                .positional = true, .repeatable = true},
-               {"steps", WALD_FLAG, NULL, "Show Bayes' rule at work on one discrete quantity"},
-{"cases", WALD_TABLE_FILE, "FILE", "Answer for each row of findings, under the names of quantities"},
-{"most-probable", WALD_FLAG, NULL, "Give the likeliest joint state of all quantities"}),
+    PARAMETERS(
+        {"expression", WALD_TEXT, "EXPR",
+         "Quantities, conditions or expressions (default: all that are not constant)",
+         .positional = true, .repeatable = true},
+        {"steps", WALD_FLAG, NULL, "Show Bayes' rule at work on one discrete quantity"},
+        {"cases", WALD_TABLE_FILE, "FILE",
+         "Answer for each row of findings, under the names of quantities"},
+        {"most-probable", WALD_FLAG, NULL, "Give the likeliest joint state of all quantities"}),
     TAKES_MODEL | TAKES_TABLES | TAKES_SIMULATION,
     run};

@@ -2,11 +2,13 @@
 #include "wald/network.h"
 
 static void put_headline(Document *doc, const wald_fitted *fitted, const char *path) {
-    headline(doc, "Fitted %s table%s to %s case%s, and wrote %s.", show_count(doc, fitted->table_count),
-             plural(fitted->table_count), show_count(doc, fitted->case_count), plural(fitted->case_count), path);
+    headline(doc, "Fitted %s table%s to %s case%s, and wrote %s.",
+             show_count(doc, fitted->table_count), plural(fitted->table_count),
+             show_count(doc, fitted->case_count), plural(fitted->case_count), path);
     if (fitted->incomplete_count > 0)
         headline(doc, " EM filled the gaps in %s of the cases, and settled after %s iteration%s.",
-                 show_count(doc, fitted->incomplete_count), show_count(doc, fitted->iterations), plural(fitted->iterations));
+                 show_count(doc, fitted->incomplete_count), show_count(doc, fitted->iterations),
+                 plural(fitted->iterations));
 }
 
 static void put_tables(Document *doc, const wald_fitted *fitted) {
@@ -22,7 +24,9 @@ static void put_tables(Document *doc, const wald_fitted *fitted) {
         put_numbers(row, "cells", table->cells, table->rows * table->variable.state_count);
         unseen += table->unseen_rows;
     }
-    add_table(doc, tables, COLUMNS({"name", "Quantity", AS_KEY}, {"states", "States"}, {"rows", "Rows"}, {"unseen_rows", "Rows with no case"}));
+    add_table(doc, tables,
+              COLUMNS({"name", "Quantity", AS_KEY}, {"states", "States"}, {"rows", "Rows"},
+                      {"unseen_rows", "Rows with no case"}));
     say(doc, "The log likelihood of the cases is %s.%s", show_number(doc, fitted->log_likelihood),
         unseen ? " In a row with no case, all states are equally likely." : "");
 }
@@ -32,7 +36,9 @@ static bool run(Job *job, const Call *call, Document *doc) {
     const wald_table *cases = model ? arg_table_as(job, call, "cases", false) : NULL;
     const char *path = arg_text(call, "out");
     const wald_fitted *fitted =
-        cases ? keep(job, wald_fit(model, cases, arg_number(call, "prior-count"), path, &job->settings, job->error)) : NULL;
+        cases ? keep(job, wald_fit(model, cases, arg_number(call, "prior-count"), path,
+                                   &job->settings, job->error))
+              : NULL;
     if (!fitted)
         return false;
     put_headline(doc, fitted, path);
@@ -48,13 +54,17 @@ static bool run(Job *job, const Call *call, Document *doc) {
 
 const Operation fit_operation = {
     {"fit", "Learn a network's tables from cases",
-     "The model gives the graph and the states; its own probabilities are ignored. Each cell becomes "
+     "The model gives the graph and the states; its own probabilities are ignored. Each cell "
+     "becomes "
      "its count plus the prior count, over the row's total.\n"
-     "Where a case has empty cells, or a quantity has no column, EM works with expected counts until "
+     "Where a case has empty cells, or a quantity has no column, EM works with expected counts "
+     "until "
      "no cell moves by 1e-8.",
      "wald fit clinic.bif --cases patients.csv --out fitted.bif"},
-    PARAMETERS({"cases", WALD_TABLE_FILE, "FILE", "A row for each case, under the names of quantities", .required = true},
-               {"out", WALD_FILE, "OUT", "The network to write, in any format of convert", .required = true},
+    PARAMETERS({"cases", WALD_TABLE_FILE, "FILE",
+                "A row for each case, under the names of quantities", .required = true},
+               {"out", WALD_FILE, "OUT", "The network to write, in any format of convert",
+                .required = true},
                {"prior-count", WALD_NUMBER, "X", "Added to the count of every cell", "1"}),
     .takes = TAKES_MODEL | TAKES_TABLES | TAKES_THREADS | TAKES_SEED,
     .run = run};

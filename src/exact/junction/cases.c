@@ -48,11 +48,13 @@ bool case_columns_match(Job *job, const Model *model, const Sheet *header, CaseC
             return false;
         if (is_taken[quantity])
             return fail_in(job, header->name, header->header_line, sheet_field(header, column),
-                           "two columns name '%s'; remove one", model_quantity(model, quantity)->name);
+                           "two columns name '%s'; remove one",
+                           model_quantity(model, quantity)->name);
         is_taken[quantity] = true;
         columns->items[columns->count++] = (CaseColumn){column, quantity};
     }
-    return columns->count > 0 || fail_in(job, header->name, 1, 0, "the first row must name quantities of the model");
+    return columns->count > 0 ||
+           fail_in(job, header->name, 1, 0, "the first row must name quantities of the model");
 }
 
 static bool list_spellings(Job *job, const Model *model, CaseColumn *column) {
@@ -105,12 +107,15 @@ static const char *describe_states(Job *job, const Model *model, size_t index, c
         const char *name = model_show(job, model, quantity->states[i]);
         suggestion_offer(&search, name);
         if (i < STATES_LISTED)
-            text_print(job, &listed, "%s%s", i ? list_separator(i, quantity->state_count, " and ") : "; its states are ", name);
+            text_print(job, &listed, "%s%s",
+                       i ? list_separator(i, quantity->state_count, " and ") : "; its states are ",
+                       name);
     }
     if (quantity->state_count > STATES_LISTED)
         text_print(job, &listed, " and %zu more", quantity->state_count - STATES_LISTED);
-    const char *message = text_format(job, "'%s' is not a %s of '%s'%s", text, quantity->state_count ? "state" : "value",
-                                      quantity->name, search.nearest ? suggestion_hint(&search) : text_string(&listed));
+    const char *message = text_format(
+        job, "'%s' is not a %s of '%s'%s", text, quantity->state_count ? "state" : "value",
+        quantity->name, search.nearest ? suggestion_hint(&search) : text_string(&listed));
     return message ? message : "";
 }
 
@@ -123,7 +128,8 @@ static double state_named(const Model *model, size_t index, const char *text) {
 
 bool value_named(Job *job, const Model *model, size_t quantity, const char *text, double *value) {
     *value = state_named(model, quantity, text);
-    if (!isnan(*value) || (model_quantity(model, quantity)->state_count == 0 && number_parse(text, strlen(text), value)))
+    if (!isnan(*value) || (model_quantity(model, quantity)->state_count == 0 &&
+                           number_parse(text, strlen(text), value)))
         return true;
     return fail(job, WALD_BAD_INPUT, "%s", describe_states(job, model, quantity, text));
 }
@@ -144,9 +150,11 @@ bool case_value(Job *job, const Model *model, const CaseColumn *column, const Sh
         *value = state_named(model, column->quantity, text);
     else if (!sheet_number(job, sheet, row, column->column, value))
         return false;
-    if (!isnan(*value) && (quantity->state_count == 0 || model_state(model, column->quantity, *value) != NO_INDEX))
+    if (!isnan(*value) &&
+        (quantity->state_count == 0 || model_state(model, column->quantity, *value) != NO_INDEX))
         return true;
-    return fail_in_cell(job, sheet, row, column->column, "%s", describe_states(job, model, column->quantity, text));
+    return fail_in_cell(job, sheet, row, column->column, "%s",
+                        describe_states(job, model, column->quantity, text));
 }
 
 size_t variable_state(const Variable *variable, double value) {
@@ -180,5 +188,6 @@ wald_variable export_variable(Job *job, const Model *model, size_t quantity, con
     wald_value *states = NEW(job, wald_value, count);
     for (size_t i = 0; states && i < count; i++)
         states[i] = model_export(job, model, values[i]);
-    return (wald_variable){text_duplicate(job, name), model_quantity(model, quantity)->type == TYPE_CONDITION, count, states};
+    return (wald_variable){text_duplicate(job, name),
+                           model_quantity(model, quantity)->type == TYPE_CONDITION, count, states};
 }

@@ -40,9 +40,11 @@ static bool list_variables(Job *job, wald_network *compiled, bool *is_listed) {
         const Variable *variable = network_variable(network, network->variable_of[quantity]);
         if (variable->is_cut)
             return fail(job, WALD_UNSUPPORTED,
-                        "'%s' is, or depends on, a count with no upper bound; truncate the count", name);
+                        "'%s' is, or depends on, a count with no upper bound; truncate the count",
+                        name);
         is_listed[network->variable_of[quantity]] = true;
-        compiled->variables[i] = export_variable(job, network->model, quantity, name, variable->values, variable->count);
+        compiled->variables[i] =
+            export_variable(job, network->model, quantity, name, variable->values, variable->count);
         if (!map_put_name(job, &compiled->positions, name, i))
             return false;
     }
@@ -57,11 +59,13 @@ static bool compile(Job *job, const Model *model, wald_strings names, wald_netwo
     if (!network)
         return false;
     *compiled = (wald_network){job->settings, network, .count = chosen.count,
-                               .variables = NEW(job, wald_variable, chosen.count), .quantities = chosen.items};
+                               .variables = NEW(job, wald_variable, chosen.count),
+                               .quantities = chosen.items};
     bool *is_listed = NEW(job, bool, network->variables.count);
     if (job_failed(job) || !list_variables(job, compiled, is_listed))
         return false;
-    compiled->junction = junction_compile(job, network, &(JunctionRequest){is_listed, is_listed, EXPECTED_CASES});
+    compiled->junction =
+        junction_compile(job, network, &(JunctionRequest){is_listed, is_listed, EXPECTED_CASES});
     return compiled->junction;
 }
 
@@ -69,7 +73,8 @@ wald_network *wald_network_compile(const wald_model *model, wald_strings names,
                                    const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
     wald_network *compiled = NEW_RESULT(&job, wald_network);
-    return job_finish(&job, compiled && compile(&job, source_model(model), names, compiled) ? compiled : NULL);
+    return job_finish(
+        &job, compiled && compile(&job, source_model(model), names, compiled) ? compiled : NULL);
 }
 
 const wald_variable *wald_network_variable(const wald_network *network, size_t index) {
@@ -83,7 +88,8 @@ static size_t position_of(Job *job, const wald_network *compiled, const char *na
     Suggestion search = {.typed = name};
     for (size_t i = 0; i < compiled->count; i++)
         suggestion_offer(&search, compiled->variables[i].name);
-    job_record(job, WALD_BAD_INPUT, "the compiled network has no quantity '%s'%s", name, suggestion_hint(&search));
+    job_record(job, WALD_BAD_INPUT, "the compiled network has no quantity '%s'%s", name,
+               suggestion_hint(&search));
     return NO_INDEX;
 }
 
@@ -91,7 +97,8 @@ static size_t variable_at(const wald_network *compiled, size_t position) {
     return compiled->network->variable_of[compiled->quantities[position]];
 }
 
-const wald_variable *wald_network_find(const wald_network *network, const char *name, wald_error *error) {
+const wald_variable *wald_network_find(const wald_network *network, const char *name,
+                                       wald_error *error) {
     Job job = job_begin(&network->settings, error);
     return wald_network_variable(network, position_of(&job, network, name));
 }
@@ -108,18 +115,21 @@ static bool observe(Job *job, wald_case *findings, const char *name, const char 
     const wald_network *compiled = findings->compiled;
     size_t position = position_of(job, compiled, name);
     double value;
-    if (position == NO_INDEX || !value_named(job, compiled->network->model, compiled->quantities[position], text, &value))
+    if (position == NO_INDEX ||
+        !value_named(job, compiled->network->model, compiled->quantities[position], text, &value))
         return false;
     size_t variable = variable_at(compiled, position);
     size_t state = variable_state(network_variable(compiled->network, variable), value);
     if (state == NO_INDEX)
-        return fail(job, WALD_IMPOSSIBLE, "the finding is impossible: '%s' is never %s", name, text);
+        return fail(job, WALD_IMPOSSIBLE, "the finding is impossible: '%s' is never %s", name,
+                    text);
     propagation_observe(findings->run, 0, variable, state);
     findings->is_propagated = false;
     return true;
 }
 
-bool wald_case_observe(wald_case *findings, const char *name, const char *state, wald_error *error) {
+bool wald_case_observe(wald_case *findings, const char *name, const char *state,
+                       wald_error *error) {
     if (!state)
         return wald_case_weigh(findings, name, NULL, 0, error);
     Job job = job_begin(&findings->compiled->settings, error);
@@ -138,7 +148,8 @@ bool wald_case_weigh(wald_case *findings, const char *name, const double *likeli
                     name, compiled->variables[position].state_count, count);
     for (size_t i = 0; likelihood && i < count; i++)
         if (!(likelihood[i] >= 0 && likelihood[i] < INFINITY))
-            return fail(&job, WALD_BAD_INPUT, "the weights for '%s' must be finite, and 0 or more", name);
+            return fail(&job, WALD_BAD_INPUT, "the weights for '%s' must be finite, and 0 or more",
+                        name);
     propagation_weigh(findings->run, 0, variable_at(compiled, position), likelihood, count);
     findings->is_propagated = false;
     return true;
@@ -154,7 +165,9 @@ static bool bring_up_to_date(Job *job, wald_case *findings) {
         propagate(findings->run);
     findings->is_propagated = true;
     double log_evidence = findings->run->log_evidence[0];
- return log_evidence > -INFINITY ? network_check_floor(job, findings->compiled->network, log_evidence) : network_refuse_evidence(job);
+    return log_evidence > -INFINITY
+               ? network_check_floor(job, findings->compiled->network, log_evidence)
+               : network_refuse_evidence(job);
 }
 
 const double *wald_case_posterior(wald_case *findings, const char *name, wald_error *error) {
@@ -163,7 +176,8 @@ const double *wald_case_posterior(wald_case *findings, const char *name, wald_er
     size_t position = position_of(&job, compiled, name);
     if (position == NO_INDEX || !bring_up_to_date(&job, findings))
         return NULL;
-    return findings->run->posteriors + compiled->junction->first_slot[variable_at(compiled, position)];
+    return findings->run->posteriors +
+           compiled->junction->first_slot[variable_at(compiled, position)];
 }
 
 bool wald_case_log_evidence(wald_case *findings, double *log_evidence, wald_error *error) {

@@ -27,6 +27,21 @@ typedef struct Fitting {
 
 /* ---- The graph ---- */
 
+/* A law keeps the parents that its text names, even if its placeholder numbers ignore them. */
+static bool parents_as_written(Job *job, const Model *model, size_t index, Indices *parents) {
+    const Quantity *quantity = model_quantity(model, index);
+    if (!model_parents(job, model, index, parents))
+        return false;
+    if (quantity->kind != QUANTITY_CHANCE || quantity->named_count == 0)
+        return true;
+    for (size_t i = 0; i < quantity->named_count; i++)
+        if (!model_is_constant(model, quantity->named[i]) &&
+            !PUSH(job, parents, quantity->named[i]))
+            return false;
+    indices_sort_unique(parents);
+    return true;
+}
+
 /* A formula between chance quantities is kept as it is. */
 static bool tabulate_function(Job *job, Fitting *fitting, Variable *variable) {
     const Model *model = fitting->model;
@@ -38,7 +53,8 @@ static bool tabulate_function(Job *job, Fitting *fitting, Variable *variable) {
             rest /= parent->count;
         }
         ExprId definition = model_quantity(model, variable->quantity)->definition;
-        size_t state = variable_state(variable, model_evaluate(model, definition, (Outcome){fitting->values}));
+        size_t state =
+            variable_state(variable, model_evaluate(model, definition, (Outcome){fitting->values}));
         if (state == NO_INDEX)
             return model_blame(job, model, variable->quantity, fitting->values);
         function[row] = (uint32_t)state;
@@ -52,21 +68,32 @@ static bool add_variable(Job *job, Fitting *fitting, size_t index) {
     Indices parents = {0};
     if (quantity->kind == QUANTITY_DECISION)
         return fail(job, WALD_UNSUPPORTED,
-                    "fit learns a network of chance alone, and '%s' is a decision; make it a chance quantity", quantity->name);
+                    "fit learns a network of chance alone, and '%s' is a decision; make it a "
+                    "chance quantity",
+                    quantity->name);
     if (!model_quantity_values(job, fitting->model, index, MOST_STATES, &values) ||
-        !model_parents(job, fitting->model, index, &parents))
+        !parents_as_written(job, fitting->model, index, &parents))
         return false;
     if (values.count == 0)
-        return fail(job, WALD_UNSUPPORTED,
-                    "fit learns tables, and '%s' is continuous or has more than %d values; give it states",
-                    quantity->name, MOST_STATES);
+        return fail(
+            job, WALD_UNSUPPORTED,
+            "fit learns tables, and '%s' is continuous or has more than %d values; give it states",
+            quantity->name, MOST_STATES);
     for (size_t i = 0; i < parents.count; i++)
         parents.items[i] = fitting->variable_of[parents.items[i]];
     double rows = network_size(&fitting->network, parents.items, parents.count);
     if (rows * (double)values.count > LARGEST_MESSAGE)
-        return fail(job, WALD_TOO_LARGE, "the table of '%s' would have %.2g rows; give it fewer parents", quantity->name, rows);
-    Variable variable = {quantity->name, index, values.count, values.items, .observed = NO_INDEX,
-                         .parent_count = parents.count, .parents = parents.items, .rows = (size_t)rows};
+        return fail(job, WALD_TOO_LARGE,
+                    "the table of '%s' would have %.2g rows; give it fewer parents", quantity->name,
+                    rows);
+    Variable variable = {quantity->name,
+                         index,
+                         values.count,
+                         values.items,
+                         .observed = NO_INDEX,
+                         .parent_count = parents.count,
+                         .parents = parents.items,
+                         .rows = (size_t)rows};
     fitting->variable_of[index] = fitting->network.variables.count;
     return (quantity->kind == QUANTITY_CHANCE || tabulate_function(job, fitting, &variable)) &&
            PUSH(job, &fitting->network.variables, variable);
@@ -85,8 +112,13 @@ static bool read_graph(Job *job, Fitting *fitting) {
         is_needed[i] = model_quantity(model, i)->kind == QUANTITY_CHANCE;
     for (size_t i = 0; i < fitting->columns.count; i++)
         is_needed[fitting->columns.items[i].quantity] = true;
-    if (!model_mark_ancestors(job, model, is_needed))
-        return false;
+    Indices parents = {0};
+    for (size_t i = count; i-- > 0;) {
+        if (is_needed[i] && !parents_as_written(job, model, i, &parents))
+            return false;
+        for (size_t j = 0; is_needed[i] && j < parents.count; j++)
+            is_needed[parents.items[j]] = true;
+    }
     for (size_t i = 0; i < count; i++)
         if (is_needed[i] && !add_variable(job, fitting, i))
             return false;
@@ -98,10 +130,12 @@ static bool read_graph(Job *job, Fitting *fitting) {
 static bool read_case(Job *job, const Fitting *fitting, size_t row, uint32_t *states) {
     for (size_t i = 0; i < fitting->columns.count; i++) {
         const CaseColumn *column = &fitting->columns.items[i];
-        if (!case_state(job, fitting->model, column, fitting->sheet, row, &states[column->variable]))
+        if (!case_state(job, fitting->model, column, fitting->sheet, row,
+                        &states[column->variable]))
             return false;
         if (states[column->variable] == STATE_IMPOSSIBLE)
-            return fail_in_cell(job, fitting->sheet, row, column->column, "'%s' never takes this value", column->states->name);
+            return fail_in_cell(job, fitting->sheet, row, column->column,
+                                "'%s' never takes this value", column->states->name);
     }
     return true;
 }
@@ -122,7 +156,8 @@ static bool read_patterns(Job *job, Fitting *fitting) {
         if (position == NO_INDEX) {
             Pattern pattern = {COPY(job, uint32_t, states, count)};
             position = fitting->patterns.count;
-            if (!pattern.states || !PUSH(job, &fitting->patterns, pattern) || !PUSH(job, &fitting->first_rows, row) ||
+            if (!pattern.states || !PUSH(job, &fitting->patterns, pattern) ||
+                !PUSH(job, &fitting->first_rows, row) ||
                 !map_put(job, &positions, pattern.states, count * sizeof *states, position))
                 return false;
         }
@@ -140,7 +175,8 @@ static void describe_cases(Job *job, Fitting *fitting, wald_fitted *fitted) {
         const Pattern *pattern = &fitting->patterns.items[p];
         bool is_complete = true;
         for (size_t i = 0; i < network->variables.count; i++) {
-            bool is_known = pattern->states[i] != STATE_UNKNOWN || network_variable(network, i)->function;
+            bool is_known =
+                pattern->states[i] != STATE_UNKNOWN || network_variable(network, i)->function;
             is_seen[i] |= is_known;
             is_complete &= is_known;
         }
@@ -149,12 +185,16 @@ static void describe_cases(Job *job, Fitting *fitting, wald_fitted *fitted) {
     Text unseen = {0};
     for (size_t i = 0; is_seen && i < network->variables.count; i++)
         if (!is_seen[i])
-            text_print(job, &unseen, "%s%s", unseen.count ? ", " : "", network_variable(network, i)->name);
+            text_print(job, &unseen, "%s%s", unseen.count ? ", " : "",
+                       network_variable(network, i)->name);
     if (unseen.count > 0)
-        (void)PUSH(job, &fitting->notes,
-                   text_format(job, "No case shows %s. Its states may come out in any order, and EM may have "
-                               "found only a local optimum: compare the log likelihood under another --seed.",
-                               text_string(&unseen)));
+        (void)PUSH(
+            job, &fitting->notes,
+            text_format(
+                job,
+                "No case shows %s. Its states may come out in any order, and EM may have "
+                "found only a local optimum: compare the log likelihood under another --seed.",
+                text_string(&unseen)));
 }
 
 static void export_table(Job *job, const Learning *learning, size_t index, wald_fitted_table *table,
@@ -167,10 +207,11 @@ static void export_table(Job *job, const Learning *learning, size_t index, wald_
         names[i] = text_duplicate(job, network_variable(network, variable->parents[i])->name);
         parents[i] = network_variable(network, variable->parents[i])->quantity;
     }
-    *table = (wald_fitted_table){
-        export_variable(job, network->model, variable->quantity, variable->name, variable->values, variable->count),
-        {variable->parent_count, names}, variable->rows,
-        .cells = learning->cells + learning->first_cell[index]};
+    *table = (wald_fitted_table){export_variable(job, network->model, variable->quantity,
+                                                 variable->name, variable->values, variable->count),
+                                 {variable->parent_count, names},
+                                 variable->rows,
+                                 .cells = learning->cells + learning->first_cell[index]};
     *written = (NewTable){variable->quantity, variable->parent_count, parents, table->cells};
     for (size_t row = 0; row < variable->rows; row++) {
         double total = 0;
@@ -187,11 +228,14 @@ static bool export_tables(Job *job, Fitting *fitting, const Learning *learning, 
     NewTable *tables = NEW(job, NewTable, count);
     for (size_t i = 0; i < count && !job_failed(job); i++)
         if (!network_variable(&fitting->network, i)->function) {
-            export_table(job, learning, i, &fitted->tables[fitted->table_count], &tables[fitted->table_count]);
+            export_table(job, learning, i, &fitted->tables[fitted->table_count],
+                         &tables[fitted->table_count]);
             fitted->table_count++;
         }
     wald_conversion written = {0};
-    if (job_failed(job) || (path && !network_write(job, fitting->model, path, (NewTables){fitted->table_count, tables}, &written)))
+    if (job_failed(job) ||
+        (path && !network_write(job, fitting->model, path, (NewTables){fitted->table_count, tables},
+                                &written)))
         return false;
     for (size_t i = 0; i < written.notes.count; i++)
         if (!PUSH(job, &fitting->notes, written.notes.items[i]))
@@ -202,27 +246,33 @@ static bool export_tables(Job *job, Fitting *fitting, const Learning *learning, 
 
 static bool check_request(Job *job, const Model *model, double prior_count, const char *path) {
     if (!(prior_count >= 0 && prior_count <= 1e15))
-        return fail(job, WALD_BAD_INPUT, "the prior count must be from 0 to 1e15, and it is %g", prior_count);
+        return fail(job, WALD_BAD_INPUT, "the prior count must be from 0 to 1e15, and it is %g",
+                    prior_count);
     if (model_has_evidence(model))
         return fail(job, WALD_BAD_INPUT,
-                    "fit learns from the cases alone, and this model has evidence of its own; leave that out");
+                    "fit learns from the cases alone, and this model has evidence of its own; "
+                    "leave that out");
     return !path || network_check_writable(job, path);
 }
 
-static bool fit(Job *job, Fitting *fitting, double prior_count, const char *path, wald_fitted *fitted) {
+static bool fit(Job *job, Fitting *fitting, double prior_count, const char *path,
+                wald_fitted *fitted) {
     if (!check_request(job, fitting->model, prior_count, path) ||
         !case_columns_match(job, fitting->model, fitting->sheet, &fitting->columns) ||
         !sheet_require_rows(job, fitting->sheet) || !read_graph(job, fitting) ||
-        !case_columns_bind(job, &fitting->columns, &fitting->network) || !read_patterns(job, fitting))
+        !case_columns_bind(job, &fitting->columns, &fitting->network) ||
+        !read_patterns(job, fitting))
         return false;
-    Learning learning = {&fitting->network, fitting->patterns.count, fitting->patterns.items, prior_count};
+    Learning learning = {&fitting->network, fitting->patterns.count, fitting->patterns.items,
+                         prior_count};
     if (!learn_tables(job, &learning)) {
         if (job_recover(job, WALD_IMPOSSIBLE) && fitting->first_rows.items)
-            sheet_record(job, fitting->sheet, fitting->first_rows.items[learning.impossible], NO_INDEX,
-                         "this case is impossible under the model's formulas");
+            sheet_record(job, fitting->sheet, fitting->first_rows.items[learning.impossible],
+                         NO_INDEX, "this case is impossible under the model's formulas");
         return false;
     }
-    *fitted = (wald_fitted){.case_count = fitting->sheet->row_count, .log_likelihood = learning.log_likelihood};
+    *fitted = (wald_fitted){.case_count = fitting->sheet->row_count,
+                            .log_likelihood = learning.log_likelihood};
     describe_cases(job, fitting, fitted);
     fitted->iterations = fitted->incomplete_count ? learning.iterations : 0;
     return export_tables(job, fitting, &learning, path, fitted);
@@ -233,5 +283,6 @@ wald_fitted *wald_fit(const wald_model *model, const wald_table *cases, double p
     Job job = job_begin(settings, error);
     wald_fitted *fitted = NEW_RESULT(&job, wald_fitted);
     Fitting fitting = {source_model(model), cases};
-    return job_finish(&job, fitted && fit(&job, &fitting, prior_count, path, fitted) ? fitted : NULL);
+    return job_finish(&job,
+                      fitted && fit(&job, &fitting, prior_count, path, fitted) ? fitted : NULL);
 }

@@ -38,7 +38,7 @@ typedef struct Junction {
     size_t lanes;             /* The cases in one propagation: 1 or LANES. */
     size_t variable_count;    /* The states of all variables are numbered in one series of slots: */
     const size_t *first_slot; /* each variable's first, and then their number. */
-    double cycles; /* About how long one propagation takes. */
+    double cycles;            /* About how long one propagation takes. */
     size_t propagation_bytes;
     const struct Plan *plan;
 } Junction;
@@ -79,7 +79,8 @@ Propagation **propagations_new(Job *job, const Junction *junction, size_t most);
 /* A finding on an observable variable replaces any earlier one in that lane. A likelihood has a
  * finite weight of 0 or more for each of the first `count` states; NULL takes the finding back. */
 void propagation_observe(Propagation *run, size_t lane, size_t variable, size_t state);
-void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood, size_t count);
+void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood,
+                       size_t count);
 void propagation_clear(Propagation *run);
 
 void propagate(Propagation *run);

@@ -33,7 +33,8 @@ typedef struct Learner {
 static size_t row_of(const Network *network, const Variable *variable, const uint32_t *states) {
     size_t row = 0;
     for (size_t i = 0; i < variable->parent_count; i++)
-        row = row * network_variable(network, variable->parents[i])->count + states[variable->parents[i]];
+        row = row * network_variable(network, variable->parents[i])->count +
+              states[variable->parents[i]];
     return row;
 }
 
@@ -75,9 +76,10 @@ static double maximize(Learning *learning) {
             for (size_t state = 0; state < variable->count; state++)
                 total += learning->counts[first + state] + learning->prior_count;
             for (size_t state = 0; state < variable->count; state++) {
-                double cell = variable->function ? variable->function[row] == state
-                              : total > 0 ? (learning->counts[first + state] + learning->prior_count) / total
-                                          : 1 / (double)variable->count;
+                double cell =
+                    variable->function ? variable->function[row] == state
+                    : total > 0 ? (learning->counts[first + state] + learning->prior_count) / total
+                                : 1 / (double)variable->count;
                 moved = fmax(moved, fabs(cell - learning->cells[first + state]));
                 learning->cells[first + state] = cell;
             }
@@ -106,7 +108,8 @@ static bool expect_share(Job *worker, void *context, size_t index) {
         propagation_clear(run);
         memset(run->repeats, 0, sizeof run->repeats);
         for (size_t lane = 0; lane < used; lane++)
-            enter_pattern(run, lane, &learner->learning->patterns[learner->incomplete.items[first + lane]]);
+            enter_pattern(run, lane,
+                          &learner->learning->patterns[learner->incomplete.items[first + lane]]);
         propagate(run);
         for (size_t lane = 0; lane < used; lane++) {
             share->log_likelihood += run->repeats[lane] * run->log_evidence[lane];
@@ -130,7 +133,8 @@ static bool expect(Job *job, Learner *learner) {
         if (learning->counts[i] > 0)
             learning->log_likelihood += learning->counts[i] * log(learning->cells[i]);
     }
-    for (const Share *share = learner->shares; share < learner->shares + learner->share_count; share++) {
+    for (const Share *share = learner->shares; share < learner->shares + learner->share_count;
+         share++) {
         if (share->impossible != NO_INDEX)
             return refuse_pattern(job, learning, share->impossible);
         learning->log_likelihood += share->log_likelihood;
@@ -149,8 +153,9 @@ static bool share_out(Job *job, Learner *learner, const Junction *junction) {
     learner->shares = NEW(job, Share, count);
     for (size_t i = 0; learner->shares && i < count; i++) {
         size_t end = batches * (i + 1) / count * junction->lanes;
-        learner->shares[i] = (Share){batches * i / count * junction->lanes, end < patterns ? end : patterns,
-                                     NEW(job, double, learner->cell_count), .impossible = NO_INDEX};
+        learner->shares[i] =
+            (Share){batches * i / count * junction->lanes, end < patterns ? end : patterns,
+                    NEW(job, double, learner->cell_count), .impossible = NO_INDEX};
     }
     learner->runs = job_failed(job) ? NULL : propagations_new(job, junction, count);
     return learner->runs;
@@ -172,18 +177,20 @@ static bool iterate(Job *job, Learner *learner) {
                                .cases = USUAL_ITERATIONS * (double)learner->incomplete.count,
                                .in_lanes = learner->incomplete.count > 2,
                                .is_learning = true};
-    const Junction *junction = request.wanted ? junction_compile(job, learning->network, &request) : NULL;
+    const Junction *junction =
+        request.wanted ? junction_compile(job, learning->network, &request) : NULL;
     if (!junction || !share_out(job, learner, junction))
         return false;
     choose_start(job, learner);
-    for (double moved = 1; moved >= SETTLED; moved = maximize(learning)) {
+    do {
         if (++learning->iterations > MOST_ITERATIONS)
-            return fail(job, WALD_NO_ANSWER,
-                        "EM has not settled after %d iterations; a larger --prior-count steadies it",
-                        MOST_ITERATIONS);
+            return fail(
+                job, WALD_NO_ANSWER,
+                "EM has not settled after %d iterations; a larger --prior-count steadies it",
+                MOST_ITERATIONS);
         if (!expect(job, learner))
             return false;
-    }
+    } while (maximize(learning) >= SETTLED);
     return true;
 }
 

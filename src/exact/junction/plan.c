@@ -30,9 +30,9 @@ typedef struct Planner {
     Junction *junction;
     Plan *plan;
     Step *steps;
-    Placement *placements; /* For each step. */
-    size_t *strides;       /* For each variable, in the table or message at hand. */
-    uint32_t *offsets;     /* Room for the largest table. */
+    Placement *placements;    /* For each step. */
+    size_t *strides;          /* For each variable, in the table or message at hand. */
+    uint32_t *offsets;        /* Room for the largest table. */
     const size_t *first_cell; /* If learning. */
 } Planner;
 
@@ -108,8 +108,7 @@ static bool choose_lanes(Planner *planner) {
     junction->propagation_bytes = bytes * junction->lanes;
     return junction->propagation_bytes <= room ||
            fail(planner->job, WALD_TOO_LARGE,
-                "an exact answer needs %.3g MB for its tables, and the limit leaves %.3g MB; raise "
-                "--memory, ask about fewer quantities, or simulate",
+                "an exact answer needs %.3g MB for its tables, and --memory leaves %.3g MB",
                 (double)junction->propagation_bytes / 1e6, (double)room / 1e6);
 }
 
@@ -309,7 +308,8 @@ const size_t *network_first_cells(Job *job, const Network *network) {
     if (!first_cell)
         return NULL;
     for (size_t i = 0; i < network->variables.count; i++)
-        first_cell[i + 1] = first_cell[i] + network_variable(network, i)->rows * network_variable(network, i)->count;
+        first_cell[i + 1] = first_cell[i] + network_variable(network, i)->rows *
+                                                network_variable(network, i)->count;
     size_t cells = first_cell[network->variables.count];
     return cells <= LARGEST_MESSAGE || refuse_table_size(job, (double)cells) ? first_cell : NULL;
 }
@@ -331,14 +331,15 @@ static bool make_plan(Planner *planner, const Network *network) {
     *planner->junction =
         (Junction){.variable_count = variables,
                    .first_slot = COPY(job, size_t, planner->reduction.first_slot, variables + 1),
-                   .cycles = planner->tree.cost, .plan = planner->plan};
+                   .cycles = planner->tree.cost,
+                   .plan = planner->plan};
     if (planner->request->is_learning)
         planner->first_cell = network_first_cells(planner->scratch, network);
     if (job_failed(job))
         return false;
     list_steps(planner, pending);
     return choose_lanes(planner) &&
-           
+
            lay_out_steps(planner) && add_taps(planner) && mark_steps(planner);
 }
 

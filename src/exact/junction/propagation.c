@@ -60,7 +60,8 @@ void propagation_observe(Propagation *run, size_t lane, size_t variable, size_t 
     run->lanes_seen[variable] |= (uint8_t)(1U << lane);
 }
 
-void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood, size_t count) {
+void propagation_weigh(Propagation *run, size_t lane, size_t variable, const double *likelihood,
+                       size_t count) {
     size_t lanes = run->junction->lanes;
     double *finding = run->findings + run->junction->first_slot[variable] * lanes + lane;
     for (size_t i = 0; i < state_count(run->junction, variable); i++)

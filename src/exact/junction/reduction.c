@@ -15,9 +15,7 @@ typedef struct Sieve {
 } Sieve;
 
 bool refuse_table_size(Job *job, double entries) {
-    return fail(job, WALD_TOO_LARGE,
-                "an exact answer needs a table of %s%.2g entries; ask about fewer quantities, or "
-                "simulate",
+    return fail(job, WALD_TOO_LARGE, "an exact answer needs a table of %s%.2g entries",
                 isinf(entries) ? "over " : "", isinf(entries) ? 1e77 : entries);
 }
 
@@ -76,7 +74,7 @@ static bool keep_table(Job *job, Reduction *reduction, Factor factor, size_t var
 static bool keep_variable(Job *job, Reduction *reduction, size_t index) {
     const Variable *variable = network_variable(reduction->network, index);
     if (variable->is_decision)
-        return fail(job, WALD_UNSUPPORTED, "this depends on the decision '%s'; fix it with --do",
+        return fail(job, WALD_UNSUPPORTED, "the decision '%s' is not fixed by --do",
                     variable->name);
     Factor factor = {variable->parent_count + 1, family_of(job, reduction->network, index),
                      variable->rows * variable->count};

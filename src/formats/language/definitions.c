@@ -1,5 +1,6 @@
 /* Making the quantity of one element. */
 #include "formats/language/expander.h"
+#include "model/graph.h"
 
 bool refuse_too_many_quantities(Expander *expander, Place place) {
     job_record(expander->job, WALD_TOO_LARGE, "the model has more than the limit of %d quantities",
@@ -79,10 +80,8 @@ static Term expand_draw(Expander *expander, Element *element, const Node *target
     return value ? expand_law(expander, value) : NO_TERM;
 }
 
-bool define_element(Expander *expander, Element *element) {
+static bool define_quantity(Expander *expander, Element *element, Indices *named) {
     const Statement *statement = element->definition->statement;
-    if (statement->kind == STATEMENT_DECIDE)
-        return define_decision(expander, element);
     const Node *target = statement->targets.items[0].value;
     bool is_drawn = statement->kind == STATEMENT_DRAW;
     Term term = is_drawn ? expand_draw(expander, element, target, statement->value)
@@ -92,10 +91,24 @@ bool define_element(Expander *expander, Element *element) {
         term = apply_override(expander, element, name, term);
     if (!term.id || !check_fault(expander, term.id, name))
         return false;
+    indices_sort_unique(named);
     Quantity draft = {.name = name,
+                      .named_count = named->count,
+                      .named = named->items,
                       .kind = is_drawn ? QUANTITY_CHANCE : QUANTITY_FORMULA,
                       .definition = term.id,
                       .type = term.type,
                       .is_drawn = is_drawn};
     return add_element(expander, element, draft);
+}
+
+bool define_element(Expander *expander, Element *element) {
+    StatementKind kind = element->definition->statement->kind;
+    Indices *outer = expander->named;
+    Indices named = {0};
+    expander->named = kind == STATEMENT_DRAW ? &named : NULL;
+    bool defined = kind == STATEMENT_DECIDE ? define_decision(expander, element)
+                                            : define_quantity(expander, element, &named);
+    expander->named = outer;
+    return defined;
 }

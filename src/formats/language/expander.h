@@ -110,7 +110,8 @@ typedef struct Expander {
     size_t depth;
     size_t steps;
     const Binding *scope;
-    Indices rows; /* Of the plate in hand. */
+    Indices *named; /* Gathers the quantities that the law in hand names; or NULL. */
+    Indices rows;   /* Of the plate in hand. */
 
     /* The first operation on constants that was not a number, in the element in hand. */
     const char *fault;

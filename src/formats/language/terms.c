@@ -13,6 +13,9 @@ static Term term_of(const Expander *expander, ExprId id) {
 Term term_of_quantity(Expander *expander, size_t quantity) {
     if (quantity == NO_INDEX)
         return NO_TERM;
+    if (expander->named && !model_is_constant(expander->model, quantity) &&
+        !PUSH(expander->job, expander->named, quantity))
+        return NO_TERM;
     return (Term){expr_quantity(expander->job, expander->model, quantity),
                   model_quantity(expander->model, quantity)->type};
 }

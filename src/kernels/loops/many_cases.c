@@ -116,8 +116,10 @@ SPECIALISED size_t strips(const Contraction *shape, const Row *row, size_t colum
 }
 
 /* The product is scattered, so the processor cannot foresee which of its lines come next. */
-static inline void fetch_row(const Contraction *shape, const Operands *operands, size_t batch, size_t row, size_t start, size_t end) {
-    const double *product = operands->product + ((size_t)shape->batch_at[batch] + shape->row_at[row]) * LANES;
+static inline void fetch_row(const Contraction *shape, const Operands *operands, size_t batch,
+                             size_t row, size_t start, size_t end) {
+    const double *product =
+        operands->product + ((size_t)shape->batch_at[batch] + shape->row_at[row]) * LANES;
     for (size_t j = start; j < end; j++)
         __builtin_prefetch(product + (size_t)shape->column_at[j] * LANES);
 }
@@ -134,8 +136,8 @@ SPECIALISED void run_tile(const Contraction *shape, const Operands *operands, si
     for (size_t i = 0; i < shape->rows; i++) {
         size_t index = batch * shape->rows + i;
         if (kind == LEFT_SPARSE && i + 1 < shape->rows)
-fetch_row(shape, operands, batch, i + 1, start, end);
-find_terms(shape, operands, index, kind, &row);
+            fetch_row(shape, operands, batch, i + 1, start, end);
+        find_terms(shape, operands, index, kind, &row);
         row.product =
             operands->product + ((size_t)shape->batch_at[batch] + shape->row_at[i]) * LANES;
         if (is_backward && kind != LEFT_SHARED)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "decision/method.h"
 #include "exact/junction/junction.h"
 #include "formats/source.h"
 #include "model/evaluate.h"
@@ -12,14 +13,15 @@
 #define GREATEST_DEPTH 690.0
 
 /* Sets the value of each chance quantity. An explanation that needs a value of a count which was
- * left out is at most exp(-depth) times as likely as the likeliest evidence, so `needed` is set to a
- * depth at which no such explanation could beat the one found. */
-static bool explain_to_depth(Job *job, const Model *model, const Tabulation *request, double *values,
-                             wald_explanation *result, double *needed) {
+ * left out is at most exp(-depth) times as likely as the likeliest evidence, so `needed` is set to
+ * a depth at which no such explanation could beat the one found. */
+static bool explain_to_depth(Job *job, const Model *model, const Tabulation *request,
+                             double *values, wald_explanation *result, double *needed) {
     const Network *network = tabulate(job, model, request);
     size_t *states = network ? NEW(job, size_t, network->variables.count) : NULL;
     *needed = !network || network->is_cut ? GREATEST_DEPTH : 0;
-    if (!states || !junction_most_probable(job, network, states, &result->log_probability) || !network_check_floor(job, network, result->log_probability) ||
+    if (!states || !junction_most_probable(job, network, states, &result->log_probability) ||
+        !network_check_floor(job, network, result->log_probability) ||
         !junction_marginals(job, network, NULL, 0, NULL, &result->log_evidence))
         return false;
     *needed = network->is_cut ? network->log_scale - result->log_probability : 0;
@@ -42,16 +44,9 @@ static bool explain_chance(Job *job, const Model *model, double *values, wald_ex
         return found;
     request.depth = fmin(needed + 1, GREATEST_DEPTH);
     return explain_to_depth(job, model, &request, values, result, &needed) &&
-           (needed <= request.depth ||
-            fail(job, WALD_NO_ANSWER,
-                 "the best explanation may lie too far out in an unbounded count; truncate the count"));
-}
-
-static bool say_why_not(Job *job) {
-    const char *cause = job->error->status == WALD_UNSUPPORTED ? text_duplicate(job, job->error->message) : NULL;
-    if (!cause || !job_recover(job, WALD_UNSUPPORTED))
-        return false;
-    return fail(job, WALD_UNSUPPORTED, "the most probable explanation needs a discrete network, and %s", cause);
+           (needed <= request.depth || fail(job, WALD_NO_ANSWER,
+                                            "the best explanation may lie too far out in an "
+                                            "unbounded count; truncate the count"));
 }
 
 static bool explain(Job *job, const Model *model, wald_explanation *result) {
@@ -63,10 +58,12 @@ static bool explain(Job *job, const Model *model, wald_explanation *result) {
     if (job_failed(job) || !model_varying(job, model, &listed))
         return false;
     if (!explain_chance(job, model, values, result))
-        return say_why_not(job);
+        return explain_no_exact_answer(job, "the most probable explanation needs an exact answer",
+                                       "observe or fix more of the model");
     for (size_t i = 0; i < count; i++)
         if (model_quantity(model, i)->kind == QUANTITY_FORMULA && !is_affected[i])
-            values[i] = model_evaluate(model, model_quantity(model, i)->definition, (Outcome){values});
+            values[i] =
+                model_evaluate(model, model_quantity(model, i)->definition, (Outcome){values});
     for (size_t i = 0; i < model->observations.count; i++)
         if (model->observations.items[i].kind == OBSERVED_VALUE)
             is_observed[model->observations.items[i].quantity] = true;
@@ -76,9 +73,9 @@ static bool explain(Job *job, const Model *model, wald_explanation *result) {
         if (isnan(values[quantity]))
             return model_blame(job, model, quantity, values);
         if (!is_affected[quantity])
-            result->assignments[result->count++] =
-                (wald_assignment){text_duplicate(job, model_quantity(model, quantity)->name),
-                                  model_export(job, model, values[quantity]), is_observed[quantity]};
+            result->assignments[result->count++] = (wald_assignment){
+                text_duplicate(job, model_quantity(model, quantity)->name),
+                model_export(job, model, values[quantity]), is_observed[quantity]};
     }
     return !job_failed(job);
 }
