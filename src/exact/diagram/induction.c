@@ -16,9 +16,11 @@ typedef struct Choice {
 typedef struct Induction {
     Job *job;
     Strategy *strategy;
+    const size_t *stages;
+    Choice *choices; /* For each decision. */
     Pool *pool;
     Schedule schedule;
-    Choice *choices; /* For each decision. */
+    const Contraction *total;
     size_t undecided;
     Potentials weights, terms; /* The current bucket, sorted out. */
 } Induction;
@@ -65,7 +67,12 @@ static bool load_tables(Induction *in, bool *is_needed) {
         if (!pool_add(in->job, in->pool, table))
             return false;
         table->is_guard = variable->is_decision;
+        in->schedule.functions[i] = variable->function ? table : NULL;
     }
+    /* A decision may know a formula without knowing what it was computed from. */
+    for (size_t i = 0; i < network->variables.count; i++)
+        for (size_t k = 0; k < network_variable(network, i)->known_count; k++)
+            in->schedule.functions[network_variable(network, i)->known[k]] = NULL;
     return true;
 }
 
@@ -181,11 +188,8 @@ static bool maximize(Induction *in, size_t decision, Potential *guard) {
     Indices scope = {0};
     if (!PUSH(job, &in->terms, guard))
         return false;
-    for (size_t i = 0; i < in->terms.count; i++)
-        if (!scope_extend(job, &scope, in->terms.items[i]->scope, in->terms.items[i]->count,
-                          decision))
-            return false;
-    if (!PUSH(job, &scope, decision))
+    if (!schedule_scope(job, &in->schedule, &in->terms, decision, &scope) ||
+        !PUSH(job, &scope, decision))
         return false;
     policy->scope = (Indices){scope.items, scope.count - 1};
     Choice *choice = &in->choices[in->undecided];
@@ -217,20 +221,29 @@ static bool eliminate(Induction *in, size_t variable, const Potentials *bucket) 
                       : sum_out(in, variable);
 }
 
-/* Plans the whole elimination, and gives its last step, which adds up the terms that are left. */
-static const Contraction *plan(Induction *in) {
+/* The last step adds up the terms that are left. */
+static bool plan(Job *job, void *context, Heuristic heuristic) {
+    Induction *in = context;
+    const Network *network = in->strategy->network;
+    in->pool = pool_new(job, network, in->stages, heuristic);
+    in->schedule = (Schedule){network, network->model->risk_tolerance,
+                              NEW(job, Potential *, network->variables.count)};
+    in->undecided = in->strategy->count;
+    if (!in->pool || !in->schedule.functions || !load(in))
+        return false;
     Potentials bucket = {0};
     size_t variable = NO_INDEX;
-    while (pool_take(in->job, in->pool, &variable, &bucket) && variable != NO_INDEX)
+    while (pool_take(job, in->pool, &variable, &bucket) && variable != NO_INDEX)
         if (!eliminate(in, variable, &bucket))
-            return NULL;
-    if (job_failed(in->job) || !pool_drain(in->job, in->pool, &bucket))
-        return NULL;
+            return false;
+    if (job_failed(job) || !pool_drain(job, in->pool, &bucket))
+        return false;
     size_t terms = 0;
     for (size_t i = 0; i < bucket.count; i++)
         if (bucket.items[i]->pays)
             bucket.items[terms++] = bucket.items[i];
-    return schedule_add(in->job, &in->schedule, bucket.items, terms, &(Indices){0});
+    in->total = schedule_add(job, &in->schedule, bucket.items, terms, &(Indices){0});
+    return in->total;
 }
 
 /* Returns the best worth in each row. */
@@ -271,15 +284,8 @@ static bool value_options(Job *job, Strategy *strategy, double rest) {
 
 bool induct_backward(Job *job, Strategy *strategy) {
     const Network *network = strategy->network;
-    const size_t *stages = find_stages(job, strategy);
-    Induction in = {job,
-                    strategy,
-                    stages ? pool_new(job, network, stages) : NULL,
-                    (Schedule){network, network->model->risk_tolerance},
-                    NEW(job, Choice, strategy->count),
-                    strategy->count};
-    const Contraction *total = in.pool && in.choices && load(&in) ? plan(&in) : NULL;
-    if (!total)
+    Induction in = {job, strategy, find_stages(job, strategy), NEW(job, Choice, strategy->count)};
+    if (!in.stages || !in.choices || !plan_least_work(job, plan, &in, &in.schedule))
         return false;
     bool has_options = false;
     for (size_t k = strategy->count; k-- > 0;) {
@@ -295,7 +301,7 @@ bool induct_backward(Job *job, Strategy *strategy) {
     }
     if (!schedule_run(job, &in.schedule, in.schedule.steps.count))
         return false;
-    strategy->value = total->utilities ? total->utilities[0] : 0;
+    strategy->value = in.total->utilities ? in.total->utilities[0] : 0;
     strategy->is_proven = true;
     return (!has_options || value_options(job, strategy, strategy->value)) &&
            strategy_link(job, strategy);

@@ -54,12 +54,12 @@ static bool load(Job *job, Loading *loading, Potential *potential) {
            need(job, loading, potential->scope, potential->count);
 }
 
-static Pool *fill_pool(Job *job, const Buckets *buckets) {
+static Pool *fill_pool(Job *job, const Buckets *buckets, Heuristic heuristic) {
     const Network *network = buckets->network;
     Loading loading = {.stages = NEW(job, size_t, network->variables.count),
                        .is_needed = NEW(job, bool, network->variables.count)};
     if (!loading.stages || !loading.is_needed ||
-        !(loading.pool = pool_new(job, network, loading.stages)))
+        !(loading.pool = pool_new(job, network, loading.stages, heuristic)))
         return NULL;
     for (size_t i = 0; i < network->variables.count; i++)
         loading.stages[i] = indices_hold(&buckets->kept, i) ? KEPT_STAGE : KEPT_STAGE + 1;
@@ -70,9 +70,13 @@ static Pool *fill_pool(Job *job, const Buckets *buckets) {
         ok = load(job, &loading, potential_of_evidence(job, &network->likelihoods.items[i]));
     for (size_t i = 0; ok && buckets->terms && i < buckets->terms->count; i++)
         ok = load(job, &loading, potential_of_utility(job, &buckets->terms->items[i]));
-    while (ok && loading.waiting.count > 0)
-        ok = load(job, &loading,
-                  table_of(job, buckets, loading.waiting.items[--loading.waiting.count]));
+    while (ok && loading.waiting.count > 0) {
+        size_t variable = loading.waiting.items[--loading.waiting.count];
+        Potential *table = table_of(job, buckets, variable);
+        ok = load(job, &loading, table);
+        if (network_variable(network, variable)->function)
+            buckets->schedule.functions[variable] = table;
+    }
     return ok ? loading.pool : NULL;
 }
 
@@ -86,10 +90,12 @@ static bool link_steps(Job *job, Buckets *buckets) {
     return buckets->rest;
 }
 
-bool buckets_plan(Job *job, Buckets *buckets) {
+static bool plan(Job *job, void *context, Heuristic heuristic) {
+    Buckets *buckets = context;
     Schedule *schedule = &buckets->schedule;
-    *schedule = (Schedule){buckets->network, buckets->risk_tolerance};
-    Pool *pool = fill_pool(job, buckets);
+    *schedule = (Schedule){buckets->network, buckets->risk_tolerance,
+                           NEW(job, Potential *, buckets->network->variables.count)};
+    Pool *pool = schedule->functions ? fill_pool(job, buckets, heuristic) : NULL;
     Potentials bucket = {0};
     size_t variable = NO_INDEX;
     while (pool && pool_take(job, pool, &variable, &bucket) && variable != NO_INDEX) {
@@ -103,7 +109,11 @@ bool buckets_plan(Job *job, Buckets *buckets) {
         !schedule_gather(job, schedule, &bucket))
         return false;
     buckets->root = schedule_add(job, schedule, bucket.items, bucket.count, &buckets->kept);
-    return buckets->root && link_steps(job, buckets);
+    return buckets->root;
+}
+
+bool buckets_plan(Job *job, Buckets *buckets) {
+    return plan_least_work(job, plan, buckets, &buckets->schedule) && link_steps(job, buckets);
 }
 
 bool buckets_collect(Job *job, Buckets *buckets) {

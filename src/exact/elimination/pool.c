@@ -3,6 +3,9 @@
 /* A variable in more potentials than this waits for the others without being costed. */
 enum { MOST_COSTED = 64 };
 
+/* The steps that take about as long as planning again. */
+#define WORTH_REPLANNING 1e5
+
 typedef struct Candidate {
     size_t variable, stage, version;
     double cost;
@@ -20,6 +23,7 @@ struct Pool {
     const Network *network;
     const size_t *stages;
     Entry *entries;
+    Heuristic heuristic;
     Potentials all;
     Indices stale;
     LIST(Candidate) heap;
@@ -34,8 +38,8 @@ static bool mark_stale(Job *job, Pool *pool, size_t variable) {
     return PUSH(job, &pool->stale, variable);
 }
 
-Pool *pool_new(Job *job, const Network *network, const size_t *stages) {
-    Pool draft = {network, stages, NEW(job, Entry, network->variables.count)};
+Pool *pool_new(Job *job, const Network *network, const size_t *stages, Heuristic heuristic) {
+    Pool draft = {network, stages, NEW(job, Entry, network->variables.count), heuristic};
     return draft.entries ? COPY(job, Pool, &draft, 1) : NULL;
 }
 
@@ -63,6 +67,8 @@ static void forget_taken(Entry *entry) {
 /* The steps that eliminating a variable takes, and the cells that it leaves. */
 static double cost_of(Pool *pool, size_t variable) {
     Entry *entry = &pool->entries[variable];
+    if (pool->heuristic == FORMULAS_FIRST && network_variable(pool->network, variable)->function)
+        return 0;
     if (entry->held > MOST_COSTED)
         return 1e100 * (double)entry->held;
     forget_taken(entry);
@@ -168,4 +174,14 @@ bool pool_drain(Job *job, Pool *pool, Potentials *rest) {
             return false;
     pool->all.count = 0;
     return true;
+}
+
+bool plan_least_work(Job *job, Planner *plan, void *context, const Schedule *schedule) {
+    double work = plan(job, context, CHEAPEST_FIRST) ? schedule->work : INFINITY;
+    if (work < WORTH_REPLANNING || (job_failed(job) && !job_recover(job, WALD_TOO_LARGE)))
+        return !job_failed(job);
+    if (plan(job, context, FORMULAS_FIRST) && schedule->work <= work)
+        return true;
+    return (!job_failed(job) || job_recover(job, WALD_TOO_LARGE)) &&
+           plan(job, context, CHEAPEST_FIRST);
 }

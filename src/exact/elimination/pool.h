@@ -6,15 +6,19 @@
 #ifndef WALD_EXACT_ELIMINATION_POOL_H
 #define WALD_EXACT_ELIMINATION_POOL_H
 
-#include "exact/elimination/walk.h"
+#include "exact/elimination/schedule.h"
 
 typedef struct Pool Pool;
 
 /* The stage of a variable that is not eliminated. */
 #define KEPT_STAGE 0
 
+/* The second keeps every table within about the size of the joint table of what its formulas are
+ * computed from, which the first can pass where many formulas share their parents. */
+typedef enum Heuristic { CHEAPEST_FIRST, FORMULAS_FIRST } Heuristic;
+
 /* Variables of a higher stage go first. `stages` has one for each variable, and is not copied. */
-Pool *pool_new(Job *job, const Network *network, const size_t *stages);
+Pool *pool_new(Job *job, const Network *network, const size_t *stages, Heuristic heuristic);
 
 /* Passes on the failure that a NULL potential stands for. */
 bool pool_add(Job *job, Pool *pool, Potential *potential);
@@ -25,5 +29,11 @@ bool pool_take(Job *job, Pool *pool, size_t *variable, Potentials *bucket);
 
 /* Moves all that are left to the end of `rest`. */
 bool pool_drain(Job *job, Pool *pool, Potentials *rest);
+
+/* Plans an elimination into `schedule`, from the start. */
+typedef bool Planner(Job *job, void *context, Heuristic heuristic);
+
+/* Plans by the first heuristic or, if that is much work and the second is less, by the second. */
+bool plan_least_work(Job *job, Planner *plan, void *context, const Schedule *schedule);
 
 #endif

@@ -1,7 +1,8 @@
 #include "exact/elimination/schedule.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "exact/elimination/look_through.h"
 
 enum { MOST_INPUTS = 12 };
 
@@ -48,13 +49,21 @@ Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs
                                                                                          : NULL;
 }
 
+bool schedule_scope(Job *job, const Schedule *schedule, Potentials *inputs, size_t except,
+                    Indices *scope) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!scope_extend(job, scope, inputs->items[i]->scope, inputs->items[i]->count, except))
+            return false;
+    return look_through(job, schedule->network, schedule->functions, scope, inputs);
+}
+
 Contraction *schedule_sum_out(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
                               size_t variable) {
+    Potentials all = {COPY(job, Potential *, inputs, count), count, count};
     Indices scope = {0};
-    for (size_t i = 0; i < count; i++)
-        if (!scope_extend(job, &scope, inputs[i]->scope, inputs[i]->count, variable))
-            return NULL;
-    Contraction *step = schedule_add(job, schedule, inputs, count, &scope);
+    if (!all.items || !schedule_scope(job, schedule, &all, variable, &scope))
+        return NULL;
+    Contraction *step = schedule_add(job, schedule, all.items, all.count, &scope);
     if (step)
         step->variable = variable;
     return step;

@@ -23,6 +23,7 @@ typedef struct Contraction {
 typedef struct Schedule {
     const Network *network;
     double risk_tolerance;
+    Potential **functions; /* As look_through takes them. */
     LIST(Contraction *) steps;
     size_t done;
     double cells_pending, work;
@@ -32,7 +33,12 @@ typedef struct Schedule {
 Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
                           const Indices *scope);
 
-/* Plans the product of the inputs over all their variables but one, which may be NO_INDEX. */
+/* Sets `scope` to all the inputs' variables but one, which may be NO_INDEX, or to something smaller
+ * that settles them. For that it may append to the inputs. */
+bool schedule_scope(Job *job, const Schedule *schedule, Potentials *inputs, size_t except,
+                    Indices *scope);
+
+/* Plans the product of the inputs over that scope. */
 Contraction *schedule_sum_out(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
                               size_t variable);
 

@@ -43,9 +43,11 @@ size_t tabulator_add(Tabulator *t, Variable draft) {
         draft.is_cut |= network_variable(network, draft.parents[i])->is_cut;
     if (!PUSH(t->job, &network->variables, draft))
         return NO_INDEX;
+    size_t index = network->variables.count - 1;
     if (draft.quantity != NO_INDEX)
-        t->variable_of[draft.quantity] = network->variables.count - 1;
-    return network->variables.count - 1;
+        t->variable_of[draft.quantity] = index;
+    Potential *function = draft.function ? potential_of(t->job, network, index) : NULL;
+    return !job_failed(t->job) && PUSH(t->job, &t->functions, function) ? index : NO_INDEX;
 }
 
 static const Factor *value_of(Tabulator *t, size_t index) {
@@ -62,6 +64,7 @@ static const Factor *value_of(Tabulator *t, size_t index) {
 
 bool form_become(Tabulator *t, Form *form, size_t variable) {
     const Factor *value = value_of(t, variable);
+    t->functions.items[variable] = NULL;
     if (value)
         *form = (Form){*value, .is_done = true, .is_pinned = true, .latest = form->latest};
     return value;

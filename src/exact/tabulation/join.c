@@ -5,7 +5,7 @@
 /* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. One
  * that has none could not be named in a rule, and is looked through while the whole model is small.
  */
-enum { SMALL_NAMED_TABLE = 16, SMALL_MODEL = 1 << 15, MOST_OPENED = 32 };
+enum { SMALL_NAMED_TABLE = 16, SMALL_MODEL = 1 << 15 };
 
 static bool is_in_other(const Factor *const *factors, size_t count, size_t which, size_t variable) {
     for (size_t i = 0; i < count; i++)
@@ -31,75 +31,6 @@ static bool shrink(Tabulator *t, Form *form, const Factor **factors, size_t coun
     for (size_t i = 0; i < count; i++)
         factors[i] = factors[i] == &form->direct ? form->own : factors[i];
     return true;
-}
-
-static void sort_scope(Indices *scope) {
-    for (size_t i = 1; i < scope->count; i++)
-        for (size_t k = i; k > 0 && scope->items[k - 1] > scope->items[k]; k--) {
-            size_t later = scope->items[k - 1];
-            scope->items[k - 1] = scope->items[k];
-            scope->items[k] = later;
-        }
-}
-
-/* Whether it stands for a formula that is neither known nor observed. */
-static bool is_transparent(const Tabulator *t, size_t index) {
-    const Variable *variable = network_variable(t->network, index);
-    return variable->function &&
-           (variable->quantity == NO_INDEX ||
-            !t->forms[t->model->expressions.count + variable->quantity].is_done);
-}
-
-/* Replaces the latest formula in a sorted scope by its parents. Gives it, or NO_INDEX. */
-static size_t open_latest(Tabulator *t, Indices *scope) {
-    size_t position = scope->count;
-    while (position > 0 && !is_transparent(t, scope->items[position - 1]))
-        position--;
-    if (position == 0)
-        return NO_INDEX;
-    size_t opened = scope->items[position - 1];
-    const Variable *variable = network_variable(t->network, opened);
-    scope->items[position - 1] = scope->items[--scope->count];
-    if (!scope_extend(t->job, scope, variable->parents, variable->parent_count, NO_INDEX))
-        return NO_INDEX;
-    sort_scope(scope);
-    return opened;
-}
-
-static double opaque_size(const Tabulator *t, const Indices *scope) {
-    double size = 1;
-    for (size_t i = 0; i < scope->count; i++)
-        size *=
-            is_transparent(t, scope->items[i]) ? 1 : network_size(t->network, scope->items + i, 1);
-    return size;
-}
-
-/* Formulas that share their parents can have more combinations than those parents do. This looks
- * through them again, as far as makes the scope smallest, and appends their functions. */
-static bool look_through(Tabulator *t, Indices *scope, Potentials *inputs) {
-    Indices trial = {0};
-    Indices opened = {0};
-    size_t worthwhile = 0;
-    double best = network_size(t->network, scope->items, scope->count);
-    if (best <= SMALL_TABLE)
-        return true;
-    bool ok = scope_extend(t->job, &trial, scope->items, scope->count, NO_INDEX);
-    while (ok && opened.count < MOST_OPENED && opaque_size(t, &trial) < best) {
-        size_t variable = open_latest(t, &trial);
-        if (variable == NO_INDEX || !PUSH(t->job, &opened, variable))
-            break;
-        double size = network_size(t->network, trial.items, trial.count);
-        if (2 * size > best)
-            continue;
-        best = size;
-        worthwhile = opened.count;
-        scope->count = 0;
-        ok = scope_extend(t->job, scope, trial.items, trial.count, NO_INDEX);
-    }
-    for (size_t i = 0; i < worthwhile && i < opened.count; i++)
-        if (!PUSH(t->job, inputs, potential_of(t->job, t->network, opened.items[i])))
-            return false;
-    return !job_failed(t->job);
 }
 
 double forms_size(Tabulator *t, Form *const *forms, size_t count) {
@@ -142,8 +73,7 @@ bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
             !scope_extend(job, &join->scope, factors[i]->scope, factors[i]->count, NO_INDEX))
             return false;
     }
-    sort_scope(&join->scope);
-    if (!look_through(t, &join->scope, &inputs))
+    if (!look_through(job, t->network, t->functions.items, &join->scope, &inputs))
         return false;
     double size = network_size(t->network, join->scope.items, join->scope.count);
     if (!tabulator_afford(t, size, size) ||

@@ -2,11 +2,8 @@
 #ifndef WALD_EXACT_TABULATION_TABULATOR_H
 #define WALD_EXACT_TABULATION_TABULATOR_H
 
-#include "exact/elimination/walk.h"
+#include "exact/elimination/look_through.h"
 #include "model/evaluate.h"
-
-/* A formula whose table has no more cells than this is always looked through. */
-enum { SMALL_TABLE = 64 };
 
 /* An expression's value in each combination of the states of some variables, whose indices rise. It
  * may also become a variable of its own, for those users to whom that is smaller. */
@@ -56,8 +53,9 @@ typedef struct Tabulator {
      * after the real ones. So evaluate.h alone says what an operation means. */
     Model shadow;
     double *values;
-    const double **seen; /* For each quantity, its observed value or NULL; */
-    Bounds *bounds;      /* and what comparisons with constants say of it. */
+    const double **seen;  /* For each quantity, its observed value or NULL; */
+    Bounds *bounds;       /* and what comparisons with constants say of it. */
+    Potentials functions; /* For look_through: NULL for what is known or observed. */
     Sums log_likelihoods;
     LIST(Fault) faults;
 } Tabulator;
