@@ -8,6 +8,7 @@ OPERATION(sensitivity)
 
 TOPIC("Beliefs")
 OPERATION(query)
+OPERATION(simulate)
 OPERATION(calc)
 
 TOPIC("Networks")

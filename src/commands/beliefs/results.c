@@ -185,6 +185,11 @@ static bool add_lines(Job *job, Lines *lines, const wald_belief *belief, LineKin
     return true;
 }
 
+static Node *outcome_records(Document *doc, const wald_belief *belief) {
+    return PUT_RECORDS(aside_object(doc), "outcomes", belief->outcomes, belief->outcome_count,
+                       FIELDS(FIELD(wald_outcome, value), FIELD(wald_outcome, probability)));
+}
+
 static void add_closed_forms(Document *doc, const wald_beliefs *beliefs) {
     for (size_t i = 0; i < beliefs->count; i++) {
         const wald_belief *belief = &beliefs->beliefs[i];
@@ -230,9 +235,7 @@ void add_belief_tables(Job *job, Document *doc, const wald_beliefs *beliefs) {
     for (size_t i = 0; i < beliefs->count && i < MOST_CHARTS; i++) {
         const wald_belief *belief = &beliefs->beliefs[i];
         if (belief->outcome_count)
-            add_outcome_chart(
-                doc, belief->name,
-                put_outcomes(aside_object(doc), belief->outcomes, belief->outcome_count));
+            add_outcome_chart(doc, belief->name, outcome_records(doc, belief));
         else
             add_quantile_chart(doc, belief->name, &belief->summary);
     }

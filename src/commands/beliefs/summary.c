@@ -23,11 +23,6 @@ const char *show_interval(Document *doc, const wald_summary *summary) {
                   show_supported(doc, high));
 }
 
-Node *put_outcomes(Node *parent, const wald_outcome *outcomes, size_t count) {
-    return PUT_RECORDS(parent, "outcomes", outcomes, count,
-                       FIELDS(FIELD(wald_outcome, value), FIELD(wald_outcome, probability)));
-}
-
 void add_outcome_chart(Document *doc, const char *title, const Node *outcomes) {
     Chart *chart = add_chart(doc, CHART_BARS, title, NULL, "Probability");
     chart_percent_axes(chart, false, true);

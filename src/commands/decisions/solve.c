@@ -146,8 +146,11 @@ static void put_risk_profile(Document *doc, const wald_solution *solution) {
     const wald_risk_profile *risk = &solution->risk_profile;
     Node *node = put_object(doc->root, "risk_profile");
     put_summary(node, &risk->summary);
-    Node *outcomes =
-        risk->outcome_count ? put_outcomes(node, risk->outcomes, risk->outcome_count) : NULL;
+    Node *outcomes = NULL;
+    if (risk->outcome_count)
+        outcomes = PUT_RECORDS(node, "outcomes", risk->outcomes, risk->outcome_count,
+                               FIELDS(FIELD_AS("value", wald_outcome, value.number),
+                                      FIELD(wald_outcome, probability)));
     if (isnan(risk->summary.quantiles[0].value))
         return;
     if (risk->summary.sd.value == 0) {
