@@ -39,7 +39,7 @@ bool ask_questions(Job *job, const Model *model, uint64_t draws, Asking *asking)
     return !job_failed(job);
 }
 
-enum { DEFAULT_LISTED_DRAWS = 1000, VALUES_AT_ONCE = 1 << 20, ROWS_AT_ONCE = 4096 };
+enum { DEFAULT_LISTED_DRAWS = 1000, VALUES_AT_ONCE = 1 << 18 };
 
 typedef struct Delivery {
     const Model *model;
@@ -49,56 +49,55 @@ typedef struct Delivery {
     wald_value *values;
 } Delivery;
 
-static bool deliver(Job *job, Delivery *delivery, double *const *columns, size_t rows) {
-    wald_draws *batch = &delivery->batch;
-    size_t width = batch->names.count;
-    for (size_t done = 0; done < rows; done += batch->count, batch->first += batch->count) {
-        batch->count = rows - done < ROWS_AT_ONCE ? rows - done : ROWS_AT_ONCE;
+static bool export_block(Job *worker, void *context, const DrawBlock *block) {
+    (void)worker;
+    const Delivery *delivery = context;
+    const char *const *labels = delivery->model->labels.items;
+    size_t width = delivery->batch.names.count, first = block->first - delivery->batch.first;
+    for (size_t i = 0; i < block->count && first + i < delivery->batch.count; i++) {
+        wald_value *row = delivery->values + (first + i) * width;
         for (size_t k = 0; k < width; k++) {
-            for (size_t i = 0; i < batch->count; i++) {
-                double value = columns[k][done + i];
-                delivery->values[i * width + k] =
-                    is_label(value)
-                        ? (wald_value){delivery->model->labels.items[label_index(value)]}
-                        : (wald_value){NULL, value + 0.0};
-            }
+            double value = block->columns[k][i];
+            row[k] = is_label(value) ? (wald_value){labels[label_index(value)]}
+                                     : (wald_value){NULL, value + 0.0};
         }
+    }
+    return true;
+}
+
+/* One buffer serves every batch: fresh memory would cost more than the draws. */
+static bool deliver_all(Job *job, Delivery *delivery, const Draws *draws, Stream *stream) {
+    wald_draws *batch = &delivery->batch;
+    size_t size = draws_range_size(draws), ranges = draws_range_count(draws);
+    size_t at_once = VALUES_AT_ONCE / (size * batch->names.count + 1) + 1;
+    size_t rows = at_once * size < batch->total ? at_once * size : batch->total;
+    if (!stream || !(batch->values = delivery->values = NEW(job, wald_value, rows * batch->names.count)))
+        return false;
+    for (size_t first = 0; batch->first < batch->total; first += at_once) {
+        batch->count = batch->total - batch->first < rows ? batch->total - batch->first : rows;
+        size_t end = first + at_once < ranges ? first + at_once : ranges;
+        if (!stream_visit(job, stream, first, end, export_block, delivery))
+            return false;
         if (!delivery->receive(delivery->context, batch))
             return fail(job, WALD_CANCELLED, "cancelled");
+        batch->first += batch->count;
         if (!job_progress(job, "simulating", (double)batch->first / (double)batch->total))
             return false;
     }
     return true;
 }
 
-static bool deliver_all(Job *job, Delivery *delivery, const Draws *draws, Stream *stream) {
-    size_t size = draws_range_size(draws), ranges = draws_range_count(draws);
-    size_t at_once = VALUES_AT_ONCE / (size * delivery->batch.names.count + 1) + 1;
-    bool ok = stream;
-    for (size_t first = 0; ok && first < ranges; first += at_once) {
-        size_t end = first + at_once < ranges ? first + at_once : ranges;
-        uint64_t left = delivery->batch.total - delivery->batch.first, rows = (end - first) * size;
-        Job scratch = job_fork(job);
-        double **columns = stream_collect(&scratch, stream, first, end);
-        ok = job_end(&scratch,
-                     columns && deliver(job, delivery, columns, rows < left ? rows : left));
-    }
-    return ok;
-}
-
 bool simulate_draws(Job *job, const Model *model, wald_draws_receiver *receive, void *context) {
     size_t width = model->questions.count;
     uint64_t wanted = job->settings.draws ? job->settings.draws : DEFAULT_LISTED_DRAWS;
     const char **names = NEW(job, const char *, width);
-    wald_value *values =
-        NEW(job, wald_value, width * (wanted < ROWS_AT_ONCE ? wanted : ROWS_AT_ONCE));
     Asking asking;
-    if (!names || !values || !ask_questions(job, model, wanted, &asking))
+    if (!names || !ask_questions(job, model, wanted, &asking))
         return false;
     for (size_t k = 0; k < width; k++)
         names[k] = model->questions.items[k].text;
     uint64_t total = wanted < asking.draws.count ? wanted : asking.draws.count;
-    Delivery delivery = {model, receive, context, {{width, names}, 0, total, 0, values}, values};
+    Delivery delivery = {model, receive, context, {{width, names}, 0, total}};
     return deliver_all(
         job, &delivery, &asking.draws,
         stream_new(job, &asking.draws, asking.compiler, asking.columns, width, NULL));
