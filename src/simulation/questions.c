@@ -71,7 +71,8 @@ static bool deliver_all(Job *job, Delivery *delivery, const Draws *draws, Stream
     size_t size = draws_range_size(draws), ranges = draws_range_count(draws);
     size_t at_once = VALUES_AT_ONCE / (size * batch->names.count + 1) + 1;
     size_t rows = at_once * size < batch->total ? at_once * size : batch->total;
-    if (!stream || !(batch->values = delivery->values = NEW(job, wald_value, rows * batch->names.count)))
+    if (!stream ||
+        !(batch->values = delivery->values = NEW(job, wald_value, rows * batch->names.count)))
         return false;
     for (size_t first = 0; batch->first < batch->total; first += at_once) {
         batch->count = batch->total - batch->first < rows ? batch->total - batch->first : rows;
