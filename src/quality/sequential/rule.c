@@ -135,7 +135,7 @@ static bool new_step(Pass *pass, size_t slot, double first, double last) {
 static bool poisson_step(Pass *pass, size_t slot, double n, Limits useful) {
     double first = INFINITY, last = 0;
     for (size_t lane = 0; lane < LANES; lane++) {
-        double mean = n * pass->populations[lane].mean, reach = 9 * sqrt(mean) + 12;
+        double mean = n * pass->populations[lane].mean, reach = 7.5 * sqrt(mean) + 12;
         first = fmin(first, floor(mean - reach));
         last = fmax(last, ceil(mean + reach));
     }
