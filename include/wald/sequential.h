@@ -48,7 +48,7 @@ typedef struct wald_sprt {
     wald_lines lines;    /* NaN if it is curved. */
     uint64_t max_n;      /* It ends here at the latest; 0 if it has no such end. */
     /* Rows from n = 1. A test that ends is given by them alone. A Bayes test with no end lists its
-     * lines until less than one run in a million is still going. */
+     * lines for up to ten times its worst expected size. */
     size_t boundary_count;
     wald_boundary *boundary;
     wald_verdict without_sampling; /* Unless WALD_CONTINUE, no observation is worth its cost. */

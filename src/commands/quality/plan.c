@@ -43,24 +43,37 @@ static const char *show_at_most(Document *doc, int64_t count, const char *faults
                       : phrase(doc, "%s or fewer %s", show_count(doc, (uint64_t)count), faults);
 }
 
+static const char *fault_name(wald_sampling sampling) {
+    return sampling == WALD_SAMPLING_POISSON ? "defects" : "defectives";
+}
+
+/* What to do after a stage, at which the count can be at most `most`. */
+static const char *show_verdicts(Document *doc, wald_stage stage, bool is_last, double most,
+                                 const char *faults) {
+    bool can_reject = (double)stage.reject <= most;
+    if (stage.reject == 0)
+        return " Reject the rest of the lot, whatever is found.";
+    if (is_last)
+        return can_reject
+                   ? phrase(doc, " Accept with %s.", show_at_most(doc, stage.reject - 1, faults))
+                   : " Accept, whatever is found.";
+    const char *reject = show_count(doc, (uint64_t)stage.reject);
+    if (stage.accept < 0)
+        return can_reject ? phrase(doc, " Reject with %s or more %s.", reject, faults) : "";
+    return phrase(doc, " Accept with %s%s.", show_at_most(doc, stage.accept, faults),
+                  can_reject ? phrase(doc, "; reject with %s or more", reject) : "");
+}
+
 /* "Sample 132. Accept with 3 or fewer defectives." */
 static void instruct(Document *doc, wald_plan plan, wald_sampling sampling) {
-    const char *faults = sampling == WALD_SAMPLING_POISSON ? "defects" : "defectives";
+    double most = sampling == WALD_SAMPLING_POISSON ? INFINITY : 0;
     for (size_t i = 0; i < plan.stage_count; i++) {
         wald_stage stage = plan.stages[i];
-        const char *sample = phrase(doc, "%s %s%s.", i ? "Otherwise sample" : "Sample",
-                                    show_count(doc, stage.n), i ? " more" : "");
-        const char *in_all = i ? " in all" : "", *reject = show_count(doc, (uint64_t)stage.reject);
-        if (stage.reject == 0)
-            say(doc, "%s Reject the rest of the lot, whatever is found.", sample);
-        else if (i + 1 == plan.stage_count)
-            say(doc, "%s Accept with %s%s%s.", sample, show_at_most(doc, stage.reject - 1, faults),
-                in_all, i ? ", and reject with more" : "");
-        else if (stage.accept < 0)
-            say(doc, "%s Reject with %s or more %s%s.", sample, reject, faults, in_all);
-        else
-            say(doc, "%s Accept with %s%s; reject with %s or more.", sample,
-                show_at_most(doc, stage.accept, faults), in_all, reject);
+        most += (double)stage.n;
+        say(doc, "%s %s%s.%s", i ? "Otherwise sample" : "Sample", show_count(doc, stage.n),
+            i ? " more" : "",
+            show_verdicts(doc, stage, i + 1 == plan.stage_count, most,
+                          phrase(doc, "%s%s", fault_name(sampling), i ? " in all" : "")));
     }
 }
 
@@ -143,11 +156,10 @@ static void show_curve(Document *doc, const wald_plan_curve *result) {
     const Node *curve = put_curve(doc->root, result);
     const wald_plan_point *first = result->points, *last = first + result->count - 1;
     first += first->at == 0 && result->count > 2;
-    headline(doc, "This plan accepts %s of lots that are %s defective",
-             show_percent(doc, first->accept), show_percent(doc, first->at));
-    headline(doc, "%s",
-             last == first ? "."
-                           : phrase(doc, ", and %s of those that are %s.",
+    headline(doc, "This plan accepts %s of lots that are %s defective%s.",
+             show_percent(doc, first->accept), show_percent(doc, first->at),
+             last == first ? ""
+                           : phrase(doc, ", and %s of those that are %s",
                                     show_percent(doc, last->accept), show_percent(doc, last->at)));
     add_table(doc, curve, columns, has_lot ? 5 : 3);
     set_csv_table(doc, curve, columns, has_lot ? 5 : 3);
@@ -301,6 +313,8 @@ static void describe_optimum(Job *job, Document *doc, const wald_optimize_reques
         samples ? phrase(doc, ", so the plan saves %s",
                          show_number(doc, fmin(accept, reject) - best->expected_cost))
                 : "");
+    if (reject == 0)
+        say(doc, "Rejecting is free here; give --reject-cost or --screen-cost if it is not.");
     note_search(doc, best->exhaustive, best->plan.stage_count, request->stages);
     if (request->sequential) {
         const Node *rows =
@@ -395,8 +409,7 @@ static void describe_standard(Document *doc, const wald_standard_request *reques
             show_count(doc, (uint64_t)plan->stage.accept));
     if (plan->inspect_all)
         say(doc, "Inspect all %s. Accept with %s.", show_count(doc, request->lot),
-            show_at_most(doc, plan->stage.reject - 1,
-                         plan->sampling == WALD_SAMPLING_POISSON ? "defects" : "defectives"));
+            show_at_most(doc, plan->stage.reject - 1, fault_name(plan->sampling)));
     else
         instruct(doc, (wald_plan){1, &plan->stage}, plan->sampling);
 }

@@ -3,8 +3,6 @@
  * For prices of the two errors, backward induction gives the test of least expected size at one
  * mean. If that test meets the rates and its expected size peaks at that mean, it is the minimax
  * one. Broyden's method finds the two prices and the mean. */
-#include <string.h>
-
 #include "probability/special.h"
 #include "quality/sequential/induction.h"
 
@@ -77,8 +75,9 @@ static bool keep_best(Minimax *search, const Rule *rule, double worst) {
         return true;
     if (!RESERVE(search->assessor->job, &search->best_limits, rule->end + 1))
         return false;
-    search->best.curved =
-        memcpy(search->best_limits.items, rule->curved, (rule->end + 1) * sizeof(Limits));
+    for (size_t n = 0; n <= rule->end; n++)
+        search->best_limits.items[n] = rule->curved[n];
+    search->best.curved = search->best_limits.items;
     return true;
 }
 

@@ -166,7 +166,9 @@ static bool report_rule(Job *job, const Assessor *assessor, const wald_sprt_requ
                           ? (wald_lines){rule->slope, rule->low, rule->high}
                           : (wald_lines){rule->slope, rule->high, rule->low};
     test->max_n = rule->end;
-    size_t rows = rule->end || request->design != WALD_SPRT_BAYES ? rule->end : survey.length;
+    size_t rows = rule->end;
+    if (rows == 0 && request->design == WALD_SPRT_BAYES)
+        rows = (size_t)fmin((double)survey.length, ceil(10 * test->expected_n.worst));
     return list_boundary(job, rule, rows < LONGEST_BOUNDARY ? rows : LONGEST_BOUNDARY, test);
 }
 
