@@ -51,13 +51,27 @@ static const double *widen_later(Sweep *sweep, size_t n, int64_t first, int64_t 
     return costs + (first - from);
 }
 
+static bool is_affordable(const Backward *backward, double work_ahead) {
+    return backward->work + work_ahead <= backward->budget ||
+           fail(backward->job, WALD_TOO_LARGE,
+                "the best rule has too many undecided results to be found in time; use a smaller "
+                "lot or --max-n, or a single stage");
+}
+
+/* The band has to narrow to a point by n = 0, so about half its width lies ahead. */
+static bool may_go_on(const Backward *backward, size_t n, const CostRow *row) {
+    double steps = (double)(backward->greatest_step - backward->least_step + 1);
+    return is_affordable(backward, (double)n * (double)(row->high - row->low) * steps / 2) &&
+           job_progress(backward->job, "Finding the best rule", NAN);
+}
+
 static bool fill_row(Sweep *sweep, size_t n, int64_t first, int64_t last, CostRow *row) {
     Backward *backward = sweep->backward;
     size_t count = (size_t)(last - first + 1);
     backward->work +=
         ROW_WORK + (double)count * (double)(backward->greatest_step - backward->least_step + 1);
-    if (backward->budget > 0 && backward->work > backward->budget)
-        return fail(backward->job, WALD_TOO_LARGE, "the best rule would take too long to find");
+    if (!is_affordable(backward, 0))
+        return false;
     const double *later =
         widen_later(sweep, n + 1, first + backward->least_step, last + backward->greatest_step);
     __typeof__(backward->buffers[0]) *buffer = &backward->buffers[!sweep->side];
@@ -169,7 +183,7 @@ double backward_run(Backward *backward, size_t horizon, int64_t cut, Limits *lim
         if (!solve_row(&sweep, n, &row))
             return NAN;
         finish_row(&sweep, n, &row, limits);
-        if (n % 4096 == 4095 && !job_progress(backward->job, "Finding the best rule", NAN))
+        if (n % 128 == 127 && !may_go_on(backward, n, &row))
             return NAN;
     }
     const double *least = widen_later(&sweep, 0, 0, 0);

@@ -36,7 +36,7 @@ struct Backward {
     void (*go_on)(void *context, size_t n, CostRow *row, const double *later);
     void (*visit)(void *context, size_t n, const CostRow *row); /* Each finished row; optional. */
 
-    double work, budget; /* In products of two costs. A budget of 0 is none. */
+    double work, budget; /* In products of two costs. */
     LIST(double) buffers[2];
 };
 

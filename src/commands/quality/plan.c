@@ -113,7 +113,7 @@ static void note_search(Document *doc, bool exhaustive, size_t stages, size_t al
     if (stages > 0 && stages < allowed)
         say(doc, "No plan of more stages %s better.", exhaustive ? "does" : "was found that does");
     if (!exhaustive)
-        say(doc, "The search was not exhaustive, so a slightly better plan may exist. The figures "
+        say(doc, "The search was not exhaustive, so a better plan may exist. The figures "
                  "for this one are exact.");
 }
 

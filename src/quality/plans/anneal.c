@@ -114,15 +114,20 @@ static void nudge(Chain *chain, Candidate *plan) {
     int64_t sign = uniform(chain) < 0.5 ? -1 : 1;
     bool is_alone = uniform(chain) < 0.7;
     double kind = uniform(chain), per_defective = 2 / (risks->null.mean + risks->alternative.mean);
+    size_t end = is_alone ? index : last;
     if (kind < 0.45) {
-        move_end(plan, index, is_alone, sign * (int64_t)pow(2 + per_defective / 2, uniform(chain)));
+        int64_t items = sign * (int64_t)pow(2 + per_defective / 2, uniform(chain));
+        for (size_t i = index; i <= (kind < 0.2 ? end : index); i++)
+            move_end(plan, i, is_alone, items);
     } else if (kind < 0.7) {
-        plan->stages[index].accept += kind < 0.55 || index == last ? sign : 0;
-        plan->stages[index].reject += kind < 0.55 ? 0 : sign;
+        for (size_t i = index; i <= end; i++) {
+            plan->stages[i].accept += (i == last ? index == last : kind < 0.58) ? sign : 0;
+            plan->stages[i].reject += kind < 0.58 ? 0 : sign;
+        }
     } else {
         move_end(plan, index, is_alone,
                  sign * (int64_t)(per_defective * (0.6 + 0.8 * uniform(chain)) + 0.5));
-        for (size_t i = index; i <= (is_alone ? index : last); i++) {
+        for (size_t i = index; i <= end; i++) {
             plan->stages[i].accept += sign;
             plan->stages[i].reject += kind < 0.92 ? sign : 0;
         }

@@ -2,6 +2,9 @@
  * is to finish the stage and then give a verdict that is already certain. */
 #include "quality/plans/costs.h"
 
+/* For one pass back: a few seconds. */
+#define SWEEP_BUDGET 1e10
+
 StopCosts verdict_costs(Costing *costing, size_t n, double fraction) {
     double rest = (double)(int64_t)(costing->lot - n);
     return (StopCosts){rest * costing->costs.defect * fraction,
@@ -181,6 +184,7 @@ static double work_back(Pass *pass, Limits *limits) {
     Backward *backward = &costing->backward;
     backward->job = costing->job;
     backward->context = pass;
+    backward->budget = backward->work + SWEEP_BUDGET;
     backward->greatest_step = 1;
     backward->is_positive = backward->is_binary = true;
     backward->stop = stop;

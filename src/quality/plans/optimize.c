@@ -53,13 +53,17 @@ static bool descend(Costing *costing, size_t count, double size, double budget) 
     return true;
 }
 
-/* No second end from `low` to `high` costs less than the information of the last at the price of
+/* Where sampling costs less than rejecting, the band of undecided counts is as wide as the sample.
+ * No second end from `low` to `high` costs less than the information of the last at the price of
  * the first. Clears *exhaustive if the budget runs out. */
 static bool search_second_ends(Costing *costing, size_t low, size_t high, double budget,
                                bool *exhaustive) {
     if (low > high)
         return true;
-    if (costing_work(costing) + 4 * pow((double)high, 1.5) > budget) {
+    bool is_wide = costing->costs.sample <
+                   costing->costs.screen + costing->costs.reject / (double)costing->lot;
+    if (costing_work(costing) + (is_wide ? pow((double)high, 2) : 4 * pow((double)high, 1.5)) >
+        budget) {
         *exhaustive = false;
         return true;
     }
@@ -174,8 +178,7 @@ static bool check_optimize_request(Job *job, const wald_optimize_request *reques
 
 static bool optimize(Job *job, Job *scratch, const wald_optimize_request *request,
                      wald_optimal_plan *result) {
-    Costing costing = {scratch, request->lot, request->stages, request->costs,
-                       .backward.budget = PASS_BUDGET};
+    Costing costing = {scratch, request->lot, request->stages, request->costs};
     if (!check_optimize_request(job, request) || !prior_read(scratch, request, &costing.prior))
         return false;
     StopCosts blind = verdict_costs(&costing, 0, prior_mean(&costing.prior, 0, 0));

@@ -73,10 +73,10 @@ static bool keep_best(Minimax *search, const Rule *rule, double worst) {
     search->least = worst;
     if (!rule->curved)
         return true;
-    if (!RESERVE(search->assessor->job, &search->best_limits, rule->end + 1))
-        return false;
+    search->best_limits.count = 0;
     for (size_t n = 0; n <= rule->end; n++)
-        search->best_limits.items[n] = rule->curved[n];
+        if (!PUSH(search->assessor->job, &search->best_limits, rule->curved[n]))
+            return false;
     search->best.curved = search->best_limits.items;
     return true;
 }
