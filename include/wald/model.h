@@ -26,10 +26,21 @@ typedef struct wald_scenario {
     bool limited_memory;     /* Each decision knows only its own list. */
 } wald_scenario;
 
+/* A file held in memory: its bytes, not compressed, or else a table that stands for it. */
+typedef struct wald_file {
+    const char *name;
+    const char *bytes;
+    size_t length;
+    const struct wald_table *table; /* It is not copied, so it must outlive the model. */
+} wald_file;
+
 typedef struct wald_reading {
     wald_scenario scenario;
     bool normalize;       /* Rescale the rows of a network's tables that do not sum to 1. */
     const char *encoding; /* Of the data files that the model names. Default: UTF-8. */
+    /* Read in place of the model's file, or of data files, of these names. */
+    size_t file_count;
+    const wald_file *files;
 } wald_reading;
 
 /* Reads a .wald file or another tool's network, plain or gzipped; "-" is standard input.
@@ -44,6 +55,10 @@ WALD_API wald_model *wald_model_parse(const char *text, const wald_reading *read
 /* The model with further changes, without reading any file again. Free it before `model`. */
 WALD_API wald_model *wald_model_with(const wald_model *model, const wald_scenario *scenario,
                                      const wald_settings *settings, wald_error *error);
+
+/* Each file that a model was made from, and NULL past the last. Given these, wald_model_load makes
+ * the same model on any machine. */
+WALD_API const wald_file *wald_model_file(const wald_model *model, size_t index);
 
 /* A state, an option or an outcome: a label or, if `label` is NULL, a number. */
 typedef struct wald_value {

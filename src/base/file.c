@@ -76,8 +76,12 @@ const SourceText *file_read(Job *job, const char *path, size_t limit) {
     return read ? new_source(job, name, bytes.items, bytes.count) : NULL;
 }
 
+const SourceText *source_from_bytes(Job *job, const char *name, const char *bytes, size_t length) {
+    return new_source(job, name, text_copy(job, bytes, length), length);
+}
+
 const SourceText *source_from_string(Job *job, const char *name, const char *string) {
-    return new_source(job, name, text_duplicate(job, string), strlen(string));
+    return source_from_bytes(job, name, string, strlen(string));
 }
 
 static bool write_and_close(int descriptor, const char *bytes, size_t length, bool durable) {

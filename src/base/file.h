@@ -9,6 +9,7 @@
 const SourceText *file_read(Job *job, const char *path, size_t limit);
 
 /* A copy of text that did not come from a file, under a name for messages. */
+const SourceText *source_from_bytes(Job *job, const char *name, const char *bytes, size_t length);
 const SourceText *source_from_string(Job *job, const char *name, const char *string);
 
 /* Writes a file whole or not at all: a failure leaves any earlier file as it was. */

@@ -45,7 +45,10 @@ static wald_model *build(Job *job, wald_model *handle, const wald_scenario *more
                   append_strings(job, &scenario->fix, more->fix)))
         return NULL;
     scenario->limited_memory |= more && more->limited_memory;
-    text->files.capacity = text->files.count; /* Another handle may share the list. */
+    Files *files = &text->files; /* Another handle may share the list. */
+    *files = (Files){COPY(job, wald_file, files->items, files->count), files->count, files->count};
+    if (!files->items)
+        return NULL;
     if (text->base && !text->statements.count && is_empty(scenario) && !questions.count)
         handle->model = text->base;
     else
@@ -82,17 +85,42 @@ static wald_model *open_source(Job *job, const SourceText *source, ModelText tex
     return open_text(job, text, reading);
 }
 
-static wald_model *load(Job *job, const char *path, const wald_reading *reading) {
-    if (network_recognises(path)) {
-        const SourceText *source = file_read(job, path, LARGEST_NETWORK_FILE);
-        const Model *network =
-            source ? network_read(job, source, reading && reading->normalize) : NULL;
-        return network ? open_text(job, (ModelText){.base = network}, reading) : NULL;
+static bool copy_files(Job *job, const wald_reading *reading, Files *files) {
+    for (size_t i = 0; reading && i < reading->file_count; i++) {
+        wald_file file = reading->files[i];
+        if (!file.name || (!file.bytes && !file.table))
+            return fail(job, WALD_BAD_USAGE, "a file in memory needs a name, and bytes or a table");
+        file.name = text_duplicate(job, file.name);
+        file.bytes = file.bytes ? text_copy(job, file.bytes, file.length) : NULL;
+        if (job_failed(job) || !PUSH(job, files, file))
+            return false;
     }
+    return true;
+}
+
+static const SourceText *open_model_file(Job *job, Files *files, const char *path, size_t limit) {
+    const wald_file *file = files_open(job, files, path, limit);
+    if (file && !file->bytes)
+        job_record(job, WALD_BAD_USAGE, "'%s' is a table, not a model", path);
+    if (!file || !file->bytes)
+        return NULL;
+    SourceText source = {strcmp(path, "-") == 0 ? "standard input" : file->name, file->bytes,
+                         file->length};
+    return COPY(job, SourceText, &source, 1);
+}
+
+static wald_model *load(Job *job, const char *path, const wald_reading *reading) {
     const char *slash = strrchr(path, '/');
     ModelText text = {.folder = text_copy(job, path, slash ? (size_t)(slash + 1 - path) : 0)};
-    return text.folder ? open_source(job, file_read(job, path, LARGEST_MODEL_FILE), text, reading)
-                       : NULL;
+    bool is_network = network_recognises(path);
+    if (!text.folder || !copy_files(job, reading, &text.files))
+        return NULL;
+    const SourceText *source = open_model_file(
+        job, &text.files, path, is_network ? LARGEST_NETWORK_FILE : LARGEST_MODEL_FILE);
+    if (!source || !is_network)
+        return open_source(job, source, text, reading);
+    text.base = network_read(job, source, reading && reading->normalize);
+    return text.base ? open_text(job, text, reading) : NULL;
 }
 
 const wald_model *source_load(Job *job, const char *path, const wald_reading *reading) {
@@ -101,8 +129,10 @@ const wald_model *source_load(Job *job, const char *path, const wald_reading *re
 
 const wald_model *source_extend(Job *job, const Model *base, const char *name, const char *text,
                                 const wald_reading *reading) {
-    return open_source(job, source_from_string(job, name, text),
-                       (ModelText){.base = base, .folder = ""}, reading);
+    ModelText extension = {.base = base, .folder = ""};
+    return copy_files(job, reading, &extension.files)
+               ? open_source(job, source_from_string(job, name, text), extension, reading)
+               : NULL;
 }
 
 const wald_model *source_parse(Job *job, const char *name, const char *text,
@@ -145,6 +175,10 @@ wald_model *wald_model_with(const wald_model *model, const wald_scenario *scenar
     if (handle)
         *handle = *model;
     return job_finish(&job, handle ? build(&job, handle, scenario, (wald_strings){0}) : NULL);
+}
+
+const wald_file *wald_model_file(const wald_model *model, size_t index) {
+    return index < model->text.files.count ? &model->text.files.items[index] : NULL;
 }
 
 bool wald_calculate(const char *expression, double *value, wald_error *error) {

@@ -77,8 +77,11 @@ static size_t without_blank_end(const char *bytes, size_t length) {
 }
 
 const Sheet *sheet_read(Job *job, const char *path, const wald_table_format *format) {
+    return sheet_parse(job, file_read(job, path, LARGEST_SHEET), format);
+}
+
+const Sheet *sheet_parse(Job *job, const SourceText *file, const wald_table_format *format) {
     format = format ? format : &usual_format;
-    const SourceText *file = file_read(job, path, LARGEST_SHEET);
     Sheet *sheet = NEW(job, Sheet, 1);
     Lines lines;
     if (!file || !sheet || !load_lines(job, file, format, sheet, &lines) ||

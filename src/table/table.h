@@ -30,6 +30,9 @@ typedef struct wald_table {
 /* Reads a whole file; "-" is standard input. `format` may be NULL. There may be no rows. */
 const Sheet *sheet_read(Job *job, const char *path, const wald_table_format *format);
 
+/* The same from a file's bytes, which it changes and goes on using. */
+const Sheet *sheet_parse(Job *job, const SourceText *file, const wald_table_format *format);
+
 /* Reads a file in batches, in constant memory. From a pipe, a batch is the rows that have arrived,
  * so that each can be answered at once. The stream lasts as long as the job. */
 typedef struct SheetStream SheetStream;

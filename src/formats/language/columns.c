@@ -2,7 +2,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "formats/language/expander.h"
+
+enum { LARGEST_DATA_FILE = 2000000000 };
 
 static const char *expand_text(Expander *expander, const Node *node, const char *what) {
     double value;
@@ -13,21 +16,45 @@ static const char *expand_text(Expander *expander, const Node *node, const char 
     return is_label(value) ? show(expander, value) : NULL;
 }
 
-const Sheet *read_data_file(Expander *expander, const Node *path) {
-    ModelText *text = expander->text;
-    const char *name = expand_text(expander, path, "the name of a file");
-    if (name && name[0] != '/' && strcmp(name, "-") != 0)
-        name = text_format(expander->job, "%s%s", text->folder, name);
-    if (!name)
+wald_file *files_find(const Files *files, const char *name) {
+    for (size_t i = 0; i < files->count; i++)
+        if (strcmp(files->items[i].name, name) == 0)
+            return &files->items[i];
+    return NULL;
+}
+
+wald_file *files_open(Job *job, Files *files, const char *name, size_t limit) {
+    if (files_find(files, name))
+        return files_find(files, name);
+    const SourceText *source = file_read(job, name, limit);
+    if (!source ||
+        !PUSH(job, files, (wald_file){text_duplicate(job, name), source->bytes, source->length}))
         return NULL;
-    for (size_t i = 0; i < text->files.count; i++)
-        if (strcmp(text->files.items[i].path, name) == 0)
-            return text->files.items[i].sheet;
-    DataFile file = {name, sheet_read(expander->job, name, &(wald_table_format){text->encoding})};
-    if (file.sheet && sheet_require_rows(expander->job, file.sheet) &&
-        PUSH(expander->job, &text->files, file))
-        return file.sheet;
-    job_locate(expander->job, path->place);
+    return job_failed(job) ? NULL : &files->items[files->count - 1];
+}
+
+/* A table in memory goes by the name that the model uses, and a file by its path. */
+static wald_file *open_data_file(Expander *expander, const char *name) {
+    ModelText *text = expander->text;
+    wald_file *given = files_find(&text->files, name);
+    if (given && !given->bytes)
+        return given;
+    if (name[0] != '/' && strcmp(name, "-") != 0)
+        name = text_format(expander->job, "%s%s", text->folder, name);
+    return name ? files_open(expander->job, &text->files, name, LARGEST_DATA_FILE) : NULL;
+}
+
+const Sheet *read_data_file(Expander *expander, const Node *path) {
+    Job *job = expander->job;
+    const char *name = expand_text(expander, path, "the name of a file");
+    wald_file *file = name ? open_data_file(expander, name) : NULL;
+    if (file && !file->table)
+        file->table =
+            sheet_parse(job, source_from_bytes(job, file->name, file->bytes, file->length),
+                        &(wald_table_format){expander->text->encoding});
+    if (file && file->table && sheet_require_rows(job, file->table))
+        return file->table;
+    job_locate(job, path->place);
     return NULL;
 }
 

@@ -9,12 +9,12 @@
 /* Limits on what a short text can expand to. */
 enum { MOST_INDEX_VALUES = 20000000, MOST_QUANTITIES = 3000000, MOST_OPTIONS = 1000000 };
 
-typedef struct DataFile {
-    const char *path;
-    const Sheet *sheet;
-} DataFile;
+/* A data file gains its `table` when it is first needed. */
+typedef LIST(wald_file) Files;
 
-typedef LIST(DataFile) DataFiles;
+/* The file of this name, read from the disk and added if it is not among them. NULL on failure. */
+wald_file *files_open(Job *job, Files *files, const char *name, size_t limit);
+wald_file *files_find(const Files *files, const char *name);
 
 typedef struct ModelText {
     const char *name;
@@ -22,7 +22,7 @@ typedef struct ModelText {
     const Model *base;    /* What the statements are added to, or NULL. */
     const char *folder;   /* Stands before a relative path: "" or "models/". */
     const char *encoding; /* Of data files. */
-    DataFiles files;      /* Those read so far. */
+    Files files;          /* Those given or read so far, the model's own too. */
 } ModelText;
 
 /* Adds the files that it reads to text->files. */
