@@ -175,6 +175,24 @@ def test_continuous_findings_and_unbounded_counts_go_one_by_one():
     assert "too many values" in refusal("query", "-e", model, "x", "--cases", "-", stdin="n\n1\n")
 
 
+def test_a_network_too_large_for_one_tree_is_still_answered():
+    side = 40
+    names = [f"g{i}_{j}" for i in range(side) for j in range(side)]
+    model = ""
+    for i, j in np.ndindex(side, side):
+        above, left = f"g{i - 1}_{j}" if i else 0, f"g{i}_{j - 1}" if j else 0
+        model += f"g{i}_{j} ~ bernoulli(0.2 + 0.3 * {above} + 0.3 * {left})\n"
+    cases = (
+        f"{','.join(names[1:])}\n{','.join('1' for _ in names[1:])}\n{',' * (len(names) - 2)}1\n"
+    )
+    seen, sparse = scored(model, cases, "g0_0", "--draws", 4000)
+    assert seen["method"] == "exact"
+    assert seen["results"]["g0_0"]["probabilities"]["1"] == pytest.approx(0.05 / (0.05 + 0.032))
+    assert sparse["method"] == "simulation"
+    figures = sparse["results"]["g0_0"]
+    assert abs(figures["probabilities"]["1"] - 0.2) < 5 * figures["probabilities_se"]["1"] < 0.1
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_most_probable_explanation_is_the_largest_cell(tmp_path, seed):
     network = Network(seed)
