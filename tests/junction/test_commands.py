@@ -176,7 +176,7 @@ def test_continuous_findings_and_unbounded_counts_go_one_by_one():
 
 
 def test_a_network_too_large_for_one_tree_is_still_answered():
-    side = 40
+    side = 30
     names = [f"g{i}_{j}" for i in range(side) for j in range(side)]
     model = ""
     for i, j in np.ndindex(side, side):

@@ -196,3 +196,17 @@ Test(junction, table_size_counts_maximal_cliques_only) {
     cr_assert(junction_table_size(job, grid(job, 2), &size));
     cr_assert_eq(size, 2 * 8);
 }
+
+static bool stop_propagating(void *context, const char *activity, double done) {
+    (void)context;
+    return strcmp(activity, "propagating") != 0 || !(done >= 0 && done <= 1);
+}
+
+Test(junction, a_long_propagation_can_be_cancelled) {
+    Job *job = test_job();
+    job->settings.progress = stop_propagating;
+    double *marginal;
+    double log_evidence;
+    cr_assert_not(junction_marginals(job, grid(job, 16), &(size_t){255}, 1, &marginal, &log_evidence));
+    cr_assert_eq(job->error->status, WALD_CANCELLED);
+}

@@ -52,6 +52,8 @@ const size_t *network_first_cells(Job *job, const Network *network);
 typedef struct Propagation {
     const Junction *junction;
     InstructionSet isa;
+    /* If not NULL, it hears of progress. Once it has been cancelled, the results mean nothing. */
+    Job *watcher;
 
     /* The results. The posterior of a wanted variable's state is at [slot * lanes + lane]. Where a
      * case is impossible its log_evidence is minus infinity, and its posteriors are 0. */

@@ -36,6 +36,16 @@ typedef struct Plan {
     bool has_evidence; /* The network has some of its own. */
 } Plan;
 
+enum { LONG_STEP = 1 << 16 };
+
+/* False once the watcher has cancelled. It is asked before each large step. */
+static inline bool may_take_step(const Propagation *run, const Step *step, bool is_backward) {
+    if (!run->watcher || step->size < LONG_STEP)
+        return true;
+    double made = (double)step->message_at / (double)run->junction->plan->message_entries;
+    return job_progress(run->watcher, "propagating", is_backward ? 1 - made / 2 : made / 2);
+}
+
 /* Propagates one lane in logarithms: slow, but nothing underflows. If `maximizing`, each sum is
  * replaced by its largest term. Leaves posteriors that still have to be normalised. */
 void propagate_logarithms(Propagation *run, size_t lane, bool maximizing);

@@ -14,7 +14,9 @@ static const Propagation *propagate_once(Job *job, const Network *network, const
     Propagation *run = junction ? propagation_new(job, junction) : NULL;
     if (!run)
         return NULL;
-    method(run);
+    run->watcher = job;
+ method(run);
+ if (job_failed(job)) return NULL;
     return run->log_evidence[0] > -INFINITY || network_refuse_evidence(job) ? run : NULL;
 }
 
