@@ -55,6 +55,11 @@ WALD_API bool wald_case_log_evidence(wald_case *findings, double *log_evidence, 
  * Its header names quantities, and each row holds one case's findings. An empty cell or `*` is
  * unknown, as is `NA` unless that is a state. Read a file with keep_empty_rows. */
 
+typedef struct wald_cases {
+    const wald_table *table;
+    wald_strings ignored; /* Columns to pass over. Any other that names no quantity is refused. */
+} wald_cases;
+
 typedef struct wald_scored_variable {
     wald_variable variable;       /* Of a condition, only the state 1 is listed. */
     wald_estimate *probabilities; /* Case after case, each with one for every state. */
@@ -72,7 +77,7 @@ typedef struct wald_scores {
  * many values. Where one junction tree cannot serve all cases, each is answered as by wald_query.
  */
 WALD_API wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
-                                       const wald_table *cases, const wald_settings *settings,
+                                       wald_cases cases, const wald_settings *settings,
                                        wald_error *error);
 
 /* ---- The most probable explanation ---- */
@@ -117,7 +122,7 @@ typedef struct wald_fitted {
 /* Learns the table of every chance quantity, ignoring the one it has: each cell is its count plus
  * `prior_count`, over the row's total. Counts are expected ones, by EM, where cells are unknown.
  * Unless `path` is NULL, the fitted network is written there as by wald_convert. */
-WALD_API wald_fitted *wald_fit(const wald_model *model, const wald_table *cases, double prior_count,
+WALD_API wald_fitted *wald_fit(const wald_model *model, wald_cases cases, double prior_count,
                                const char *path, const wald_settings *settings, wald_error *error);
 
 #endif

@@ -143,10 +143,10 @@ static bool go_one_by_one(Job *job, Scorer *scorer) {
 }
 
 const Scorer *scorer_new(Job *job, const wald_model *model, wald_strings expressions,
-                         const Sheet *header, size_t expected_cases) {
+                         wald_cases cases, size_t expected_cases) {
     Scorer *scorer = NEW(job, Scorer, 1);
     const Model *asked = scorer ? choose_questions(job, model, expressions, scorer) : NULL;
-    if (!asked || !case_columns_match(job, asked, header, &scorer->columns))
+    if (!asked || !case_columns_match(job, asked, cases, &scorer->columns))
         return NULL;
     Job attempt = job_fork(job);
     wald_variable *variables = scorer->variables;
@@ -346,12 +346,11 @@ static bool gather(Job *job, const Scorer *scorer, const Sheet *sheet, wald_scor
                                                               gather_block, &gathering));
 }
 
-wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
-                              const wald_table *cases, const wald_settings *settings,
-                              wald_error *error) {
+wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions, wald_cases cases,
+                              const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
     wald_scores *scores = NEW_RESULT(&job, wald_scores);
     const Scorer *scorer =
-        scores ? scorer_new(&job, model, expressions, cases, cases->row_count) : NULL;
-    return job_finish(&job, scorer && gather(&job, scorer, cases, scores) ? scores : NULL);
+        scores ? scorer_new(&job, model, expressions, cases, cases.table->row_count) : NULL;
+    return job_finish(&job, scorer && gather(&job, scorer, cases.table, scores) ? scores : NULL);
 }

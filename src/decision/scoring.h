@@ -23,7 +23,7 @@ typedef struct Scorer {
 } Scorer;
 
 const Scorer *scorer_new(Job *job, const wald_model *model, wald_strings expressions,
-                         const Sheet *header, size_t expected_cases);
+                         wald_cases cases, size_t expected_cases);
 
 /* One thread's memory. */
 typedef struct ScoreBlock {

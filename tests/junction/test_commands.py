@@ -134,6 +134,13 @@ def test_cells_as_spreadsheets_and_r_save_them():
     )
 
 
+def test_a_column_of_ids_is_ignored_only_when_named(tmp_path):
+    cases = "id,test\n17,positive\n"
+    assert scored(CLINIC, cases, "--ignore", "id") == scored(CLINIC, "test\npositive\n")
+    assert fitted(tmp_path, CLINIC, cases, "--ignore", "id")["cases"] == 1
+    assert "--ignore" in refusal("query", "-e", CLINIC, "--cases", "-", stdin=cases)
+
+
 def test_na_is_a_state_where_there_is_one():
     result = scored("a ~ {NA: 0.25, b: 0.75}; c ~ {d: 0.5, e: 0.5}", "a,c\nNA,NA\n")
     assert result[0]["log_evidence"] == pytest.approx(math.log(0.25))

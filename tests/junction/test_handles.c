@@ -117,18 +117,22 @@ Test(handles, threads_share_one_compiled_network) {
 Test(handles, a_table_is_scored_on_one_tree_or_case_by_case) {
     wald_error error;
     wald_model *model = parse(clinic);
-    wald_column columns[] = {{"ill", .text = (const char *[]){NULL, "no", NULL}}, {"fever", .numbers = (double[]){0, 1, NAN}}};
+    wald_column columns[] = {{"ill", .text = (const char *[]){NULL, "no", NULL}},
+                             {"fever", .numbers = (double[]){0, 1, NAN}}};
     wald_table *cases = wald_table_from_columns(columns, COUNT_OF(columns), 3, &error);
     for (int simulating = 0; simulating < 2; simulating++) {
-        wald_settings settings = {.method = simulating ? WALD_SIMULATION : WALD_AUTOMATIC, .draws = 20000};
-        wald_scores *scores = wald_score_cases(model, WALD_STRINGS("ill", "test == \"positive\""), cases, &settings, &error);
+        wald_settings settings = {.method = simulating ? WALD_SIMULATION : WALD_AUTOMATIC,
+                                  .draws = 20000};
+        wald_scores *scores = wald_score_cases(model, WALD_STRINGS("ill", "test == \"positive\""),
+                                               (wald_cases){cases}, &settings, &error);
         cr_assert(scores, "%s", error.message);
         wald_estimate ill = scores->variables[0].probabilities[0];
         wald_estimate positive = scores->variables[1].probabilities[2];
         cr_assert_eq(ill.se > 0, simulating);
         assert_within(ill.value, 1.0 / 19, 1e-14 + 5 * ill.se);
         assert_within(positive.value, 0.27, 1e-14 + 5 * positive.se);
-        assert_within(scores->log_evidence[0].value, log(0.95), 1e-14 + 5 * scores->log_evidence[0].se);
+        assert_within(scores->log_evidence[0].value, log(0.95),
+                      1e-14 + 5 * scores->log_evidence[0].se);
         cr_assert(!scores->errors[0] && scores->errors[1] && isnan(scores->log_evidence[1].value));
         wald_free(scores);
     }

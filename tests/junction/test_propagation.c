@@ -207,6 +207,7 @@ Test(junction, a_long_propagation_can_be_cancelled) {
     job->settings.progress = stop_propagating;
     double *marginal;
     double log_evidence;
-    cr_assert_not(junction_marginals(job, grid(job, 16), &(size_t){255}, 1, &marginal, &log_evidence));
+    cr_assert_not(
+        junction_marginals(job, grid(job, 16), &(size_t){255}, 1, &marginal, &log_evidence));
     cr_assert_eq(job->error->status, WALD_CANCELLED);
 }

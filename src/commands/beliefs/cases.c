@@ -116,7 +116,8 @@ bool query_cases(Job *job, const Call *call, Document *doc) {
     const char *path = arg_text(call, "cases");
     size_t cases = path && strcmp(path, "-") == 0 ? PIPED_CASES : source->batch->row_count;
     const Scorer *scorer =
-        scorer_new(job, model, arg_strings(call, "expression"), source->batch, cases);
+        scorer_new(job, model, arg_strings(call, "expression"),
+                   (wald_cases){source->batch, arg_strings(call, "ignore")}, cases);
     const StreamColumn *columns = scorer ? list_columns(job, doc, scorer) : NULL;
     if (!columns)
         return false;

@@ -44,7 +44,8 @@ static void put_evidence(Document *doc, wald_estimate log_evidence) {
 }
 
 static bool run(Job *job, const Call *call, Document *doc) {
-    if (!arg_excludes(job, call, "cases", "most-probable") ||
+    if (!arg_needs(job, call, "ignore", "cases") ||
+        !arg_excludes(job, call, "cases", "most-probable") ||
         !arg_excludes(job, call, "steps", "cases") ||
         !arg_excludes(job, call, "steps", "most-probable"))
         return false;
@@ -89,6 +90,7 @@ const Operation query_operation = {
         {"steps", WALD_FLAG, NULL, "Show Bayes' rule at work on one discrete quantity"},
         {"cases", WALD_TABLE_FILE, "FILE",
          "Answer for each row of findings, under the names of quantities"},
+        {"ignore", WALD_NAMES, "A,B", "Columns of the cases that are not findings, such as an id"},
         {"most-probable", WALD_FLAG, NULL, "Give the likeliest joint state of all quantities"}),
     TAKES_MODEL | TAKES_TABLES | TAKES_SIMULATION,
     run};

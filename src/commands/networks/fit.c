@@ -36,9 +36,10 @@ static bool run(Job *job, const Call *call, Document *doc) {
     const wald_table *cases = model ? arg_table_as(job, call, "cases", false) : NULL;
     const char *path = arg_text(call, "out");
     const wald_fitted *fitted =
-        cases ? keep(job, wald_fit(model, cases, arg_number(call, "prior-count"), path,
-                                   &job->settings, job->error))
-              : NULL;
+        cases
+            ? keep(job, wald_fit(model, (wald_cases){cases, arg_strings(call, "ignore")},
+                                 arg_number(call, "prior-count"), path, &job->settings, job->error))
+            : NULL;
     if (!fitted)
         return false;
     put_headline(doc, fitted, path);
@@ -61,10 +62,12 @@ const Operation fit_operation = {
      "until "
      "no cell moves by 1e-8.",
      "wald fit clinic.bif --cases patients.csv --out fitted.bif"},
-    PARAMETERS({"cases", WALD_TABLE_FILE, "FILE",
-                "A row for each case, under the names of quantities", .required = true},
-               {"out", WALD_FILE, "OUT", "The network to write, in any format of convert",
-                .required = true},
-               {"prior-count", WALD_NUMBER, "X", "Added to the count of every cell", "1"}),
+    PARAMETERS(
+        {"cases", WALD_TABLE_FILE, "FILE", "A row for each case, under the names of quantities",
+         .required = true},
+        {"out", WALD_FILE, "OUT", "The network to write, in any format of convert",
+         .required = true},
+        {"ignore", WALD_NAMES, "A,B", "Columns of the cases that are not findings, such as an id"},
+        {"prior-count", WALD_NUMBER, "X", "Added to the count of every cell", "1"}),
     .takes = TAKES_MODEL | TAKES_TABLES | TAKES_THREADS | TAKES_SEED,
     .run = run};

@@ -31,17 +31,34 @@ static size_t quantity_for(Job *job, const Model *model, const Sheet *header, si
         return found;
     job_record_in(job, header->name, header->header_line, sheet_field(header, column),
                   "the column '%s' names no quantity of the model%s", name,
-                  search.nearest ? suggestion_hint(&search) : "; rename the column or remove it");
+                  search.nearest ? suggestion_hint(&search)
+                                 : "; rename it, or list it in --ignore");
     return NO_INDEX;
 }
 
-bool case_columns_match(Job *job, const Model *model, const Sheet *header, CaseColumns *columns) {
+/* A column without a name holds row numbers, as R and pandas write them. */
+static const bool *mark_ignored(Job *job, wald_cases cases) {
+    bool *is_ignored = NEW(job, bool, cases.table->column_count);
+    for (size_t column = 0; is_ignored && column < cases.table->column_count; column++)
+        is_ignored[column] = !cases.table->names[column][0];
+    for (size_t i = 0; is_ignored && i < cases.ignored.count; i++) {
+        size_t column = sheet_column(job, cases.table, cases.ignored.items[i]);
+        if (column == NO_INDEX)
+            return NULL;
+        is_ignored[column] = true;
+    }
+    return is_ignored;
+}
+
+bool case_columns_match(Job *job, const Model *model, wald_cases cases, CaseColumns *columns) {
+    const Sheet *header = cases.table;
     *columns = (CaseColumns){model, 0, NEW(job, CaseColumn, header->column_count)};
     bool *is_taken = NEW(job, bool, model->quantities.count);
-    if (!columns->items || !is_taken)
+    const bool *is_ignored = mark_ignored(job, cases);
+    if (!columns->items || !is_taken || !is_ignored)
         return false;
     for (size_t column = 0; column < header->column_count; column++) {
-        if (!header->names[column][0]) /* Row numbers, as R and pandas write them. */
+        if (is_ignored[column])
             continue;
         size_t quantity = quantity_for(job, model, header, column);
         if (quantity == NO_INDEX)

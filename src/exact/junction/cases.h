@@ -20,8 +20,8 @@ typedef struct CaseColumns {
     CaseColumn *items;
 } CaseColumns;
 
-/* Refuses a column that names no quantity, or the same one as another. */
-bool case_columns_match(Job *job, const Model *model, const Sheet *header, CaseColumns *columns);
+/* Reads only the header. Refuses a column that names no quantity, or the same one as another. */
+bool case_columns_match(Job *job, const Model *model, wald_cases cases, CaseColumns *columns);
 
 /* The network must have a variable for each column. */
 bool case_columns_bind(Job *job, CaseColumns *columns, const Network *network);

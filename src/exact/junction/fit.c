@@ -16,6 +16,7 @@ enum { MOST_STATES = 10000 };
 typedef struct Fitting {
     const Model *model;
     const Sheet *sheet;
+    wald_strings ignored;
     CaseColumns columns;
     Network network;
     size_t *variable_of;
@@ -258,7 +259,8 @@ static bool check_request(Job *job, const Model *model, double prior_count, cons
 static bool fit(Job *job, Fitting *fitting, double prior_count, const char *path,
                 wald_fitted *fitted) {
     if (!check_request(job, fitting->model, prior_count, path) ||
-        !case_columns_match(job, fitting->model, fitting->sheet, &fitting->columns) ||
+        !case_columns_match(job, fitting->model, (wald_cases){fitting->sheet, fitting->ignored},
+                            &fitting->columns) ||
         !sheet_require_rows(job, fitting->sheet) || !read_graph(job, fitting) ||
         !case_columns_bind(job, &fitting->columns, &fitting->network) ||
         !read_patterns(job, fitting))
@@ -278,11 +280,11 @@ static bool fit(Job *job, Fitting *fitting, double prior_count, const char *path
     return export_tables(job, fitting, &learning, path, fitted);
 }
 
-wald_fitted *wald_fit(const wald_model *model, const wald_table *cases, double prior_count,
+wald_fitted *wald_fit(const wald_model *model, wald_cases cases, double prior_count,
                       const char *path, const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
     wald_fitted *fitted = NEW_RESULT(&job, wald_fitted);
-    Fitting fitting = {source_model(model), cases};
+    Fitting fitting = {source_model(model), cases.table, cases.ignored};
     return job_finish(&job,
                       fitted && fit(&job, &fitting, prior_count, path, fitted) ? fitted : NULL);
 }

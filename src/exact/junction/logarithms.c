@@ -136,11 +136,13 @@ void propagate_logarithms(Propagation *run, size_t lane, bool maximizing) {
     const Plan *plan = run->junction->plan;
     Pass pass = {run, lane, maximizing};
     for (size_t i = plan->step_count; i-- > 0 && may_take_step(run, &plan->steps[i], false);)
- make_message(&pass, &plan->steps[i]);
- if (run->watcher && job_failed(run->watcher)) return;
+        make_message(&pass, &plan->steps[i]);
+    if (run->watcher && job_failed(run->watcher))
+        return;
     double root = run->messages[plan->steps->message_at];
     run->log_evidence[lane] = root + plan->log_scale;
     run->slopes[plan->steps->slopes_at] = root > -INFINITY;
-    for (size_t i = 0; i < plan->step_count && may_take_step(run, &plan->steps[i], true); i++) if (plan->steps[i].needs_slopes)
+    for (size_t i = 0; i < plan->step_count && may_take_step(run, &plan->steps[i], true); i++)
+        if (plan->steps[i].needs_slopes)
             go_back_through(&pass, &plan->steps[i]);
 }

@@ -194,8 +194,9 @@ static bool propagate_scaled(Propagation *run) {
                  run->junction->lanes};
     lower_flags();
     for (size_t i = plan->step_count; i-- > 0 && may_take_step(run, &plan->steps[i], false);)
- make_message(&pass, &plan->steps[i]);
- if (run->watcher && job_failed(run->watcher)) return true;
+        make_message(&pass, &plan->steps[i]);
+    if (run->watcher && job_failed(run->watcher))
+        return true;
     if (fetestexcept(LOST_DIGITS))
         return false;
     for (size_t lane = 0; lane < pass.lanes; lane++) {
@@ -204,7 +205,8 @@ static bool propagate_scaled(Propagation *run) {
         run->log_evidence[lane] =
             log(root) + (double)pass.exponents[lane] * M_LN2 + plan->log_scale;
     }
-    for (size_t i = 0; i < plan->step_count && may_take_step(run, &plan->steps[i], true); i++) if (plan->steps[i].needs_slopes)
+    for (size_t i = 0; i < plan->step_count && may_take_step(run, &plan->steps[i], true); i++)
+        if (plan->steps[i].needs_slopes)
             go_back_through(&pass, &plan->steps[i]);
     if (fetestexcept(OUT_OF_RANGE))
         return false;

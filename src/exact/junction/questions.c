@@ -15,8 +15,9 @@ static const Propagation *propagate_once(Job *job, const Network *network, const
     if (!run)
         return NULL;
     run->watcher = job;
- method(run);
- if (job_failed(job)) return NULL;
+    method(run);
+    if (job_failed(job))
+        return NULL;
     return run->log_evidence[0] > -INFINITY || network_refuse_evidence(job) ? run : NULL;
 }
 
