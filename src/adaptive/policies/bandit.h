@@ -1,0 +1,62 @@
+/* One policy with what it has learnt, for a program, a live experiment or a replay. The rules
+ * themselves are in kernels/policies.h, which a simulation runs too.
+ *
+ * wald_bandit_seed, wald_bandit_save and wald_bandit_state_length serve for these as well. */
+#ifndef WALD_ADAPTIVE_POLICIES_BANDIT_H
+#define WALD_ADAPTIVE_POLICIES_BANDIT_H
+
+#include "base/job.h"
+#include "wald/bandit.h"
+
+typedef struct wald_bandit Bandit;
+
+enum { MOST_ARMS = 100000, MOST_FEATURES = 1000 };
+
+/* The start of an arm's state; a linear policy's factor follows. All zeros is a fresh arm. */
+typedef enum ArmState {
+    ARM_COUNT,   /* Rewards, each weighted by its age under a half-life. */
+    ARM_SUM,     /* Their sum. */
+    ARM_PENDING, /* Choices that await a reward. */
+    ARM_SQUARES, /* For normal rewards, the sum of their squared distances from their mean. */
+    ARM_FACTOR
+} ArmState;
+
+static inline bool policy_is_linear(wald_policy_kind kind) {
+    return kind == WALD_LINUCB || kind == WALD_LINEAR_THOMPSON;
+}
+
+/* An unknown name is refused with the nearest. */
+bool policy_kind_named(Job *job, const char *name, wald_policy_kind *kind);
+
+bool policy_check(Job *job, const wald_policy *policy);
+
+/* Checks the policy. The bandit lives in the job's memory, and starts from the job's seed. */
+Bandit *bandit_new(Job *job, const wald_policy *policy, size_t arms);
+
+/* One arm's wald_bandit_state_length doubles. Setting refuses a state that cannot arise. */
+void bandit_get_arm(const Bandit *bandit, size_t arm, double *state);
+bool bandit_set_arm(Job *job, Bandit *bandit, size_t arm, const double *state);
+
+/* As their public forms, but a choice is not pending until bandit_add_pending says so, and learning
+ * settles none. A refusal changes nothing. Under a half-life a reward ages every arm's state. */
+bool bandit_choose(Job *job, Bandit *bandit, const double *context, const bool *available,
+                   size_t *arm);
+bool bandit_probabilities(Job *job, Bandit *bandit, const double *context, const bool *available,
+                          double *probabilities);
+bool bandit_learn(Job *job, Bandit *bandit, size_t arm, const double *context, double reward);
+
+/* `change` is 1 or -1. The count never falls below 0. */
+void bandit_add_pending(Bandit *bandit, size_t arm, double change);
+
+/* Replaces a reward that was learnt as `before`. `age` counts the rewards learnt since then. */
+bool bandit_revise(Job *job, Bandit *bandit, size_t arm, const double *context, double before,
+                   double after, uint64_t age);
+
+/* What learning would refuse. */
+bool policy_check_reward(Job *job, const wald_policy *policy, double reward);
+
+/* The sd of one reward as the policy sees it: 0.5 if binary, else as given or pooled. Thompson's
+ * belief about a normal arm is normal(sum / count, this / sqrt(count)). */
+double bandit_noise(const Bandit *bandit);
+
+#endif
