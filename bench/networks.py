@@ -18,7 +18,7 @@ import pyagrum as gum
 from timing import WALD, best_times, command, report
 
 # Variables, states, parents, and how far back a parent may lie.
-SHAPES = {"small": (40, 3, 2, 6), "long": (400, 4, 2, 7), "wide": (60, 8, 3, 6)}
+SHAPES = {"small": (40, 3, 2, 6), "long": (400, 4, 2, 7), "wide": (60, 5, 3, 6)}
 ENGINES = {"pyAgrum lazy": gum.LazyPropagation, "pyAgrum Shafer-Shenoy": gum.ShaferShenoyInference}
 CASES = 256
 PEER_SECONDS = 1.0

@@ -189,15 +189,12 @@ def test_a_network_too_large_for_one_tree_is_still_answered():
     for i, j in np.ndindex(side, side):
         above, left = f"g{i - 1}_{j}" if i else 0, f"g{i}_{j - 1}" if j else 0
         model += f"g{i}_{j} ~ bernoulli(0.2 + 0.3 * {above} + 0.3 * {left})\n"
-    cases = (
-        f"{','.join(names[1:])}\n{','.join('1' for _ in names[1:])}\n{',' * (len(names) - 2)}1\n"
-    )
-    seen, sparse = scored(model, cases, "g0_0", "--draws", 4000)
-    assert seen["method"] == "exact"
-    assert seen["results"]["g0_0"]["probabilities"]["1"] == pytest.approx(0.05 / (0.05 + 0.032))
-    assert sparse["method"] == "simulation"
-    figures = sparse["results"]["g0_0"]
-    assert abs(figures["probabilities"]["1"] - 0.2) < 5 * figures["probabilities_se"]["1"] < 0.1
+    cases = ",".join(names[:-1]) + "\n" + ",".join("1" for _ in names[:-1]) + "\n*\n"
+    seen, unseen = scored(model, cases, names[-1], "--draws", 4000)
+    assert (seen["method"], unseen["method"]) == ("exact", "simulation")
+    assert seen["results"][names[-1]]["probabilities"]["1"] == pytest.approx(0.8)
+    figures = unseen["results"][names[-1]]  # Far from the edges, the mean m is 0.2 + 0.6 m.
+    assert abs(figures["probabilities"]["1"] - 0.5) < 5 * figures["probabilities_se"]["1"] < 0.1
 
 
 @pytest.mark.parametrize("seed", range(10))

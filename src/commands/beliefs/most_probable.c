@@ -4,14 +4,19 @@
 #include "commands/beliefs/query.h"
 #include "wald/network.h"
 
-enum { MOST_IN_HEADLINE = 5 };
+enum { MOST_IN_HEADLINE = 8 };
 
 static void put_headline(Document *doc, const wald_explanation *found) {
     size_t open = 0;
     for (size_t i = 0; i < found->count; i++)
         open += !found->assignments[i].is_observed;
-    if (open == 0 || open > MOST_IN_HEADLINE) {
-        headline(doc, "The most probable explanation is in the table.");
+    if (open == 0) {
+        headline(doc, "Nothing is left to explain.");
+        return;
+    }
+    if (open > MOST_IN_HEADLINE) {
+        headline(doc, "The table gives the most probable joint state of all %s quantities.",
+                 show_count(doc, found->count));
         return;
     }
     headline(doc, "The most probable explanation is ");
@@ -40,12 +45,12 @@ bool query_most_probable(Job *job, const Call *call, Document *doc) {
         put_value(assignment, each->name, each->value);
         Node *row = put_object(rows, each->name);
         put_value(row, "state", each->value);
-        put_bool(row, "observed", each->is_observed);
+        put_string(row, "source", each->is_observed ? "observed" : "inferred");
     }
     put_number(doc->root, "log_probability", found->log_probability);
     put_number(doc->root, "log_evidence", found->log_evidence);
     add_table(doc, rows,
-              COLUMNS({"name", "Quantity", AS_KEY}, {"state", "State"}, {"observed", "Observed"}));
+              COLUMNS({"name", "Quantity", AS_KEY}, {"state", "State"}, {"source", "Source"}));
     double posterior = exp(fmin(found->log_probability - found->log_evidence, 0));
     say(doc,
         "Given the evidence, its probability is %s. The log of its probability jointly with the "
