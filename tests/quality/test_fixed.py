@@ -141,7 +141,14 @@ def test_refusals(null, alternative, beta, cause):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [("x\n0\n1\n2\n", "row 4"), ("x\n0\n\n1\n", "empty"), ("x\n0\nyes\n", "yes"), ("x\n", "rows")],
+    [
+        ("x\n0\n1\n2\n", "row 4"),
+        ("x\n0\n\n1\n", "empty"),
+        ("x\n0\nyes\n", "yes"),
+        ("x\n", "rows"),
+        ("x\n\n1\n", "empty"),
+        
+    ],
 )
 def test_bad_data_are_refused(data, cause):
     words = ["--null", "bernoulli(0.1)", "--side", "at_least", "--alpha", 0.05, "--data", "-"]

@@ -10,9 +10,12 @@ bool feed_open(Job *job, const Call *call, const char *first, const char *second
             job, path, &(wald_table_format){arg_text(call, "encoding"), arg_text(call, "sheet")});
         feed->sheet = feed->stream ? sheet_header(feed->stream) : NULL;
     } else {
-        feed->sheet = read_observations(job, call, "data");
+        feed->sheet = arg_table(job, call, "data");
     }
-    return feed->sheet && (feed->columns[0] = sheet_column(job, feed->sheet, first)) != NO_INDEX &&
+    if (!feed->sheet || (!feed->stream && !sheet_require_rows(job, feed->sheet)))
+        return false;
+    feed->line = feed->sheet->header_line;
+    return (feed->columns[0] = sheet_column(job, feed->sheet, first)) != NO_INDEX &&
            (!second || (feed->columns[1] = sheet_column(job, feed->sheet, second)) != NO_INDEX);
 }
 
@@ -26,6 +29,8 @@ bool feed_next(Feed *feed) {
         if (!feed->sheet || feed->sheet->row_count == 0)
             return feed->sheet && feed->before == 0 && sheet_require_rows(feed->job, feed->sheet);
     }
+    if (!check_no_gap(feed->job, feed->sheet, feed->row, &feed->line))
+        return false;
     for (size_t i = 0; i < 2 && feed->columns[i] != NO_INDEX; i++)
         if (!sheet_number(feed->job, feed->sheet, feed->row, feed->columns[i], &feed->values[i]))
             return false;

@@ -10,6 +10,7 @@ typedef struct Feed {
     SheetStream *stream; /* NULL if `sheet` is the whole table. */
     const Sheet *sheet;
     size_t before, row; /* The rows of earlier batches, and the next in this one. */
+    size_t line;        /* Of the latest row. */
     size_t columns[2];  /* The second may be NO_INDEX. */
     double values[2];
 } Feed;

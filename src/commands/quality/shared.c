@@ -34,19 +34,23 @@ bool read_error_costs(Job *job, const Call *call, double sample_cost, wald_error
                 "both errors cost 0, so there is nothing to choose; give each a cost");
 }
 
+bool check_no_gap(Job *job, const Sheet *sheet, size_t row, size_t *line) {
+    size_t next = *line + 1;
+    *line = sheet_line(sheet, row);
+    return sheet->column_count > 1 || *line <= next ||
+           fail_in(job, sheet->name, next, 1,
+                   "row %zu, column '%s': the cell is empty; fill it in, or delete the row", next,
+                   sheet->names[0]);
+}
+
 const Sheet *read_observations(Job *job, const Call *call, const char *name) {
     const Sheet *sheet = arg_table(job, call, name);
     if (!sheet || !sheet_require_rows(job, sheet))
         return NULL;
-    for (size_t row = 1; sheet->column_count == 1 && row < sheet->row_count; row++) {
-        size_t next = sheet_line(sheet, row - 1) + 1;
-        if (sheet_line(sheet, row) > next) {
-            job_record_in(job, sheet->name, next, 1,
-                          "row %zu, column '%s': the cell is empty; fill it in, or delete the row",
-                          next, sheet->names[0]);
+    size_t line = sheet->header_line;
+    for (size_t row = 0; sheet->column_count == 1 && row < sheet->row_count; row++)
+        if (!check_no_gap(job, sheet, row, &line))
             return NULL;
-        }
-    }
     return sheet;
 }
 

@@ -41,8 +41,11 @@ bool has_error_costs(const Call *call);
 /* Refuses some costs without the others. */
 bool read_error_costs(Job *job, const Call *call, double sample_cost, wald_error_costs *costs);
 
-/* A whole table with at least one row. In a table of one column a blank line is an empty cell, and
- * is refused. */
+/* In a table of one column a blank line is an empty cell, and is refused. *line is that of the row
+ * before, or of the header, and becomes this row's. */
+bool check_no_gap(Job *job, const Sheet *sheet, size_t row, size_t *line);
+
+/* A whole table, with at least one row and no gaps. */
 const Sheet *read_observations(Job *job, const Call *call, const char *name);
 
 /* An engine has refused the observation that its error's line counts, and `first` were before this

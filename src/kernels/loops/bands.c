@@ -73,67 +73,84 @@ static void look_ahead(double *to, const double *later, size_t count, const doub
 }
 
 typedef struct Sweep {
-    vreal top, bottom, mass;
+    vreal top, bottom;
+    vreal mass, term; /* The latest probability, and that times its weight. */
     vreal accepted, going_on, found;
 } Sweep;
 
-static inline void add_term(const CountSeries *series, size_t i, double d, Sweep *sweep) {
-    vreal term = sweep->mass * series->weight[i];
-    if (i < series->accepting) {
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void add_term(const CountSeries *series, int64_t i, vreal mass, Sweep *sweep) {
+    vreal term = sweep->term = mass * series->weight[i];
+    if ((size_t)i < series->accepting) {
         sweep->accepted += term;
-        sweep->found += term * d;
+        sweep->found += term * (series->first + (double)i);
     } else {
         sweep->going_on += term;
     }
 }
 
-/* Past the peak, a lane ends once its terms are too small to count. Each lane ends for itself, so
- * that the sums do not depend on the width of a vector. */
-static inline bool has_faded(Sweep *sweep, vreal ratio) {
-    vmask faded = (sweep->mass <= 1e-22 * sweep->accepted) & (ratio < 1.0);
+/* Takes `count` steps from index i, up or down, with one division for them all. */
+enum { STEPS_AT_ONCE = 4 };
+
+INLINE void take_steps(const CountSeries *series, int64_t i, int direction, int count, Sweep *sweep) {
+    vreal numerators[STEPS_AT_ONCE], denominators[STEPS_AT_ONCE];
+    double shift = series->step * (series->first + (double)(i - (direction < 0)));
+#pragma GCC unroll 4
+    for (int k = 0; k < count; k++) {
+        vreal top = (sweep->top - shift) * series->factor[i + (int64_t)direction * k - (direction < 0)];
+        vreal bottom = sweep->bottom + shift;
+        numerators[k] = direction > 0 ? top : bottom;
+        denominators[k] = direction > 0 ? bottom : top;
+        if (k > 0)
+            numerators[k] *= numerators[k - 1];
+        shift += direction * series->step;
+    }
+    vreal after = denominators[count - 1];
+#pragma GCC unroll 4
+    for (int k = count - 2; k >= 0; k--) {
+        numerators[k] *= after;
+        after *= denominators[k];
+    }
+    vreal inverse = 1.0 / after, start = sweep->mass;
+#pragma GCC unroll 4
+    for (int k = 0; k < count; k++) {
+        sweep->mass = start * (numerators[k] * inverse);
+        add_term(series, i + (int64_t)direction * (k + 1), sweep->mass, sweep);
+    }
+}
+
+/* The terms have one peak, so a lane ends once they are falling and too small to count. Each lane
+ * ends for itself, so that the sums do not depend on the width of a vector. */
+INLINE bool has_faded(Sweep *sweep, vreal earlier) {
+    vmask faded = (sweep->term <= 1e-18 * sweep->accepted) & (sweep->term < earlier);
     sweep->mass = vselect(faded, (vreal){0}, sweep->mass);
-    bool all = true;
-    for (size_t lane = 0; lane < WIDTH; lane++)
-        all &= sweep->mass[lane] == 0;
-    return all;
+    return vmask_bits(sweep->mass != 0.0) == 0;
 }
 
-enum { FADE_CHECK = 16 };
-
-static inline void sweep_down(const CountSeries *series, Sweep *sweep) {
-    double d = series->first + (double)series->anchor;
-    for (size_t i = series->anchor; i-- > 0;) {
-        d -= 1;
-        double shift = series->step * d;
-        vreal ratio = (sweep->bottom + shift) / ((sweep->top - shift) * series->factor[i]);
-        sweep->mass *= ratio;
-        add_term(series, i, d, sweep);
-        if (i % FADE_CHECK == 0 && has_faded(sweep, ratio))
-            break;
+INLINE void sweep_from_anchor(const CountSeries *series, int direction, Sweep *sweep) {
+    int64_t i = (int64_t)series->anchor, left = direction > 0 ? (int64_t)series->count - 1 - i : i;
+    for (; left >= 2 * (int64_t)STEPS_AT_ONCE; left -= 2 * (int64_t)STEPS_AT_ONCE) {
+        take_steps(series, i, direction, STEPS_AT_ONCE, sweep);
+        i += (int64_t)direction * STEPS_AT_ONCE;
+        vreal earlier = sweep->term;
+        take_steps(series, i, direction, STEPS_AT_ONCE, sweep);
+        i += (int64_t)direction * STEPS_AT_ONCE;
+        if (has_faded(sweep, earlier))
+            return;
     }
-}
-
-static inline void sweep_up(const CountSeries *series, Sweep *sweep) {
-    double d = series->first + (double)series->anchor;
-    for (size_t i = series->anchor; i + 1 < series->count; i++) {
-        double shift = series->step * d;
-        vreal ratio = (sweep->top - shift) * series->factor[i] / (sweep->bottom + shift);
-        sweep->mass *= ratio;
-        d += 1;
-        add_term(series, i + 1, d, sweep);
-        if (i % FADE_CHECK == 0 && has_faded(sweep, ratio))
-            break;
-    }
+    for (; left > 0; left--, i += direction)
+        take_steps(series, i, direction, 1, sweep);
 }
 
 static void sum_series(const CountSeries *series, SeriesSums *sums) {
     for (size_t lane = 0; lane < LANES; lane += WIDTH) {
         vreal start = vload(series->at_anchor.at + lane);
         Sweep sweep = {vload(series->top.at + lane), vload(series->bottom.at + lane), start};
-        add_term(series, series->anchor, series->first + (double)series->anchor, &sweep);
-        sweep_down(series, &sweep);
+        add_term(series, (int64_t)series->anchor, start, &sweep);
+        sweep_from_anchor(series, -1, &sweep);
         sweep.mass = start;
-        sweep_up(series, &sweep);
+        sweep_from_anchor(series, 1, &sweep);
         vstore(sums->accepted.at + lane, sweep.accepted);
         vstore(sums->going_on.at + lane, sweep.going_on);
         vstore(sums->found.at + lane, sweep.found);

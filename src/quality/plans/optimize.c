@@ -5,6 +5,7 @@
 
 #define LARGEST_COSTED_LOT 1e7
 #define LARGEST_SEQUENTIAL_LOT 1e6
+#define LARGEST_WIDE_LOT 5e4
 
 /* In the units of costing_work: a second or two for each kind of search. */
 #define SEARCH_BUDGET 1.5e9
@@ -36,12 +37,15 @@ static bool try_moves(Costing *costing, Schedule *schedule, size_t step, double 
     return true;
 }
 
-/* A pattern search, from equal stages about a single plan of `size` items. */
-static bool descend(Costing *costing, size_t count, double size, double budget) {
+/* A pattern search, from equal stages about a single plan of `size` items. Plans whose last stage
+ * takes all the rest of the lot lie far from the others, so they need a start of their own. */
+static bool descend(Costing *costing, size_t count, double size, bool takes_rest, double budget) {
     Schedule schedule = {count};
     double last = fmin(fmax(size * (1 + log((double)count)), (double)count), (double)costing->lot);
     for (size_t i = 0; i < count; i++)
         schedule.ends[i] = (size_t)(last * (double)(i + 1) / (double)count);
+    if (takes_rest)
+        schedule.ends[count - 1] = costing->lot;
     if (!cost_schedule(costing, &schedule, 0, NULL))
         return false;
     for (size_t step = (size_t)(last / (double)count / 2) + 1; step > 0;) {
@@ -53,15 +57,18 @@ static bool descend(Costing *costing, size_t count, double size, double budget) 
     return true;
 }
 
-/* Where sampling costs less than rejecting, the band of undecided counts is as wide as the sample.
- * No second end from `low` to `high` costs less than the information of the last at the price of
+/* Then no high count ever rejects early, and the band of undecided counts is as wide as the sample. */
+static bool sampling_beats_rejecting(const wald_lot_costs *costs, size_t lot) {
+    return costs->sample < costs->screen + costs->reject / (double)lot;
+}
+
+/* No second end from `low` to `high` costs less than the information of the last at the price of
  * the first. Clears *exhaustive if the budget runs out. */
 static bool search_second_ends(Costing *costing, size_t low, size_t high, double budget,
                                bool *exhaustive) {
     if (low > high)
         return true;
-    bool is_wide = costing->costs.sample <
-                   costing->costs.screen + costing->costs.reject / (double)costing->lot;
+    bool is_wide = sampling_beats_rejecting(&costing->costs, costing->lot);
     if (costing_work(costing) + (is_wide ? pow((double)high, 2) : 4 * pow((double)high, 1.5)) >
         budget) {
         *exhaustive = false;
@@ -93,7 +100,7 @@ static double best_single_size(const Costing *costing) {
     size_t best = 1;
     for (size_t n = 2; n < costing->singles.count; n++)
         best = costing->singles.items[n].cost < costing->singles.items[best].cost ? n : best;
-    return fmax((double)best, (double)costing->singles.count / 8);
+    return fmax((double)best, sqrt((double)costing->singles.count));
 }
 
 static bool search_stages(Costing *costing, size_t stages, bool *exhaustive) {
@@ -107,7 +114,9 @@ static bool search_stages(Costing *costing, size_t stages, bool *exhaustive) {
             continue;
         }
         *exhaustive &= count == 2;
-        if (!descend(costing, count, size, costing_work(costing) + share))
+        bool is_wide = sampling_beats_rejecting(&costing->costs, costing->lot);
+        if (!descend(costing, count, size, false, costing_work(costing) + share / 2) ||
+            (is_wide && !descend(costing, count, size, true, costing_work(costing) + share / 2)))
             return false;
         double budget = costing_work(costing) + share;
         for (size_t low = 2; count == 2 && low <= costing->lot; low *= 2)
@@ -168,6 +177,10 @@ static bool check_optimize_request(Job *job, const wald_optimize_request *reques
         return fail(job, WALD_TOO_LARGE,
                     "a plan of least cost is limited to a lot of 10,000,000, or 1,000,000 if it is "
                     "sequential; split the lot");
+    if (request->stages > 1 && (double)request->lot > LARGEST_WIDE_LOT && sampling_beats_rejecting(costs, request->lot))
+        return fail(job, WALD_TOO_LARGE,
+                    "sampling the whole lot costs less than rejecting it, and then a plan of several stages is "
+                    "limited to a lot of 50,000; use one stage, or split the lot");
     if (request->stages > MOST_STAGES)
         return fail(job, WALD_TOO_LARGE, "a plan is limited to %d stages; use --stages sequential",
                     MOST_STAGES);
