@@ -147,7 +147,6 @@ def test_refusals(null, alternative, beta, cause):
         ("x\n0\nyes\n", "yes"),
         ("x\n", "rows"),
         ("x\n\n1\n", "empty"),
-        
     ],
 )
 def test_bad_data_are_refused(data, cause):

@@ -298,9 +298,7 @@ def test_a_bad_cell_is_named(data, cause):
     assert cause in refusal("sprt", *words, stdin=data)
 
 
-@pytest.mark.parametrize(
-    ("data", "cause"), [("x\n0\n\n1\n", "row 3"), ("x\n", "no rows")]
-)
+@pytest.mark.parametrize(("data", "cause"), [("x\n0\n\n1\n", "row 3"), ("x\n", "no rows")])
 def test_no_observation_is_lost(data, cause, tmp_path):
     words = ["sprt", *hypotheses("bernoulli", 0.05, 0.15), *RATES, "--data"]
     (tmp_path / "data.csv").write_text(data)

@@ -93,12 +93,14 @@ INLINE void add_term(const CountSeries *series, int64_t i, vreal mass, Sweep *sw
 /* Takes `count` steps from index i, up or down, with one division for them all. */
 enum { STEPS_AT_ONCE = 4 };
 
-INLINE void take_steps(const CountSeries *series, int64_t i, int direction, int count, Sweep *sweep) {
+INLINE void take_steps(const CountSeries *series, int64_t i, int direction, int count,
+                       Sweep *sweep) {
     vreal numerators[STEPS_AT_ONCE], denominators[STEPS_AT_ONCE];
     double shift = series->step * (series->first + (double)(i - (direction < 0)));
 #pragma GCC unroll 4
     for (int k = 0; k < count; k++) {
-        vreal top = (sweep->top - shift) * series->factor[i + (int64_t)direction * k - (direction < 0)];
+        vreal top =
+            (sweep->top - shift) * series->factor[i + (int64_t)direction * k - (direction < 0)];
         vreal bottom = sweep->bottom + shift;
         numerators[k] = direction > 0 ? top : bottom;
         denominators[k] = direction > 0 ? bottom : top;

@@ -57,7 +57,8 @@ static bool descend(Costing *costing, size_t count, double size, bool takes_rest
     return true;
 }
 
-/* Then no high count ever rejects early, and the band of undecided counts is as wide as the sample. */
+/* Then no high count ever rejects early, and the band of undecided counts is as wide as the sample.
+ */
 static bool sampling_beats_rejecting(const wald_lot_costs *costs, size_t lot) {
     return costs->sample < costs->screen + costs->reject / (double)lot;
 }
@@ -177,9 +178,11 @@ static bool check_optimize_request(Job *job, const wald_optimize_request *reques
         return fail(job, WALD_TOO_LARGE,
                     "a plan of least cost is limited to a lot of 10,000,000, or 1,000,000 if it is "
                     "sequential; split the lot");
-    if (request->stages > 1 && (double)request->lot > LARGEST_WIDE_LOT && sampling_beats_rejecting(costs, request->lot))
+    if (request->stages > 1 && (double)request->lot > LARGEST_WIDE_LOT &&
+        sampling_beats_rejecting(costs, request->lot))
         return fail(job, WALD_TOO_LARGE,
-                    "sampling the whole lot costs less than rejecting it, and then a plan of several stages is "
+                    "sampling the whole lot costs less than rejecting it, and then a plan of "
+                    "several stages is "
                     "limited to a lot of 50,000; use one stage, or split the lot");
     if (request->stages > MOST_STAGES)
         return fail(job, WALD_TOO_LARGE, "a plan is limited to %d stages; use --stages sequential",
