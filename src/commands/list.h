@@ -5,6 +5,7 @@ TOPIC("Decisions")
 OPERATION(solve)
 OPERATION(table)
 OPERATION(sensitivity)
+OPERATION(voi)
 
 TOPIC("Beliefs")
 OPERATION(query)

@@ -12,8 +12,9 @@ typedef struct Lanes {
 } Lanes;
 
 typedef enum CurveKind {
-    CURVE_LINE,  /* (x - a) * b */
-    CURVE_LEVEL, /* 1 where x is a, and 0 elsewhere. */
+    CURVE_LINE,      /* (x - a) * b */
+    CURVE_HELD_LINE, /* The same, of x held within the basis's bounds. */
+    CURVE_LEVEL,     /* 1 where x is a, and 0 elsewhere. */
     /* A natural cubic spline of direction * x: 0 up to a, and straight from c on. Its second
      * derivative is a hat on a < b < c. */
     CURVE_RAMP
@@ -32,6 +33,7 @@ typedef struct Basis {
     const double *weights; /* Rows of count + 1. */
     double labels_to;      /* Values up to this are labels, for which lines and ramps */
     double typical;        /* see this value. */
+    double low, high;      /* Ramps see x held within these. */
 } Basis;
 
 enum { PRODUCT_TILE = 4 };

@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "table/cell.h"
 
-enum { ROWS_SHOWING_MARK = 200, CELLS_A_STEP = 1 << 15, LONGEST_SHOWN = 40 };
+enum { ROWS_SHOWING_MARK = 200, CELLS_A_STEP = 1 << 15, STRIP = 16, LONGEST_SHOWN = 40 };
 
-static Spelling read_at(const Sheet *sheet, size_t row, size_t column, DecimalMark mark,
-                        double *value) {
+static inline Spelling read_at(const Sheet *sheet, size_t row, size_t column, DecimalMark mark,
+                               double *value) {
     if (!sheet->given)
         return cell_read(sheet_field_text(sheet, row, sheet->fields[column]), mark, value);
     if (!sheet->given[column].numbers)
@@ -107,19 +107,26 @@ typedef struct Conversion {
     atomic_uint *spellings;
 } Conversion;
 
+/* A few rows at a time, so that their text stays in the cache from one column to the next. */
+static void convert_strip(const Conversion *work, size_t first, size_t end) {
+    for (size_t i = 0; i < work->count; i++) {
+        unsigned seen = 0;
+        for (size_t row = first; row < end; row++)
+            seen |=
+                read_at(work->sheet, row, work->columns[i], DECIMAL_POINT, &work->numbers[i][row]);
+        if (seen & ~atomic_load(&work->spellings[i]))
+            atomic_fetch_or(&work->spellings[i], seen);
+    }
+}
+
 static bool convert_rows(Job *worker, void *context, size_t step) {
     (void)worker;
     const Conversion *work = context;
     size_t first = step * work->rows_a_step, end = first + work->rows_a_step;
     if (end > work->sheet->row_count)
         end = work->sheet->row_count;
-    for (size_t i = 0; i < work->count; i++) {
-        unsigned seen = 0;
-        for (size_t row = first; row < end; row++)
-            seen |=
-                read_at(work->sheet, row, work->columns[i], DECIMAL_POINT, &work->numbers[i][row]);
-        atomic_fetch_or(&work->spellings[i], seen);
-    }
+    for (; first < end; first += STRIP)
+        convert_strip(work, first, end - first < STRIP ? end : first + STRIP);
     return true;
 }
 

@@ -101,6 +101,24 @@ Test(regression, copes_with_skewed_constant_and_repeated_inputs) {
     assert_within(sqrt(squares / ROWS), 0, 0.03);
 }
 
+Test(regression, wild_inputs_do_not_hide_the_curve) {
+    enum { ROWS = 50000 };
+    for (int linear = 0; linear < 2; linear++) {
+        double **columns = draw(1, ROWS, wave, 0, 6), squares = 0;
+        uint64_t state = 7;
+        for (size_t row = 0; row < ROWS; row++) {
+            double x = columns[0][row] = tan(M_PI * (test_uniform(&state) - 0.5));
+            columns[1][row] = atan(x) + linear * x;
+            columns[2][row] = columns[1][row] + 0.3 * normal(&state);
+        }
+        regression_predict(fit(test_job(), columns, 1, ROWS), (const double *const *)columns, ROWS,
+                           columns + 2);
+        for (size_t row = 0; row < ROWS; row++)
+            squares += pow(columns[2][row] - columns[1][row], 2);
+        assert_within(sqrt(squares / ROWS), 0, 0.03);
+    }
+}
+
 Test(regression, threads_and_instruction_sets_give_the_same_bits) {
     enum { ROWS = 30000 };
     double **columns = draw(2, ROWS, ridge, 0.1, 5), usual[100], plain[100];

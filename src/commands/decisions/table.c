@@ -74,18 +74,18 @@ static void state_strategy(const Note *note) {
     }
     bool has_usual = *signals_for(note, usual);
     if (others == 1 && has_usual) {
-        headline(doc, " Then %s unless it says %s, in which case %s.", act(note, usual),
+        headline(doc, "Then %s unless it says %s, in which case %s.", act(note, usual),
                  signals_for(note, other), act(note, other));
         return;
     }
-    const char *lead = " Then";
-    for (size_t option = 0; option < count; option++) {
-        if (option == usual || !*signals_for(note, option))
-            continue;
-        headline(doc, "%s %s if it says %s", lead, act(note, option), signals_for(note, option));
-        lead = ";";
-    }
-    headline(doc, "%s.", has_usual ? phrase(doc, "; otherwise %s", act(note, usual)) : "");
+    Text rules = {0};
+    for (size_t option = 0; option < count; option++)
+        if (option != usual && *signals_for(note, option))
+            text_print(doc->job, &rules, "%s%s if it says %s", rules.count ? "; " : "",
+                       act(note, option), signals_for(note, option));
+    if (has_usual)
+        text_print(doc->job, &rules, "; otherwise %s", act(note, usual));
+    headline(doc, "Then %s.", text_string(&rules));
 }
 
 static double net_gain(const Note *note) {
@@ -107,10 +107,10 @@ static void recommend(const Note *note) {
         return;
     }
     if (has_test && analysis->evsi == 0)
-        headline(doc, "Skip the %s: nothing that it could say would change the choice. ",
+        headline(doc, "Skip the %s: nothing that it could say would change the choice.",
                  note->test);
     else if (has_test)
-        headline(doc, "Skip the %s: it is worth %s%s costs %s. ", note->test, worth,
+        headline(doc, "Skip the %s: it is worth %s%s costs %s.", note->test, worth,
                  net_gain(note) == 0 ? " and" : " but", cost);
     headline(doc, "%s: its expected %s is %s.", capitalized(doc, act(note, analysis->best)),
              payoff_word(note), show_number(doc, analysis->value));

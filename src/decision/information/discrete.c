@@ -1,11 +1,12 @@
 #include "decision/information/discrete.h"
 
+#include "exact/closed_form.h"
 #include "exact/diagram.h"
 #include "model/build.h"
 
 static const double ROUNDING = 1e-13;
 
-double gain_between(const Model *model, double value, double informed) {
+static double gain_between(const Model *model, double value, double informed) {
     double gain = model->minimizing ? value - informed : informed - value;
     return gain > ROUNDING * fabs(value) ? gain : 0;
 }
@@ -13,6 +14,7 @@ double gain_between(const Model *model, double value, double informed) {
 bool gain_exactly(Job *job, const Model *model, double value, const Indices *known, double *gain) {
     Job scratch = job_fork(job);
     const Model *informed = model_inform(&scratch, model, known->items, known->count);
+    informed = informed ? conjugate_predictives(&scratch, informed) : NULL;
     double informed_value = value;
     bool solved = informed && diagram_value(&scratch, informed, &informed_value);
     *gain = gain_between(model, value, informed_value);

@@ -4,9 +4,6 @@
 
 #include "model/model.h"
 
-/* By how much `informed` is the better value; 0 if it is not, or only by rounding. */
-double gain_between(const Model *model, double value, double informed);
-
 /* For a discrete model whose best strategy is worth `value`. Fails as diagram_value does. */
 bool gain_exactly(Job *job, const Model *model, double value, const Indices *known, double *gain);
 

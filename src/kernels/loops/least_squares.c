@@ -7,13 +7,17 @@ static inline vreal number_at(const Basis *basis, const double *x) {
     return vselect(value <= basis->labels_to, vsplat(basis->typical), value);
 }
 
+static inline vreal held_at(const Basis *basis, const double *x) {
+    return vmin(vmax(number_at(basis, x), vsplat(basis->low)), vsplat(basis->high));
+}
+
 /* In units of the hat's width, so that no power of a large input overflows. */
 static void ramp(const Basis *basis, Curve curve, const double *x, size_t rows, double *out) {
     double scale = 1 / (curve.c - curve.a), left = (curve.b - curve.a) * scale,
            right = (curve.c - curve.b) * scale;
     double rise = 1 / (3 * left), fall = 1 / (3 * right);
     for (size_t i = 0; i < rows; i += WIDTH) {
-        vreal at = (number_at(basis, x + i) * curve.direction - curve.a) * scale;
+        vreal at = (held_at(basis, x + i) * curve.direction - curve.a) * scale;
         vreal t = vmin(vmax(at, vsplat(0)), vsplat(left));
         vreal s = vmin(vmax(at - left, vsplat(0)), vsplat(right));
         vstore(out + i,
@@ -26,6 +30,9 @@ static void curves(const Basis *basis, size_t count, const double *x, size_t row
         Curve curve = basis->curves[j];
         if (curve.kind == CURVE_RAMP)
             ramp(basis, curve, x, rows, out);
+        else if (curve.kind == CURVE_HELD_LINE)
+            for (size_t i = 0; i < rows; i += WIDTH)
+                vstore(out + i, (held_at(basis, x + i) - curve.a) * curve.b);
         else if (curve.kind == CURVE_LINE)
             for (size_t i = 0; i < rows; i += WIDTH)
                 vstore(out + i, (number_at(basis, x + i) - curve.a) * curve.b);

@@ -13,14 +13,17 @@ enum {
     FEW_VALUES = 32,
     SAMPLE_SIZE = 2048,
     MOST_POINTS = SAMPLE_SIZE + MOST_LABELS,
-    ROWS_PAST_KNOTS = 4
+    ROWS_PAST_KNOTS = 4,
+    WILD_RANGE = 40 /* In interquartile ranges. */
+
 };
 
 /* Values that stand for an input's distribution: its labels, and then its numbers, rising. */
 typedef struct Sample {
     double values[MOST_POINTS], weights[MOST_POINTS];
     size_t count, labels;
-    bool is_complete; /* It holds every distinct value. */
+    double least, greatest; /* Of all the numbers. */
+    bool is_complete;       /* It holds every distinct value. */
 } Sample;
 
 static int compare(const void *a, const void *b) {
@@ -64,9 +67,15 @@ static void sample_numbers(const double *values, size_t rows, size_t numbers, Sa
 
 static bool take_sample(Job *job, const double *values, size_t rows, Sample *sample) {
     size_t numbers = 0;
+    sample->least = INFINITY;
+    sample->greatest = -INFINITY;
     for (size_t row = 0; row < rows; row++) {
         bool is_number = values[row] > LABEL_ORIGIN;
         numbers += is_number;
+        if (is_number && values[row] < sample->least)
+            sample->least = values[row];
+        if (values[row] > sample->greatest)
+            sample->greatest = values[row];
         if (is_number && sample->count - sample->labels > FEW_VALUES)
             continue;
         tally(sample, values[row]);
@@ -93,14 +102,28 @@ static size_t add_ramps(const double *sorted, size_t size, size_t most, Curve *c
                 double z = reach * ((double)(2 * hat + i) / (double)hats - 1);
                 knots[i] = sorted[(size_t)(normal_tail(z, LOWER_TAIL, false) * (double)size)];
             }
-            if (knots[0] == knots[1] || knots[1] == knots[2])
-                continue;
-            curves[count++] = 2 * hat + 1 < hats
-                                  ? (Curve){CURVE_RAMP, -knots[2], -knots[1], -knots[0], -1}
-                                  : (Curve){CURVE_RAMP, knots[0], knots[1], knots[2], 1};
+            if (knots[0] == knots[1] || knots[1] == knots[2]) /* A value that many rows share. */
+                curves[count++] = (Curve){CURVE_LEVEL, knots[1]};
+            else
+                curves[count++] = 2 * hat + 1 < hats
+                                      ? (Curve){CURVE_RAMP, -knots[2], -knots[1], -knots[0], -1}
+                                      : (Curve){CURVE_RAMP, knots[0], knots[1], knots[2], 1};
         }
     }
     return count;
+}
+
+/* A few wild values would decide the weight of every curve that follows them. So with heavy tails
+ * only the line does, and the rest are held at the outer knots. */
+static bool hold_tails(const Sample *sample, Basis *basis) {
+    const double *sorted = sample->values + sample->labels;
+    size_t size = sample->count - sample->labels;
+    if (sample->is_complete || size <= FEW_VALUES ||
+        sample->greatest - sample->least <= WILD_RANGE * (sorted[3 * size / 4] - sorted[size / 4]))
+        return false;
+    basis->low = sorted[ROWS_PAST_KNOTS - 1];
+    basis->high = sorted[size - ROWS_PAST_KNOTS];
+    return true;
 }
 
 static size_t choose_curves(const Sample *sample, size_t most, Basis *basis, Curve *curves) {
@@ -109,6 +132,8 @@ static size_t choose_curves(const Sample *sample, size_t most, Basis *basis, Cur
     basis->typical = size > 0 ? numbers[size / 2] : 0;
     if (size > 1 && numbers[0] < numbers[size - 1])
         curves[count++] = (Curve){CURVE_LINE, basis->typical, 1 / (numbers[size - 1] - numbers[0])};
+    if (count > 0 && hold_tails(sample, basis))
+        curves[count++] = (Curve){CURVE_HELD_LINE, curves[0].a, curves[0].b};
     for (size_t i = 0; i < (sample->is_complete ? sample->count : sample->labels); i++)
         curves[count++] = (Curve){CURVE_LEVEL, sample->values[i]};
     if (!sample->is_complete && size > FEW_VALUES)
@@ -135,6 +160,10 @@ static double *factor_curves(Job *job, const Sample *sample, const Basis *basis)
     for (size_t i = 0; i < size; i++)
         for (size_t j = 0; j <= i; j++)
             factor[i * size + j] = lanes_total(&sums[i * end + j]);
+    /* Held curves are taken as uncorrelated with the line, so that none of it is mixed into them.
+     */
+    for (size_t i = 2; isfinite(basis->high) && i < size; i++)
+        factor[i * size + 1] = factor[i * size] * factor[size];
     factor_products(factor, size);
     return factor;
 }
@@ -172,7 +201,9 @@ bool input_describe(Job *job, const double *values, size_t rows, size_t most, In
     Curve *curves = NEW(job, Curve, 1 + sample->labels + FEW_VALUES + most);
     if (!curves)
         return job_end(&scratch, false);
-    *input = (Input){{.curves = curves, .labels_to = LABEL_ORIGIN}, sample->is_complete};
+    *input =
+        (Input){{.curves = curves, .labels_to = LABEL_ORIGIN, .low = -INFINITY, .high = INFINITY},
+                sample->is_complete};
     input->basis.count = choose_curves(sample, most, &input->basis, curves);
     const double *factor = factor_curves(&scratch, sample, &input->basis);
     return job_end(&scratch, factor && orthonormalize(job, factor, curves, &input->basis));

@@ -57,6 +57,12 @@ static void add_first_terms(Fit *fit, bool saturated) {
             for (size_t f = 0; f < count && (saturated || f == 0); f++)
                 add_term(fit, term_of(regression, parent, i, f));
     }
+    /* A held line differs from the line in too few rows to show that it is needed. */
+    for (size_t i = 0; i < regression->input_count; i++) {
+        const Basis *basis = &regression->inputs[i].basis;
+        if (basis->count > 1 && basis->curves[1].kind == CURVE_HELD_LINE)
+            add_term(fit, term_of(regression, 0, i, 1));
+    }
 }
 
 static bool holds_input(const Regression *regression, size_t term, size_t input) {

@@ -1,0 +1,100 @@
+#include "decision/information/gains.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STRIP = 256 };
+
+static const double MOST_DRAWS = 1e11;
+
+/* By masks, as a branch here would be mispredicted half the time. */
+static inline double pick(bool condition, double chosen, double otherwise) {
+    uint64_t mask = -(uint64_t)condition, a, b;
+    memcpy(&a, &chosen, sizeof a);
+    memcpy(&b, &otherwise, sizeof b);
+    a = (a & mask) | (b & ~mask);
+    memcpy(&chosen, &a, sizeof a);
+    return chosen;
+}
+
+void gains_of_rule(size_t rivals, const double *const *predicted, const double *const *actual,
+                   size_t count, double *gains) {
+    memset(gains, 0, count * sizeof *gains);
+    for (size_t first = 0; first < count; first += STRIP) {
+        double lead[STRIP] = {0};
+        size_t length = count - first < STRIP ? count - first : STRIP;
+        for (size_t rival = 0; rival < rivals; rival++) {
+            const double *guess = predicted[rival] + first, *truth = actual[rival] + first;
+            for (size_t i = 0; i < length; i++) {
+                gains[first + i] = pick(guess[i] > lead[i], truth[i], gains[first + i]);
+                lead[i] = pick(guess[i] > lead[i], guess[i], lead[i]);
+            }
+        }
+    }
+}
+
+static void merge(GainSums *into, const GainSums *from) {
+    into->count += from->count;
+    into->gain += from->gain;
+    into->gain_squared += from->gain_squared;
+    into->weight += from->weight;
+    into->weight_squared += from->weight_squared;
+    into->product += from->product;
+}
+
+void gain_sums_add(GainSums *sums, const double *gains, const double *weights, size_t count) {
+    GainSums added = {(double)count};
+    for (size_t i = 0; i < count; i++) {
+        added.gain += gains[i];
+        added.gain_squared += gains[i] * gains[i];
+    }
+    for (size_t i = 0; weights && i < count; i++) {
+        added.weight += weights[i];
+        added.weight_squared += weights[i] * weights[i];
+        added.product += gains[i] * weights[i];
+    }
+    if (!weights) {
+        added.weight = added.weight_squared = added.count;
+        added.product = added.gain;
+    }
+    merge(sums, &added);
+}
+
+/* A ratio of sums, with its error by the delta method. */
+wald_estimate gain_estimate(const GainSums *sums, double risk_tolerance) {
+    double ratio = sums->gain / sums->weight;
+    double squares =
+        sums->gain_squared - ratio * (2 * sums->product - ratio * sums->weight_squared);
+    double se = sqrt(fmax(squares, 0) * sums->count / (sums->count - 1)) / sums->weight;
+    if (risk_tolerance == 0)
+        return (wald_estimate){ratio, se};
+    return (wald_estimate){-risk_tolerance * log1p(-ratio / risk_tolerance),
+                           se / (1 - ratio / risk_tolerance)};
+}
+
+void count_wins(size_t rivals, size_t best, const double *const *advantages, size_t count,
+                double *wins) {
+    for (size_t i = 0; i < count; i++) {
+        size_t winner = 0;
+        double lead = -INFINITY;
+        for (size_t option = 0; option <= rivals; option++) {
+            double advantage = option == best ? 0 : advantages[option - (option > best)][i];
+            winner = advantage > lead ? option : winner;
+            lead = advantage > lead ? advantage : lead;
+        }
+        wins[winner]++;
+    }
+}
+
+uint64_t draws_for_precision(Job *job, uint64_t count, double se) {
+    double precision = job->settings.precision;
+    if (job_failed(job) || precision == 0 || se <= precision)
+        return 0;
+    double needed = 1.1 * (double)count * pow(se / precision, 2);
+    if (needed <= MOST_DRAWS)
+        return (uint64_t)needed + 1;
+    job_record(job, WALD_TOO_LARGE,
+               "a standard error of %g would take about %.1g draws; ask for less --precision",
+               precision, needed);
+    return 0;
+}

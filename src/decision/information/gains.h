@@ -1,0 +1,43 @@
+/* The gain from choosing draw by draw, and its standard error.
+ *
+ * An option's advantage in a draw is its value less that of the option that is best now. A rule
+ * picks the option whose predicted advantage is greatest, and gains that option's true advantage.
+ * Valued on draws that it was not fitted to, a rule cannot gain by luck; and an error in the
+ * prediction costs only where it changes the choice, which is where little is at stake. */
+#ifndef WALD_DECISION_INFORMATION_GAINS_H
+#define WALD_DECISION_INFORMATION_GAINS_H
+
+#include "base/job.h"
+
+/* Sets gains[0 to count - 1]. With `predicted` the same as `actual`, this is perfect information.
+ */
+void gains_of_rule(size_t rivals, const double *const *predicted, const double *const *actual,
+                   size_t count, double *gains);
+
+/* Sums over draws. The weight is 1 or, under a risk tolerance, exp(-value / tolerance) for the
+ * option that is best now, on any scale that the advantages share. */
+typedef struct GainSums {
+    double count, gain, gain_squared, weight, weight_squared, product;
+} GainSums;
+
+/* `weights` may be NULL. */
+void gain_sums_add(GainSums *sums, const double *gains, const double *weights, size_t count);
+
+/* The mean gain, or that in certain equivalent. It may be below 0. */
+wald_estimate gain_estimate(const GainSums *sums, double risk_tolerance);
+
+/* Of a gain that is 1 in `hits` of the draws, and otherwise 0. */
+static inline GainSums gain_sums_of_hits(double hits, double count) {
+    return (GainSums){count, hits, hits, count, count, hits};
+}
+
+/* Adds 1 to `wins` for the option that leads in each draw; of those that tie, the first. The rivals
+ * are the options in order, without `best`. */
+void count_wins(size_t rivals, size_t best, const double *const *advantages, size_t count,
+                double *wins);
+
+/* The draws that would meet --precision, after `count` gave this error. 0 if it is met, or on
+ * failure. */
+uint64_t draws_for_precision(Job *job, uint64_t count, double se);
+
+#endif

@@ -1,0 +1,185 @@
+#include "decision/information/inner.h"
+
+#include <string.h>
+
+enum { INNER_DRAWS = 32, GRID_STEPS = 16, HALVINGS = 14 };
+
+static const uint64_t INNER_STREAM =
+    0x9E3779B97F4A7C15; /* Keeps inner draws apart from outer ones. */
+
+typedef struct Room {
+    Machine *machine;
+    const double **inputs; /* The known quantities, and then the decisions. */
+    double *blocks;        /* Three for each decision. */
+} Room;
+
+struct Inner {
+    const Model *model;
+    uint64_t seed;
+    size_t known_count, output_count;
+    Indices decisions;
+    Room *rooms; /* For each thread. */
+};
+
+World *world_with_plan(Compiler *compiler, World *world, const Plans *plans, size_t plan) {
+    for (size_t i = 0; i < plans->decisions.count; i++)
+        world_bind(world, plans->decisions.items[i],
+                   node_number(compiler, plans->choices[plan * plans->decisions.count + i]));
+    return world;
+}
+
+static World *world_knowing(Compiler *compiler, const Indices *known) {
+    World *world = world_new(compiler);
+    for (size_t i = 0; i < known->count; i++)
+        world_bind(world, known->items[i], node_input(compiler, i));
+    return world;
+}
+
+static Inner *inner_new(Job *job, Inner draft, const Compiler *compiler, const Node *outputs) {
+    const Program *program = program_new(job, compiler, outputs, draft.output_count);
+    draft.seed = job->settings.seed ^ INNER_STREAM;
+    draft.rooms = NEW(job, Room, job->settings.threads);
+    for (size_t i = 0; !job_failed(job) && i < job->settings.threads; i++)
+        draft.rooms[i] = (Room){machine_new(job, program),
+                                NEW(job, const double *, draft.known_count + draft.decisions.count),
+                                NEW(job, double, 3 * draft.decisions.count * BLOCK)};
+    return job_failed(job) ? NULL : COPY(job, Inner, &draft, 1);
+}
+
+Inner *inner_for_means(Job *job, const Model *model, const Indices *known, const Plans *plans,
+                       size_t best) {
+    Compiler *compiler = compiler_new(job, model);
+    Node *advantages = NEW(job, Node, plans->count);
+    if (!compiler || !advantages)
+        return NULL;
+    Node now = world_quantity(
+        world_with_plan(compiler, world_knowing(compiler, known), plans, best), model->objective);
+    for (size_t plan = 0, rival = 0; plan < plans->count; plan++) {
+        if (plan == best)
+            continue;
+        World *world = world_with_plan(compiler, world_knowing(compiler, known), plans, plan);
+        advantages[rival++] =
+            node_binary(compiler, OP_SUBTRACT, world_quantity(world, model->objective), now);
+    }
+    return inner_new(job,
+                     (Inner){model, .known_count = known->count, .output_count = plans->count - 1},
+                     compiler, advantages);
+}
+
+/* The means only feed a regression, so they may be rough. Draws that ignore how the rest depends on
+ * the known quantities can even be invalid, and then count as 0. */
+void inner_means(const Inner *inner, size_t worker, const double *const *known, uint64_t first,
+                 size_t count, double *const *means) {
+    Machine *machine = inner->rooms[worker].machine;
+    for (size_t rival = 0; rival < inner->output_count; rival++)
+        memset(means[rival], 0, count * sizeof(double));
+    for (uint64_t draw = 0; draw < INNER_DRAWS; draw++) {
+        machine_run(machine,
+                    (Run){whole_lanes(count), inner->seed, first * INNER_DRAWS + draw, known});
+        for (size_t rival = 0; rival < inner->output_count; rival++) {
+            const double *advantage = machine_output(machine, rival);
+            for (size_t i = 0; i < count; i++)
+                means[rival][i] += isfinite(advantage[i]) ? advantage[i] / INNER_DRAWS : 0;
+        }
+    }
+}
+
+Inner *inner_for_search(Job *job, const Model *model, const Indices *known,
+                        const Indices *decisions) {
+    Compiler *compiler = compiler_new(job, model);
+    if (!compiler)
+        return NULL;
+    World *world = world_knowing(compiler, known);
+    for (size_t i = 0; i < decisions->count; i++)
+        world_bind(world, decisions->items[i], node_input(compiler, known->count + i));
+    Node value = world_quantity(world, model->objective);
+    if (model->minimizing)
+        value = node_unary(compiler, OP_NEGATE, value);
+    return inner_new(job, (Inner){model, 0, known->count, 1, *decisions}, compiler, &value);
+}
+
+double search_effort(const Model *model, const Indices *decisions) {
+    double runs = 1;
+    for (size_t i = 0; i < decisions->count; i++) {
+        size_t states = model_quantity(model, decisions->items[i])->state_count;
+        runs *= (double)(states ? states : GRID_STEPS + 1 + 2 * HALVINGS);
+    }
+    return runs;
+}
+
+/* One decision's part in a search. */
+typedef struct Level {
+    const Inner *inner;
+    const Room *room;
+    size_t index, count;
+    double *tried, *best, *value;
+} Level;
+
+static const double *search(const Inner *inner, const Room *room, size_t index, size_t count);
+
+static void try_choices(const Level *level) {
+    const double *value = search(level->inner, level->room, level->index + 1, level->count);
+    for (size_t i = 0; i < level->count; i++) {
+        bool better = value[i] > level->value[i];
+        level->best[i] = better ? level->tried[i] : level->best[i];
+        level->value[i] = better ? value[i] : level->value[i];
+    }
+}
+
+static void refine(const Level *level, double low, double high) {
+    double step = (high - low) / GRID_STEPS;
+    for (size_t trial = 0; trial < 2 * (size_t)HALVINGS; trial++) {
+        step = trial % 2 ? -step : fabs(step) / 2;
+        for (size_t i = 0; i < level->count; i++) {
+            double choice = level->best[i] + step;
+            level->tried[i] = choice < low ? low : choice > high ? high : choice;
+        }
+        try_choices(level);
+    }
+}
+
+/* The best value from this decision on. Its input is left at its best choice. */
+static const double *search(const Inner *inner, const Room *room, size_t index, size_t count) {
+    if (index == inner->decisions.count) {
+        machine_run(room->machine, (Run){count, inner->seed, 0, room->inputs});
+        return machine_output(room->machine, 0);
+    }
+    double *blocks = room->blocks + 3 * index * BLOCK;
+    Level level = {inner, room, index, count, blocks, blocks + BLOCK, blocks + 2 * (size_t)BLOCK};
+    const Quantity *decision = model_quantity(inner->model, inner->decisions.items[index]);
+    double low = decision->decision.low, high = decision->decision.high;
+    room->inputs[inner->known_count + index] = level.tried;
+    for (size_t i = 0; i < count; i++) {
+        level.value[i] = -INFINITY;
+        level.best[i] = low;
+    }
+    for (size_t step = 0; step < (decision->state_count ? decision->state_count : GRID_STEPS + 1);
+         step++) {
+        double choice = decision->state_count
+                            ? decision->states[step]
+                            : fmin(high, low + (high - low) * (double)step / GRID_STEPS);
+        for (size_t i = 0; i < count; i++)
+            level.tried[i] = choice;
+        try_choices(&level);
+    }
+    if (!decision->state_count)
+        refine(&level, low, high);
+    room->inputs[inner->known_count + index] = level.best;
+    return level.value;
+}
+
+const double *inner_search(const Inner *inner, size_t worker, const double *const *known,
+                           size_t count) {
+    const Room *room = &inner->rooms[worker];
+    for (size_t i = 0; i < inner->known_count; i++)
+        room->inputs[i] = known[i];
+    return search(inner, room, 0, whole_lanes(count));
+}
+
+const double *const *inner_choices(const Inner *inner, size_t worker, const double *const *known,
+                                   size_t count) {
+    inner_search(inner, worker, known, count);
+    for (size_t index = 1; index < inner->decisions.count; index++)
+        search(inner, &inner->rooms[worker], index, whole_lanes(count));
+    return inner->rooms[worker].inputs + inner->known_count;
+}

@@ -1,0 +1,36 @@
+/* Runs of a model inside a block of its draws, with some quantities held at their drawn values. */
+#ifndef WALD_DECISION_INFORMATION_INNER_H
+#define WALD_DECISION_INFORMATION_INNER_H
+
+#include "decision/information/appraisal.h"
+#include "program/program.h"
+
+/* A world in which the decisions follow a plan. */
+World *world_with_plan(Compiler *compiler, World *world, const Plans *plans, size_t plan);
+
+typedef struct Inner Inner;
+
+/* Nested simulation. Given the known quantities, `inner_means` sets each rival's mean advantage
+ * over plan `best`, across a few fresh draws of all else. `first` numbers the block's first draw.
+ */
+Inner *inner_for_means(Job *job, const Model *model, const Indices *known, const Plans *plans,
+                       size_t best);
+void inner_means(const Inner *inner, size_t worker, const double *const *known, uint64_t first,
+                 size_t count, double *const *means);
+
+/* The best choices for each draw of the known quantities, where some decisions are continuous and
+ * none is guarded: a grid and then bisection, one decision inside another. `inner_search` gives the
+ * objective there, signed so that more is better. */
+Inner *inner_for_search(Job *job, const Model *model, const Indices *known,
+                        const Indices *decisions);
+const double *inner_search(const Inner *inner, size_t worker, const double *const *known,
+                           size_t count);
+
+/* The same search, giving each decision's best choice. */
+const double *const *inner_choices(const Inner *inner, size_t worker, const double *const *known,
+                                   size_t count);
+
+/* How many times one search runs the model. */
+double search_effort(const Model *model, const Indices *decisions);
+
+#endif

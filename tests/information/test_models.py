@@ -1,0 +1,262 @@
+"""`wald voi` on models, against closed forms and enumeration."""
+
+import itertools
+import math
+
+import mpmath
+import numpy as np
+import pytest
+from command import answer, output, refusal
+from pytest import approx
+
+TRIAL = "examples/trial-size.wald"
+SIMULATED = ("--method", "simulation")
+ADOPT = 'decide d in {stay, adopt}; maximize if d == "adopt" then %s else 0'
+
+
+def normal_gain(mean, sd):
+    """E max(0, X) - max(0, E X) for a normal X."""
+    z = abs(mean) / sd
+    return float(sd * (mpmath.npdf(z) - z * mpmath.ncdf(-z)))
+
+
+def trial_gain(n):
+    return normal_gain(1000, 2000**2 / math.hypot(2000, 10_000 / math.sqrt(n)))
+
+
+def voi(text, *options):
+    return answer("voi", "-e", text, *options)
+
+
+def near(entry, truth, key="value"):
+    return abs(entry[key] - truth) <= 4 * entry[key + "_se"]
+
+
+def test_a_normal_trial_is_exact():
+    options = (
+        "--about",
+        "trial_mean",
+        "--over",
+        "n=20:400:10",
+        "--cost",
+        "50000 + 2000*n",
+        "--population",
+        10000,
+    )
+    found = answer("voi", TRIAL, *options)
+    assert (found["method"], found["best_at"]) == ("exact", 190)
+    assert found["evpi"] == approx(normal_gain(1000, 2000), rel=1e-10)
+    for point in found["curve"]:
+        assert point["net"] == approx(
+            10000 * trial_gain(point["at"]) - 50000 - 2000 * point["at"], rel=1e-10
+        )
+    assert output("voi", TRIAL, *options).startswith("Learn trial_mean first, with n = 190")
+
+
+def test_a_saw_toothed_curve():
+    model = (
+        "n = 1; share ~ beta(2, 3); buyers ~ binomial(n, share);" + ADOPT % "1000 * (share - 0.5)"
+    )
+    found = voi(model, "--about", "buyers", "--over", "n=1:6:1", "--cost", "3*n")
+    assert [point["value"] for point in found["curve"]] == approx(
+        [0, 100 / 7, 100 / 7, 150 / 7, 150 / 7, 850 / 33], abs=1e-9
+    )
+    assert found["best_at"] == 4
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        "x ~ gamma(shape = 3, rate = 2); y ~ poisson(4 * x)",
+        "x ~ uniform(0, 1); y ~ negative_binomial(3, x)",
+        "x ~ beta(4, 2); w ~ binomial(9, x); observe w == 5; y ~ binomial(20, x)",
+        "x ~ normal(1, 1); y ~ normal(3 - 2 * x, 1)",
+    ],
+)
+def test_closed_forms_agree_with_regression(prior):
+    model = (
+        prior + "; decide d in {a, b, c}; minimize case d {a: 1, b: 2 * x - 0.2, c: 3.2 - 1.5 * x}"
+    )
+    exact, drawn = (
+        voi(model, "--about", "y"),
+        voi(model, "--about", "y", "--draws", 2e5, *SIMULATED),
+    )
+    assert "evpi_se" not in exact or exact["evpi_se"] == 0
+    assert near(drawn, exact["evpi"], "evpi")
+    ours = exact["information"]["y"]
+    assert (
+        abs(drawn["information"]["y"]["value"] - ours["value"])
+        <= 4 * drawn["information"]["y"]["value_se"]
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_discrete_models_against_enumeration(seed):
+    random = np.random.default_rng(seed)
+    chances, payoffs = random.uniform(0.2, 0.8, 3), random.normal(0, 10, (3, 2, 2, 2))
+    tolerance = 25 if seed % 2 else None
+    cells = list(itertools.product((0, 1), repeat=3))
+    terms = [
+        f"({payoffs[(d, a, b, c)]}) * (d == {d} and a == {a} and b == {b} and c == {c})"
+        for d in range(3)
+        for a, b, c in cells
+    ]
+    model = "".join(f"{name} ~ bernoulli({p});" for name, p in zip("abc", chances, strict=True))
+    model += f"decide d in 0..2; maximize {' + '.join(terms)}" + (
+        "; risk_tolerance 25" if tolerance else ""
+    )
+    joint = np.einsum("i,j,k", *([1 - p, p] for p in chances))
+
+    def value(hidden):
+        utility = -np.exp(-payoffs / tolerance) if tolerance else payoffs
+        mean = (utility * joint).sum(axis=hidden).max(axis=0).sum()
+        return -tolerance * math.log(-mean) if tolerance else mean
+
+    options = ("--about", "a", "--about", "b, c")
+    exact, drawn = voi(model, *options), voi(model, *options, "--draws", 1e5, *SIMULATED)
+    assert exact["evpi"] == approx(value(()) - value((1, 2, 3)), abs=1e-9)
+    for about, hidden in (("a", (2, 3)), ("b, c", (1,))):
+        truth = value(hidden) - value((1, 2, 3))
+        assert exact["information"][about]["value"] == approx(truth, abs=1e-9)
+        assert drawn["information"][about]["value"] == approx(
+            truth, abs=4 * drawn["information"][about]["value_se"] + 1e-9
+        )
+
+
+def test_two_standard_errors_hold_the_truth():
+    model = (
+        "x ~ normal(0, 2); z ~ normal(0, 1.5); y ~ normal(x, 2); noise ~ normal(0, 1);"
+        + ADOPT % "0.5 + x + z"
+    )
+    truths = {"y": normal_gain(0.5, math.sqrt(2)), "x": normal_gain(0.5, 2)}
+    scores = []
+    for seed in range(1, 81):
+        found = voi(
+            model,
+            "--about",
+            "y",
+            "--about",
+            "x",
+            "--about",
+            "noise",
+            "--draws",
+            10000,
+            "--seed",
+            seed,
+            "--threads",
+            1,
+        )
+        worth = found["information"]
+        assert (
+            0
+            == worth["noise"]["value"]
+            <= worth["y"]["value"]
+            <= worth["x"]["value"]
+            <= found["evpi"]
+        )
+        scores += [
+            (worth[name]["value"] - truth) / worth[name]["value_se"]
+            for name, truth in truths.items()
+        ]
+        scores.append((found["evpi"] - normal_gain(0.5, 2.5)) / found["evpi_se"])
+    assert 0.9 <= np.mean(np.abs(scores) <= 2) <= 0.995
+    assert abs(np.mean(scores)) < 0.35
+
+
+def test_noise_is_worth_nothing_even_in_a_tie():
+    model = "x ~ normal(0, 1); z ~ normal(0, 1); noise ~ normal(0, 1);" + ADOPT % "x * z"
+    for seed in range(1, 6):
+        assert near(
+            voi(model, "--about", "noise", "--draws", 20000, "--seed", seed)["information"][
+                "noise"
+            ],
+            0,
+        )
+
+
+def test_a_family_of_twenty():
+    model = (
+        "index i = 1..20; x[i] ~ normal(0, 1); z ~ normal(0, 2);"
+        + ADOPT % "z + 20 * (max(x[i] for i) - 2)"
+    )
+    best_of_twenty = lambda m: 20 * mpmath.npdf(m) * mpmath.ncdf(m) ** 19  # noqa: E731
+    truth = float(mpmath.quad(lambda m: 20 * (m - 2) * best_of_twenty(m), [2, 9]))
+    assert near(voi(model, "--about", "x", "--draws", 5e4)["information"]["x"], truth)
+
+
+def test_a_jump_is_not_blurred():
+    model = "x ~ normal(0, 1); w ~ normal(0, 1); z ~ normal(0, 1);"
+    found = voi(model + ADOPT % "z + 4 * (x > 0.5 and w > 0) - 1", "--about", "x,w")
+    assert near(found["information"]["x,w"], 1.5 * float(mpmath.ncdf(-0.5)))
+
+
+def test_a_continuous_decision():
+    model = (
+        "x ~ normal(5, 1); z ~ normal(0, 0.5); decide q in between(0, 10); minimize (q - x - z)^2"
+    )
+    found = voi(model, "--about", "x", "--draws", 5e4)
+    assert near(found, 1.25, "evpi") and near(found["information"]["x"], 1)
+
+
+def test_a_posterior_that_is_sampled():
+    model = (
+        "x ~ normal(0, 1); z ~ normal(0, 1); w ~ normal(x + z, 1); observe w == 0.6;"
+        + ADOPT % "x + z"
+    )
+    found = voi(model, "--about", "x", "--draws", 5e4)
+    assert near(found, normal_gain(0.4, math.sqrt(2 / 3)), "evpi")
+    assert near(found["information"]["x"], normal_gain(0.4, math.sqrt(1 / 6)))
+
+
+def test_a_later_decision_that_sees_a_signal():
+    model = "x ~ normal(10, 40); y ~ normal(x, 30);"
+    model += 'decide d in {stay, adopt} knowing y; maximize x * (d == "adopt")'
+    assert near(
+        voi(model, "--about", "x", "--draws", 2e5),
+        normal_gain(10, 40) - normal_gain(10, 32),
+        "evpi",
+    )
+
+
+@pytest.mark.parametrize("method", [(), SIMULATED])
+def test_curves_over_a_price(method):
+    model = "price = 1; effect ~ normal(1, 0.5);" + ADOPT % "price * effect - 10"
+    for point in voi(model, "--over", "price=8,12", *method)["curve"]:
+        mean, sd = point["at"] - 10, point["at"] / 2
+        assert point["best"] == ("adopt" if mean > 0 else "stay")
+        assert point["evpi"] == approx(normal_gain(mean, sd), rel=0.02 if method else 1e-10)
+        assert point["probability_best"][1] == approx(
+            float(mpmath.ncdf(mean / sd)), abs=0.01 if method else 1e-10
+        )
+
+
+def test_what_a_decision_affects():
+    model = (
+        "severe ~ bernoulli(0.4); decide dose in {0, 1};"
+        "cured ~ bernoulli(if severe == 1 then 0.2 + 0.5 * dose else 0.9);"
+        "maximize 100 * cured - 15 * dose"
+    )
+    found = voi(model)
+    assert (found["evpi"], found["excluded"], list(found["information"])) == (
+        approx(9),
+        ["cured"],
+        ["severe"],
+    )
+    assert near(voi(model, "--draws", 1e5, *SIMULATED), 9, "evpi")
+    assert "'cured' depends on a decision" in refusal("voi", "-e", model, "--about", "cured")
+
+
+def test_precision_and_threads():
+    options = ("voi", TRIAL, "--about", "trial_mean", "--precision", 0.6, *SIMULATED)
+    found = answer(*options, "--threads", 1)
+    assert found["information"]["trial_mean"]["value_se"] <= 0.6
+    assert found == answer(*options, "--threads", 3, env={"WALD_ISA": "baseline"})
+
+
+def test_refusals():
+    assert "did you mean 'benefit'?" in refusal("voi", TRIAL, "--about", "benfit")
+    assert "constants alone" in refusal("voi", TRIAL, "--cost", "benefit")
+    assert "no decision" in refusal("voi", TRIAL, "--do", "treatment=adopt")
+    assert "one --about" in refusal(
+        "voi", TRIAL, "--about", "benefit", "--about", "trial_mean", "--over", "n=1,2", status=2
+    )

@@ -1,0 +1,137 @@
+"""`wald voi --samples`, against closed forms and sums over the rows."""
+
+import math
+
+import numpy as np
+import pytest
+from command import answer, refusal
+from pytest import approx
+
+OPTIONS = ("--options", "old,new")
+
+
+def normal_gain(mean, sd):
+    z = abs(mean) / sd
+    return sd * (
+        math.exp(-z * z / 2) / math.sqrt(2 * math.pi) - z * math.erfc(z / math.sqrt(2)) / 2
+    )
+
+
+def saved(folder, **columns):
+    rows = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
+    path = folder / "draws.csv"
+    path.write_text("\n".join(",".join(map(str, row)) for row in [columns, *rows]))
+    return path
+
+
+def test_two_standard_errors_cover_the_sampling_of_the_rows(tmp_path):
+    truths = {"x": normal_gain(0.5, 2), "x,y": normal_gain(0.5, math.sqrt(5))}
+    scores = []
+    for seed in range(100):
+        x, y, z, noise = np.random.default_rng(seed).normal(size=(4, 2001))
+        path = saved(tmp_path, x=x, y=y, noise=noise, old=9 * z, new=0.5 + 2 * x + y + 11 * z)
+        found = answer(
+            "voi", "--samples", path, *OPTIONS, "--about", "x", "--about", "x,y", "--about", "noise"
+        )
+        worth = found["information"]
+        assert worth["noise"]["value"] <= 0.01 and worth["x,y"]["value"] <= found["evpi"]
+        scores += [
+            (worth[name]["value"] - truth) / worth[name]["value_se"]
+            for name, truth in truths.items()
+        ]
+    assert 0.9 <= np.mean(np.abs(scores) <= 2) <= 0.995
+    assert abs(np.mean(scores)) < 0.35
+
+
+def test_twenty_inputs_have_no_upward_bias(tmp_path):
+    gains = []
+    for seed in range(20):
+        *inputs, rest = np.random.default_rng(seed).normal(size=(21, 1000))
+        named = {f"x{i}": column for i, column in enumerate(inputs)}
+        path = saved(tmp_path, **named, old=0 * rest, new=0.2 + sum(inputs) / 5 + 3 * rest)
+        gains += [
+            worth["value"]
+            for worth in answer("voi", "--samples", path, *OPTIONS, "--about", ",".join(named))[
+                "information"
+            ].values()
+        ]
+    assert np.mean(gains) == approx(
+        normal_gain(0.2, math.sqrt(20) / 5), abs=3 * np.std(gains) / math.sqrt(20)
+    )
+
+
+def test_labels_are_grouped_and_odd_columns_get_an_answer_or_a_note(tmp_path):
+    random = np.random.default_rng(1)
+    level, rows = random.integers(3, size=3000), np.arange(3000)
+    new = np.array([4, -6, 3])[level] + random.normal(size=3000)
+    path = saved(
+        tmp_path,
+        soil=np.array(["clay", "sand", "rock"])[level],
+        fixed=0 * rows + 7,
+        id=[f"run {row}" for row in rows],
+        old=0 * rows,
+        new=new,
+    )
+    found = answer("voi", "--samples", path, *OPTIONS)
+    assert list(found["information"]) == ["soil", "fixed"] and "'id'" in found["notes"][0]
+    assert found["information"]["soil"]["value"] == approx(
+        new[level != 1].sum() / 3000 - max(new.mean(), 0)
+    )
+    assert found["information"]["fixed"]["value"] == 0
+    assert found["options"]["new"]["probability_best"] == approx(np.mean(new > 0))
+    assert answer("voi", "--samples", path, *OPTIONS, "--minimize")["evpi"] == approx(found["evpi"])
+    assert "column 'id'" in refusal("voi", "--samples", path, *OPTIONS, "--about", "id")
+    assert "did you mean 'soil'?" in refusal("voi", "--samples", path, *OPTIONS, "--about", "soul")
+    assert "'clay' is not a number" in refusal(
+        "voi", "--samples", path, "--options", "old,soil"
+    ).replace("sand", "clay").replace("rock", "clay")
+    study = 'seen ~ bernoulli(if soil == "sand" then 1 else 0)'
+    studied = answer("voi", "--samples", path, *OPTIONS, "--study", study, "--about", "seen")
+    assert studied["information"]["seen"]["value"] == approx(found["information"]["soil"]["value"])
+
+
+def test_prices(tmp_path):
+    costs, effects = np.random.default_rng(2).normal([[[10], [30]], [[1], [2]]], 3, (2, 2, 500))
+    path = saved(tmp_path, c0=costs[0], c1=costs[1], e0=effects[0], e1=effects[1])
+    found = answer(
+        "voi",
+        "--samples",
+        path,
+        *OPTIONS,
+        "--costs",
+        "c0,c1",
+        "--effects",
+        "e0,e1",
+        "--price",
+        "0:40:20",
+    )
+    assert len(found["curve"]) == 3
+    for point in found["curve"]:
+        benefits = point["at"] * effects - costs
+        assert point["evpi"] == approx(benefits.max(0).mean() - benefits.mean(1).max(), abs=1e-9)
+        assert point["best"] == ["old", "new"][benefits.mean(1).argmax()]
+        assert point["probability_best"][1] == approx(np.mean(benefits[1] > benefits[0]))
+
+
+@pytest.mark.parametrize("study", ["y ~ binomial(n, p)", "n = 3; y ~ binomial(n, p)"])
+def test_a_study_against_sums_over_the_rows(tmp_path, study):
+    p = np.random.default_rng(3).beta(2, 3, 3003)
+    new = 1000 * (p - 0.5)
+    path = saved(tmp_path, p=p, old=0 * p, new=new)
+    options = ("voi", "--samples", path, *OPTIONS, "--study", study, "--about", "y", "--cost", "n")
+    curve = answer(*options, "--over", "n=4,60")["curve"]
+    for point, n in zip(curve, (4, 60), strict=True):
+        truth = sum(
+            max(0, np.mean(math.comb(n, k) * p**k * (1 - p) ** (n - k) * new)) for k in range(n + 1)
+        )
+        assert point["net"] == approx(truth - n, abs=point["value_se"])
+    assert answer(*options, "--set", "n=60")["information"]["y"]["net"] == curve[1]["net"]
+
+
+def test_a_study_that_is_invalid_names_the_row(tmp_path):
+    p = np.full(100, 0.5)
+    p[97] = 1.5
+    path = saved(tmp_path, p=p, old=0 * p, new=p - 0.5)
+    assert "row 99" in refusal(
+        "voi", "--samples", path, *OPTIONS, "--study", "y ~ binomial(9, p)", "--about", "y"
+    )
