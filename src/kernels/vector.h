@@ -20,6 +20,10 @@
 #define WIDTH 2
 #endif
 
+/* For a function that is compiled anew for each constant argument, and a short loop in it. */
+#define SPECIALISED static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
+
 typedef double vreal __attribute__((vector_size(WIDTH * sizeof(double))));
 typedef uint64_t vbits __attribute__((vector_size(WIDTH * sizeof(double))));
 /* What a comparison gives: all ones where it holds. */

@@ -219,6 +219,11 @@ def test_an_explanation_far_out_in_an_unbounded_count():
     assert result["log_probability"] == pytest.approx(-1 - math.lgamma(51))
 
 
+def test_an_explanation_is_stated_in_a_sentence():
+    text = output("query", "-e", CLINIC, "--most-probable", "--given", "fever=1")
+    assert text.startswith("The most probable explanation is ill = yes and test = positive.")
+
+
 def test_explanations_that_are_refused():
     assert "continuous" in refusal("query", "-e", "x ~ normal(0, 1)", "--most-probable")
     assert "impossible" in refusal(

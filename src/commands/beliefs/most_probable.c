@@ -19,12 +19,13 @@ static void put_headline(Document *doc, const wald_explanation *found) {
                  show_count(doc, found->count));
         return;
     }
-    headline(doc, "The most probable explanation is ");
+    const char *states = "";
     for (size_t i = 0, listed = 0; i < found->count; i++)
         if (!found->assignments[i].is_observed)
-            headline(doc, "%s%s = %s", list_separator(listed++, open, " and "),
-                     found->assignments[i].name, show_value(doc, found->assignments[i].value));
-    headline(doc, ".");
+            states =
+                phrase(doc, "%s%s%s = %s", states, list_separator(listed++, open, " and "),
+                       found->assignments[i].name, show_value(doc, found->assignments[i].value));
+    headline(doc, "The most probable explanation is %s.", states);
 }
 
 bool query_most_probable(Job *job, const Call *call, Document *doc) {

@@ -7,9 +7,6 @@
 #include <immintrin.h>
 #endif
 
-#define SPECIALISED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
-
 enum {
     TILE_ENTRIES = 256,
     WIDEST_STRIP = WIDTH == 8 ? 8 : 4, /* Columns held in registers. */

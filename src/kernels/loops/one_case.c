@@ -2,9 +2,6 @@
 #include "kernels/contraction.h"
 #include "kernels/vector.h"
 
-#define SPECIALISED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
-
 enum { TILE_ENTRIES = 2048, PARTS = LANES / WIDTH };
 
 /* The entries of one row of `left` that are not 0, and some columns of its batch of `right`. */
