@@ -15,7 +15,8 @@ typedef struct Feed {
     double values[2];
 } Feed;
 
-/* Opens --data. A NULL `first` stands for the only column, and a NULL `second` for none. */
+/* Opens --data until the job ends, which must be before the command returns. A NULL `first` stands
+ * for the only column, and a NULL `second` for none. */
 bool feed_open(Job *job, const Call *call, const char *first, const char *second, Feed *feed);
 
 /* Reads the next row into `values`. False at the end, and on failure. */

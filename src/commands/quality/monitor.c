@@ -56,9 +56,9 @@ static bool read_bounds(Job *job, const Call *call, wald_monitor *monitor) {
     return monitor->upper > 0 || fail(job, WALD_BAD_INPUT, "--cusum must be above 0, such as 4.5");
 }
 
-static bool follow(Job *job, const Call *call, Watch *watch) {
+static bool follow(Job *job, Job *reading, const Call *call, Watch *watch) {
     Feed feed;
-    if (!feed_open(job, call, arg_text(call, "column"), watch->means, &feed))
+    if (!feed_open(reading, call, arg_text(call, "column"), watch->means, &feed))
         return false;
     wald_sprt_run *run = &watch->run;
     while ((watch->monitor.restarts || run->decision == WALD_CONTINUE) && feed_next(&feed)) {
@@ -121,13 +121,14 @@ static bool report_alarms(Job *job, Document *doc, const Watch *watch) {
 
 bool run_monitor(Job *job, const Call *call, Document *doc) {
     Watch watch = {0};
+    Job reading = job_fork(job);
     if (!forbid_options(job, call,
                         NAMES("design", "max-n", "lines", "at", "time", "failed", "prior",
                               "false-alarm-cost", "miss-cost", "sample-cost"),
                         "a risk-adjusted or restarting test") ||
         !require_options(job, call, NAMES("data"), "a risk-adjusted or restarting test") ||
         !read_ratio(job, call, &watch) || !read_bounds(job, call, &watch.monitor) ||
-        !follow(job, call, &watch))
+        !job_end(&reading, follow(job, &reading, call, &watch)))
         return false;
     const wald_monitor *monitor = &watch.monitor;
     put_exact(doc);

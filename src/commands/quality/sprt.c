@@ -56,10 +56,10 @@ static bool observe_row(const wald_sprt *test, const Feed *feed, wald_sprt_run *
            feed_blame(feed, 0);
 }
 
-static bool follow(Job *job, const Call *call, const wald_sprt *test, wald_sprt_run *run,
-                   Path *path) {
+static bool follow(Job *job, Job *reading, const Call *call, const wald_sprt *test,
+                   wald_sprt_run *run, Path *path) {
     Feed feed;
-    if (!feed_open(job, call, arg_text(call, test->on_time ? "time" : "column"),
+    if (!feed_open(reading, call, arg_text(call, test->on_time ? "time" : "column"),
                    arg_text(call, "failed"), &feed))
         return false;
     run->decision = test->without_sampling;
@@ -231,7 +231,8 @@ static bool run_test(Job *job, const Call *call, Document *doc) {
     wald_sprt_run run = {0};
     Path path = {0};
     bool has_data = arg_given(call, "data");
-    if (has_data && !follow(job, call, test, &run, &path))
+    Job reading = job_fork(job);
+    if (has_data && !job_end(&reading, follow(job, &reading, call, test, &run, &path)))
         return false;
     put_test(doc, test);
     if (has_data)
