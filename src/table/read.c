@@ -51,9 +51,8 @@ static bool load_lines(Job *job, const SourceText *file, const wald_table_format
             "this is an xls workbook, or one with a password; save it as plain xlsx or CSV");
     if (starts_with(file->bytes, file->length, "PK\3\4")) {
         Text text = {0};
-        bool read = workbook_to_text(job, file, format->sheet, &text, &sheet->width);
+        bool read = workbook_to_text(job, file, format->sheet, &text, sheet);
         *lines = (Lines){text.items, text.count};
-        sheet->delimiter = ',';
         return read;
     }
     *lines = (Lines){(char *)file->bytes, file->length}; /* They are the job's own. */
@@ -87,7 +86,8 @@ const Sheet *sheet_parse(Job *job, const SourceText *file, const wald_table_form
     if (!file || !sheet || !load_lines(job, file, format, sheet, &lines) ||
         !lines_clean(job, file->name, &lines))
         return NULL;
-    sheet->name = file->name;
+    if (!sheet->name)
+        sheet->name = file->name;
     lines.length = without_blank_end(lines.bytes, lines.length);
     if (!sheet->delimiter)
         sheet->delimiter = layout_find_delimiter((Cell){lines.bytes, lines.length});

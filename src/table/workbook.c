@@ -31,7 +31,7 @@ struct Workbook {
     unzFile archive;
     const PartReader *reader;
 
-    const char *wanted, *sheet_id, *sheet_part, *strings_part;
+    const char *wanted, *sheet_name, *sheet_id, *sheet_part, *strings_part;
     Text sheet_names;
     LIST(const char *) strings;
 
@@ -160,8 +160,10 @@ static void note_sheet(Workbook *book, const char *element, const char **attribu
     bool chosen = !book->wanted ? !book->sheet_id && (!*state || strcmp(state, "visible") == 0)
                                 : strcmp(name, book->wanted) == 0 ||
                                       (!book->sheet_id && names_alike(name, book->wanted));
-    if (chosen)
-        book->sheet_id = text_duplicate(book->job, attribute(attributes, "id"));
+    if (!chosen)
+        return;
+    book->sheet_id = text_duplicate(book->job, attribute(attributes, "id"));
+    book->sheet_name = text_duplicate(book->job, name);
 }
 
 static void note_relationship(Workbook *book, const char *element, const char **attributes) {
@@ -280,10 +282,10 @@ static bool read_workbook(Workbook *book) {
            read_part(book, book->sheet_part, (PartReader){open_in_sheet, close_in_sheet});
 }
 
-bool workbook_to_text(Job *job, const SourceText *file, const char *sheet, Text *text,
-                      size_t *width) {
+bool workbook_to_text(Job *job, const SourceText *file, const char *wanted, Text *text,
+                      Sheet *sheet) {
     Workbook book = {job, file, .budget = FREE_EXPANSION + MOST_EXPANSION * file->length,
-                     .wanted = sheet, .text = text};
+                     .wanted = wanted, .text = text};
     zlib_filefunc_def access = {open_bytes, read_bytes, NULL,     tell_bytes,
                                 seek_bytes, no_error,   no_error, &book};
     book.archive = unzOpen2(file->name, &access);
@@ -291,6 +293,8 @@ bool workbook_to_text(Job *job, const SourceText *file, const char *sheet, Text 
         return refuse_damaged(&book);
     bool read = read_workbook(&book);
     unzClose(book.archive);
-    *width = book.widest;
-    return read && text_append(job, text, "\n", 1);
+    sheet->width = book.widest;
+    sheet->delimiter = ',';
+    sheet->name = read ? text_format(job, "%s (--sheet %s)", file->name, book.sheet_name) : NULL;
+    return sheet->name && text_append(job, text, "\n", 1);
 }

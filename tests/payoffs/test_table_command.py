@@ -143,6 +143,7 @@ def test_a_workbook(tmp_path):
     path = workbook(tmp_path / "book.xlsx")
     found = answer("table", path, "--sheet", "Second")
     assert (found["best"], found["value"]) == ('go, "now"', approx(1.234 / 4 + 1.5))
+    assert "(--sheet first)" in refusal("table", path)
     assert "only 'first', 'second'" in refusal("table", path, "--sheet", "third")
     assert "row 6, column 'good'" in refusal(
         "table", workbook(path, payoff=""), "--sheet", "second"
