@@ -90,16 +90,13 @@ bool query_model(Job *job, const Model *model, wald_beliefs *beliefs) {
 static const Model *ask_everything(Job *job, const Model *model) {
     Indices listed = {0};
     Model *asked = COPY(job, Model, model, 1);
-    if (!asked || !model_listed(job, model, &listed) ||
+    if (!asked || !model_varying(job, model, &listed) ||
+        (listed.count == 0 && !model_listed(job, model, &listed)) ||
         !(asked->questions.items = NEW(job, Question, listed.count)))
         return NULL;
-    bool any_varies = false;
     for (size_t i = 0; i < listed.count; i++)
-        any_varies |= !model_is_constant(model, listed.items[i]);
-    for (size_t i = 0; i < listed.count; i++)
-        if (!any_varies || !model_is_constant(model, listed.items[i]))
-            asked->questions.items[asked->questions.count++] =
-                (Question){model_quantity(model, listed.items[i])->name, listed.items[i]};
+        asked->questions.items[i] = (Question){model_quantity(model, listed.items[i])->name, listed.items[i]};
+    asked->questions.count = listed.count;
     asked->questions.capacity = asked->questions.count;
     return asked;
 }

@@ -66,7 +66,7 @@ static void say_headline(Document *doc, const wald_sensitivity *result) {
                        result->inputs[i].name);
     if (deciding > 0)
         headline(doc, "%s.", text_string(&names));
-    if (result->input_count > 1 && result->inputs[0].swing > 0)
+    if (result->input_count > 1 && result->inputs[0].swing.value > 0)
         headline(doc, "The value moves most with %s.", result->inputs[0].name);
 }
 
@@ -97,7 +97,7 @@ static void put_input(Document *doc, const wald_sensitivity *result, const wald_
     put_number(node, "high", high->at);
     put_estimate(node, "low_value", low->value);
     put_estimate(node, "high_value", high->value);
-    put_number(node, "swing", input->swing);
+    put_estimate(node, "swing", input->swing);
     if (result->has_best) {
         put_value(node, "low_best", low->best);
         put_value(node, "high_best", high->best);
@@ -125,8 +125,8 @@ static void add_inputs(Document *doc, const wald_sensitivity *result, Node *inpu
     for (size_t i = 0; i < result->input_count; i++)
         put_input(doc, result, &result->inputs[i], put_object(inputs, result->inputs[i].name));
     add_table(doc, inputs,
-              COLUMNS({"input", "Input", AS_KEY}, {"low", "From"}, {"high", "To"},
-                      {"low_value", "Value there"}, {"high_value", "and there"}, {"swing", "Swing"},
+              COLUMNS({"input", "Input", AS_KEY}, {"low", "Low"}, {"high", "High"},
+                      {"low_value", "Value if low"}, {"high_value", "Value if high"}, {"swing", "Swing"},
                       {"low_best"}, {"high_best"}));
     for (size_t i = 0; i < result->input_count; i++)
         say_switches(doc, result, &result->inputs[i]);

@@ -83,8 +83,8 @@ static bool sweep_item(Job *job, void *context, size_t index) {
 static int by_swing(const void *a, const void *b) {
     const Item *first = *(Item *const *)a;
     const Item *second = *(Item *const *)b;
-    if (first->effect.swing != second->effect.swing)
-        return first->effect.swing > second->effect.swing ? -1 : 1;
+    if (first->effect.swing.value != second->effect.swing.value)
+        return first->effect.swing.value > second->effect.swing.value ? -1 : 1;
     return first < second ? -1 : 1;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "decision/sensitivity/sweep.h"
+#include "exact/elimination/average.h"
 
 enum { EXACT_STEPS = 16, SIMULATED_STEPS = 8, SIMULATED_HALVINGS = 3, SUSPICIOUS_HALVINGS = 16 };
 
@@ -111,19 +112,20 @@ static bool search(Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
 static bool trace_curve(Sweep *s, const Values *grid, bool seeks_switches,
                         wald_input_effect *effect) {
     Probe previous = s->ends[0];
-    double least = INFINITY;
-    double greatest = -INFINITY;
+    wald_estimate least = previous.value;
+ wald_estimate greatest = previous.value;
     for (size_t i = 0; i < grid->count; i++) {
         Probe probe = s->ends[i > 0];
         if ((i > 0 && i + 1 < grid->count && !probe_at(s, grid->items[i], &probe)) ||
             (i > 0 && seeks_switches && !search(s, &previous, &probe, 0)))
             return false;
         effect->curve[i] = (wald_sensitivity_point){probe.at, probe.value, probe.best};
-        least = fmin(least, probe.value.value);
-        greatest = fmax(greatest, probe.value.value);
+        least = probe.value.value < least.value ? probe.value : least;
+ greatest = probe.value.value > greatest.value ? probe.value : greatest;
         previous = probe;
     }
-    effect->swing = greatest - least;
+    if (!values_tie(greatest.value, least.value, 0))
+ effect->swing = (wald_estimate){greatest.value - least.value, hypot(greatest.se, least.se)};
     return true;
 }
 

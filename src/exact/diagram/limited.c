@@ -13,7 +13,8 @@
 #define SURE_COMBINATIONS 1e6
 #define MOST_STEPS 4e9
 
-enum { STARTS = 8 };
+/* A bound that needs more memory than this is seldom tight enough to prove anything. */
+enum { STARTS = 8, BOUND_BYTES = 100000000 };
 
 typedef struct Search {
     Strategy *strategy;
@@ -317,6 +318,8 @@ static bool search_each_option(Job *job, Search *search) {
 /* No strategy does better than the best one that forgets nothing. */
 static bool prove_by_bound(Job *job, Strategy *strategy) {
     Job scratch = job_fork(job);
+    size_t left = job_memory_left(job);
+    scratch.settings.memory -= left > BOUND_BYTES ? left - BOUND_BYTES : 0;
     Strategy bound = {strategy->network, strategy->count,
                       COPY(&scratch, Policy, strategy->policies, strategy->count)};
     bool ok = bound.policies && induct_backward(&scratch, &bound);

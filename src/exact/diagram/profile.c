@@ -10,7 +10,7 @@
 enum { MOST_OUTCOMES = 1 << 16, MOST_GROUPS = 2048, FEWEST_GROUPS = 8 };
 
 /* The outcomes that may be merged before grouping starts, and roughly again after it. */
-#define MOST_WORK 1e8
+#define MOST_WORK 3e7
 
 typedef struct Atom {
     double value, probability, variance;
@@ -23,7 +23,9 @@ typedef struct Profiler {
     Job *job;
     Lottery **results; /* For each step that pays, one for each cell. */
     Lottery merged, sum, next, coarse;
+    LIST(Lottery) spares; /* Those that have been used up, for their memory. */
     double work, work_a_cell;
+    double negligible; /* Well below where counts were cut, or 0 if none was. */
     bool is_grouped;
 } Profiler;
 
@@ -74,7 +76,10 @@ static void append(Lottery *lottery, Atom atom, double scale) {
     Atom *last = lottery->count ? &lottery->items[lottery->count - 1] : NULL;
     if (last && values_tie(last->value, atom.value, scale)) {
         atom.value = last->value;
-        absorb(last, &atom);
+        if (atom.variance == last->variance)
+            last->probability += atom.probability;
+        else
+            absorb(last, &atom);
     } else if (atom.probability > 0) {
         lottery->items[lottery->count++] = atom;
     }
@@ -110,6 +115,14 @@ static bool mix(Profiler *p, Lottery *target, const Lottery *source, Atom shift)
     return true;
 }
 
+static void drop_negligible(const Profiler *p, Lottery *lottery) {
+    size_t kept = 0;
+    for (size_t i = 0; i < lottery->count; i++)
+        if (lottery->items[i].probability >= p->negligible)
+            lottery->items[kept++] = lottery->items[i];
+    lottery->count = kept;
+}
+
 /* Adds an independent lottery to p->sum. */
 static bool convolve(Profiler *p, const Lottery *other) {
     bool is_smaller = other->count < p->sum.count;
@@ -124,6 +137,7 @@ static bool convolve(Profiler *p, const Lottery *other) {
     for (size_t i = 0; i < p->coarse.count; i++)
         if (!mix(p, &p->next, larger, p->coarse.items[i]))
             return false;
+    drop_negligible(p, &p->next);
     Lottery spare = p->sum;
     p->sum = p->next;
     p->next = spare;
@@ -131,7 +145,9 @@ static bool convolve(Profiler *p, const Lottery *other) {
 }
 
 static bool add_cell(Profiler *p, const Contraction *step, double weight, Lottery *target) {
-    Atom shift = {0, weight, 0};
+    if (target->capacity == 0 && p->spares.count > 0)
+ *target = p->spares.items[--p->spares.count];
+ Atom shift = {0, weight, 0};
     p->sum.count = 0;
     if (!PUSH(p->job, &p->sum, (Atom){0, 1, 0}))
         return false;
@@ -143,6 +159,19 @@ static bool add_cell(Profiler *p, const Contraction *step, double weight, Lotter
             return false;
     }
     return mix(p, target, &p->sum, shift);
+}
+
+static bool recycle_inputs(Profiler *p, const Contraction *step, const Schedule *schedule) {
+    for (size_t i = 0; i < step->count; i++) {
+        size_t source = step->inputs[i]->source;
+        size_t size = source == NO_INDEX || !p->results[source] ? 0 : schedule->steps.items[source]->size;
+        for (size_t cell = 0; cell < size; cell++) {
+            p->results[source][cell].count = 0;
+            if (p->results[source][cell].capacity > 0 && !PUSH(p->job, &p->spares, p->results[source][cell]))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool run_step(Profiler *p, Contraction *step) {
@@ -210,11 +239,11 @@ bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, dou
         return false;
     size_t count = buckets.schedule.steps.count;
     Profiler p = {scratch, NEW(scratch, Lottery *, count),
-                  .work_a_cell = MOST_WORK / buckets.schedule.work};
+                  .work_a_cell = MOST_WORK / buckets.schedule.work, .negligible = network->is_cut ? exp(-depth - 10) : 0};
     for (size_t at = 0; p.results && at < count; at++) {
         Contraction *step = buckets.schedule.steps.items[at];
         if ((step->result.pays || step == buckets.root) &&
-            (!run_step(&p, step) ||
+            (!run_step(&p, step) || !recycle_inputs(&p, step, &buckets.schedule) ||
              !job_progress(job, "finding the risk profile", (double)at / (double)count)))
             return false;
     }

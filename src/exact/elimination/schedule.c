@@ -21,7 +21,7 @@ bool exact_affordable(Job *job, double bytes, double steps) {
 
 /* In doubles. */
 static double cell_width(const Contraction *step) {
-    return step->result.pays ? 2 + (double)sizeof(Average) / sizeof(double) : 1;
+    return !step->result.pays ? 1 : step->walk.is_in_order ? 2 : 2 + (double)sizeof(Average) / sizeof(double);
 }
 
 Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
@@ -39,13 +39,13 @@ Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs
         step->result.has_evidence |= inputs[i]->has_evidence;
     }
     double size = network_size(schedule->network, scope->items, scope->count);
-    schedule->cells_pending += size * cell_width(step);
-    if (!exact_affordable(job, schedule->cells_pending * sizeof(double), 0) ||
+    if (!exact_affordable(job, size * sizeof(double), 0) ||
         !walk_plan(job, schedule->network, step->inputs, count, scope, &step->walk))
         return NULL;
+    schedule->cells_pending += size * cell_width(step);
     step->size = (size_t)size;
     schedule->work += step->walk.steps + size;
-    return exact_affordable(job, 0, schedule->work) && PUSH(job, &schedule->steps, step) ? step
+    return exact_affordable(job, schedule->cells_pending * sizeof(double), schedule->work) && PUSH(job, &schedule->steps, step) ? step
                                                                                          : NULL;
 }
 
@@ -113,19 +113,36 @@ static void sum_weights(Contraction *step) {
     while (walk_next(&step->walk));
 }
 
-static void average_utilities(Contraction *step, double risk_tolerance) {
+static inline void add_step(const Contraction *step, Average *average, double risk_tolerance) {
+    double weight = contraction_weight(step);
+    if (weight > 0)
+        average_add(average, weight, cell_utility(step), risk_tolerance);
+}
+
+static inline void store(Contraction *step, size_t cell, const Average *average, double risk_tolerance) {
+    step->weights[cell] = average->weight;
+    step->utilities[cell] = average_value(average, risk_tolerance);
+}
+
+static void average_in_order(Contraction *step, double risk_tolerance) {
+    size_t run = (size_t)step->walk.steps / step->size;
+    walk_start(&step->walk);
+    for (size_t cell = 0; cell < step->size; cell++) {
+        Average average = {0};
+        for (size_t k = 0; k < run; k++, walk_next(&step->walk))
+            add_step(step, &average, risk_tolerance);
+        store(step, cell, &average, risk_tolerance);
+    }
+}
+
+static void average_scattered(Contraction *step, double risk_tolerance) {
     memset(step->averages, 0, step->size * sizeof *step->averages);
     walk_start(&step->walk);
-    do {
-        double weight = contraction_weight(step);
-        if (weight > 0)
-            average_add(&step->averages[step->walk.at[step->count]], weight, cell_utility(step),
-                        risk_tolerance);
-    } while (walk_next(&step->walk));
-    for (size_t cell = 0; cell < step->size; cell++) {
-        step->weights[cell] = step->averages[cell].weight;
-        step->utilities[cell] = average_value(&step->averages[cell], risk_tolerance);
-    }
+    do
+        add_step(step, &step->averages[step->walk.at[step->count]], risk_tolerance);
+    while (walk_next(&step->walk));
+    for (size_t cell = 0; cell < step->size; cell++)
+        store(step, cell, &step->averages[cell], risk_tolerance);
 }
 
 /* By a power of two, which changes no digit. */
@@ -143,10 +160,12 @@ static void rescale(Contraction *step) {
 }
 
 void contraction_run(Contraction *step, double risk_tolerance) {
-    if (step->result.pays)
-        average_utilities(step, risk_tolerance);
-    else
+    if (!step->result.pays)
         sum_weights(step);
+    else if (step->walk.is_in_order)
+        average_in_order(step, risk_tolerance);
+    else
+        average_scattered(step, risk_tolerance);
     rescale(step);
 }
 
@@ -155,7 +174,7 @@ static bool allocate(Job *job, Contraction *step) {
     if (!step->result.pays)
         return step->weights;
     step->result.utilities = step->utilities = NEW(job, double, step->size);
-    step->averages = NEW(job, Average, step->size);
+    step->averages = NEW(job, Average, step->walk.is_in_order ? 0 : step->size);
     return step->weights && step->utilities && step->averages;
 }
 

@@ -110,6 +110,9 @@ bool walk_plan(Job *job, const Network *network, Potential *const *inputs, size_
     if (!place_variables(job, walk, &all, &placed))
         return false;
     walk->at = walk->derived_count ? memory + 2 * width : walk->base;
+    walk->is_in_order = true;
+    for (size_t k = 0; k < output->count; k++)
+        walk->is_in_order &= k < walk->free_count && placed.items[k] == output->items[k];
     walk->steps = network_size(network, placed.items, walk->free_count);
     for (size_t k = 0; k < walk->free_count; k++)
         walk->extents[k] = network_variable(network, placed.items[k])->count;

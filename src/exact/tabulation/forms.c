@@ -1,5 +1,4 @@
 /* Tables of values, and the variables that are made from them. */
-#include "base/text.h"
 #include "exact/elimination/schedule.h"
 #include "exact/tabulation/tabulator.h"
 
@@ -8,7 +7,7 @@
 enum { MOST_STATES = 1 << 20, MOST_CELLS = 1 << 23 };
 
 /* Tabulating a cell costs about as much as this many steps of an elimination. */
-enum { STEPS_A_CELL = 4 };
+enum { STEPS_A_CELL = 12 };
 
 size_t coder_add(Job *job, Coder *coder, double value) {
     double key = isnan(value) ? NAN : value == 0 ? 0 : value;
@@ -41,7 +40,7 @@ size_t tabulator_add(Tabulator *t, Variable draft) {
     draft.observed = NO_INDEX;
     for (size_t i = 0; !has_states && i < draft.parent_count; i++)
         draft.is_cut |= network_variable(network, draft.parents[i])->is_cut;
-    if (!PUSH(t->job, &network->variables, draft))
+    if (!note_prior(t, &draft) || !PUSH(t->job, &network->variables, draft))
         return NO_INDEX;
     size_t index = network->variables.count - 1;
     if (draft.quantity != NO_INDEX)
@@ -95,13 +94,52 @@ static bool renumber(Job *scratch, Coder *coder, size_t fixed, uint32_t *functio
     return true;
 }
 
+/* Whole numbers in a short range, as sums of counts are, need no hashing. Gives NULL for others. */
+static uint32_t *mark_whole(Job *scratch, const Factor *factor, double *least, size_t *range) {
+    double greatest = *least = factor->cells[0];
+    for (size_t cell = 0; cell < factor->size; cell++) {
+        double value = factor->cells[cell];
+        if (!(fabs(value) < 0x1p52) || value != (double)(int64_t)value)
+            return NULL;
+        *least = value < *least ? value : *least;
+        greatest = value > greatest ? value : greatest;
+    }
+    if (greatest - *least >= fmin((double)factor->size, MOST_STATES))
+        return NULL;
+    *range = (size_t)(greatest - *least) + 1;
+    uint32_t *marks = NEW(scratch, uint32_t, *range);
+    for (size_t cell = 0; marks && cell < factor->size; cell++)
+        marks[(int64_t)(factor->cells[cell] - *least)] = 1;
+    return marks;
+}
+
+static bool encode_whole(Job *job, Job *scratch, const Factor *factor, Values *states, uint32_t *codes) {
+    double least = 0;
+    size_t range = 0;
+    uint32_t *ranks = mark_whole(scratch, factor, &least, &range);
+    if (!ranks || !RESERVE(job, states, range))
+        return false;
+    for (size_t offset = 0; offset < range; offset++) {
+        if (!ranks[offset])
+            continue;
+        ranks[offset] = (uint32_t)states->count;
+        states->items[states->count++] = least + (double)offset;
+    }
+    for (size_t cell = 0; cell < factor->size; cell++)
+        codes[cell] = ranks[(int64_t)(factor->cells[cell] - least)];
+    return true;
+}
+
 /* Leaves `states` empty if there are too many. */
 static bool encode(Tabulator *t, const Factor *factor, const Values *first, Values *states,
                    const uint32_t **function) {
     uint32_t *codes = NEW(t->job, uint32_t, factor->size);
     Job scratch = job_fork(t->job);
+    *function = codes;
+    if (codes && first->count == 0 && encode_whole(t->job, &scratch, factor, states, codes))
+        return job_end(&scratch, true);
     Coder coder = {0};
-    bool ok = codes;
+    bool ok = codes && !job_failed(t->job);
     for (size_t i = 0; ok && i < first->count; i++)
         ok = coder_add(&scratch, &coder, first->items[i]) != NO_INDEX;
     ok = ok && number_cells(&scratch, &coder, factor, codes);
@@ -110,7 +148,6 @@ static bool encode(Tabulator *t, const Factor *factor, const Values *first, Valu
         return job_end(&scratch, ok);
     ok = renumber(&scratch, &coder, first->count, codes, factor->size);
     *states = (Values){COPY(t->job, double, coder.values.items, count), count, count};
-    *function = codes;
     return job_end(&scratch, ok && states->items);
 }
 
@@ -150,10 +187,7 @@ size_t form_states(Tabulator *t, Form *form) {
 bool form_give_variable(Tabulator *t, Form *form) {
     if (form->own)
         return true;
-    const char *name = form->name;
-    if (!name)
-        name = text_format(t->job, "subtotal after %s",
-                           model_quantity(t->model, form->latest - 1)->name);
+    const char *name = form_name(t, form);
     size_t variable = add_function(t, &form->direct, name, NO_INDEX, &form->states, form->function);
     return name && variable != NO_INDEX && (form->own = value_of(t, variable));
 }

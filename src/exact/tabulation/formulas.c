@@ -86,30 +86,35 @@ static bool evaluate_whole(Tabulator *t, ExprId id, const ExprIds *operands, Fac
     return true;
 }
 
-static int by_time(const void *a, const void *b) {
-    const Form *first = *(Form *const *)a;
-    const Form *second = *(Form *const *)b;
-    if (first->latest != second->latest)
-        return first->latest < second->latest ? -1 : 1;
-    return (first > second) - (first < second);
+static int by_time(const void *a, const void *b, void *tabulator) {
+    ExprId first = *(const ExprId *)a;
+    ExprId second = *(const ExprId *)b;
+    size_t before = tabulator_form(tabulator, first)->latest;
+    size_t after = tabulator_form(tabulator, second)->latest;
+    return before != after ? (before > after) - (before < after) : (first > second) - (first < second);
 }
 
 /* Operands are taken in the order in which they come to be known, so that each partial result sums
  * up the past. `and` and `or` keep their order, on which their meaning depends. */
-static bool evaluate_chain(Tabulator *t, Op op, Form **operands, size_t count, Factor *result) {
+static bool evaluate_chain(Tabulator *t, Op op, const ExprIds *operands, Form *result) {
+    ExprId *ids = operands->items;
     if (op != OP_AND && op != OP_OR)
-        qsort(operands, count, sizeof *operands, by_time);
-    Form *partial = operands[0];
-    for (size_t i = 1; i < count; i++)
-        if (!(partial = form_apply(t, op_apply, op, partial, operands[i])))
+        qsort_r(ids, operands->count, sizeof *ids, by_time, t);
+    Form *partial = tabulator_form(t, ids[0]);
+    for (size_t i = 1; i < operands->count; i++) {
+        if (!(partial = form_apply(t, op_apply, op, partial, tabulator_form(t, ids[i]))))
             return false;
-    *result = partial->direct;
+        partial->chain = (Chain){op, i + 1, ids[0], ids[i]};
+    }
+    result->direct = partial->direct;
+    result->chain = partial->chain;
     return true;
 }
 
 static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
     const Expr *expr = model_expr(t->model, id);
     Form *form = &t->forms[id];
+    form->expression = id;
     if (expr->op == OP_NUMBER) {
         form->direct = (Factor){.size = 1, .cells = &expr->number};
         return form->is_done = true;
@@ -122,7 +127,7 @@ static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
         largest = fmax(largest, (double)forms[i]->direct.size);
     bool is_chain = is_associative(expr->op) && forms_size(t, forms, operands->count) > largest;
     return form->is_done = is_chain
-                               ? evaluate_chain(t, expr->op, forms, operands->count, &form->direct)
+                               ? evaluate_chain(t, expr->op, operands, form)
                                : evaluate_whole(t, id, operands, &form->direct);
 }
 

@@ -59,6 +59,13 @@ static bool select_relevant(Tabulator *t, const Tabulation *request, Selection *
     return true;
 }
 
+/* A Dirichlet's hidden draws go by the share that follows them. */
+static const char *drawn_name(const Model *model, size_t index) {
+    while (model_quantity(model, index)->is_hidden && index + 1 < model->quantities.count)
+        index++;
+    return model_quantity(model, index)->name;
+}
+
 static bool check_discrete(const Tabulator *t, const bool *is_relevant) {
     const Model *model = t->model;
     for (size_t i = 0; i < model->quantities.count; i++) {
@@ -66,7 +73,7 @@ static bool check_discrete(const Tabulator *t, const bool *is_relevant) {
         bool is_listed = quantity->kind == QUANTITY_DECISION ? quantity->state_count > 0
                                                              : quantity->is_discrete || t->seen[i];
         if (is_relevant[i] && quantity->kind != QUANTITY_FORMULA && !is_listed)
-            return fail(t->job, WALD_UNSUPPORTED, "'%s' is continuous", quantity->name);
+            return fail(t->job, WALD_UNSUPPORTED, "'%s' is continuous", drawn_name(model, i));
     }
     for (size_t i = 0; i < model->correlations.count; i++) {
         const Correlation *pair = &model->correlations.items[i];

@@ -5,6 +5,13 @@
 #include "exact/elimination/look_through.h"
 #include "model/evaluate.h"
 
+/* One operation over `count` operands, as in a partial sum. */
+typedef struct Chain {
+    Op op;
+    size_t count;
+    ExprId first, last;
+} Chain;
+
 /* An expression's value in each combination of the states of some variables, whose indices rise. It
  * may also become a variable of its own, for those users to whom that is smaller. */
 typedef struct Form {
@@ -12,6 +19,8 @@ typedef struct Form {
     bool is_done;
     bool is_pinned;   /* It is known or observed, and so never looked through. */
     const char *name; /* Of the first formula that it defines, or NULL. */
+    ExprId expression; /* What it is the value of, if not of a partial `chain`; or 0. */
+    Chain chain;
     size_t latest;    /* One more than the last chance quantity or decision that it depends on. */
     bool is_coded;    /* Its distinct values have been sought; `states` is empty if too many. */
     Values states;
@@ -41,6 +50,13 @@ typedef struct Bounds {
     double low, high;
 } Bounds;
 
+/* A variable's distribution before any evidence, or NULL if it is not known; and the first and last
+ * of its ancestors that have no parents. */
+typedef struct Prior {
+    const double *probabilities;
+    size_t first, last;
+} Prior;
+
 typedef struct Tabulator {
     Job *job;
     const Model *model;
@@ -56,6 +72,7 @@ typedef struct Tabulator {
     const double **seen;  /* For each quantity, its observed value or NULL; */
     Bounds *bounds;       /* and what comparisons with constants say of it. */
     Potentials functions; /* For look_through: NULL for what is known or observed. */
+    LIST(Prior) priors;
     Sums log_likelihoods;
     LIST(Fault) faults;
 } Tabulator;
@@ -103,6 +120,15 @@ bool form_give_variable(Tabulator *t, Form *form);
 
 /* Takes over the factor's cells, and may change them. */
 bool sums_add(Job *job, Sums *sums, const Factor *factor);
+
+/* naming.c */
+
+const char *form_name(const Tabulator *t, const Form *form);
+
+/* trim.c */
+
+/* For each variable, before it is appended. May cut values from a part of a formula. */
+bool note_prior(Tabulator *t, Variable *variable);
 
 /* join.c */
 
