@@ -36,7 +36,8 @@ typedef struct wald_input_effect {
     const char *name;
     double base; /* A constant's own value, or an uncertain number's median. */
     bool is_uncertain;
-    double swing; /* The greatest value on the curve less the least. */
+    /* The greatest value on the curve less the least. Its error ignores the sharing of draws. */
+    wald_estimate swing;
     size_t point_count;
     wald_sensitivity_point *curve; /* From the low end to the high. */
     size_t switch_count;

@@ -95,7 +95,8 @@ static const Model *ask_everything(Job *job, const Model *model) {
         !(asked->questions.items = NEW(job, Question, listed.count)))
         return NULL;
     for (size_t i = 0; i < listed.count; i++)
-        asked->questions.items[i] = (Question){model_quantity(model, listed.items[i])->name, listed.items[i]};
+        asked->questions.items[i] =
+            (Question){model_quantity(model, listed.items[i])->name, listed.items[i]};
     asked->questions.count = listed.count;
     asked->questions.capacity = asked->questions.count;
     return asked;

@@ -126,8 +126,8 @@ static void add_inputs(Document *doc, const wald_sensitivity *result, Node *inpu
         put_input(doc, result, &result->inputs[i], put_object(inputs, result->inputs[i].name));
     add_table(doc, inputs,
               COLUMNS({"input", "Input", AS_KEY}, {"low", "Low"}, {"high", "High"},
-                      {"low_value", "Value if low"}, {"high_value", "Value if high"}, {"swing", "Swing"},
-                      {"low_best"}, {"high_best"}));
+                      {"low_value", "Value if low"}, {"high_value", "Value if high"},
+                      {"swing", "Swing"}, {"low_best"}, {"high_best"}));
     for (size_t i = 0; i < result->input_count; i++)
         say_switches(doc, result, &result->inputs[i]);
 }

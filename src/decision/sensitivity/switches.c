@@ -113,7 +113,7 @@ static bool trace_curve(Sweep *s, const Values *grid, bool seeks_switches,
                         wald_input_effect *effect) {
     Probe previous = s->ends[0];
     wald_estimate least = previous.value;
- wald_estimate greatest = previous.value;
+    wald_estimate greatest = previous.value;
     for (size_t i = 0; i < grid->count; i++) {
         Probe probe = s->ends[i > 0];
         if ((i > 0 && i + 1 < grid->count && !probe_at(s, grid->items[i], &probe)) ||
@@ -121,11 +121,11 @@ static bool trace_curve(Sweep *s, const Values *grid, bool seeks_switches,
             return false;
         effect->curve[i] = (wald_sensitivity_point){probe.at, probe.value, probe.best};
         least = probe.value.value < least.value ? probe.value : least;
- greatest = probe.value.value > greatest.value ? probe.value : greatest;
+        greatest = probe.value.value > greatest.value ? probe.value : greatest;
         previous = probe;
     }
     if (!values_tie(greatest.value, least.value, 0))
- effect->swing = (wald_estimate){greatest.value - least.value, hypot(greatest.se, least.se)};
+        effect->swing = (wald_estimate){greatest.value - least.value, hypot(greatest.se, least.se)};
     return true;
 }
 

@@ -146,8 +146,8 @@ static bool convolve(Profiler *p, const Lottery *other) {
 
 static bool add_cell(Profiler *p, const Contraction *step, double weight, Lottery *target) {
     if (target->capacity == 0 && p->spares.count > 0)
- *target = p->spares.items[--p->spares.count];
- Atom shift = {0, weight, 0};
+        *target = p->spares.items[--p->spares.count];
+    Atom shift = {0, weight, 0};
     p->sum.count = 0;
     if (!PUSH(p->job, &p->sum, (Atom){0, 1, 0}))
         return false;
@@ -164,10 +164,12 @@ static bool add_cell(Profiler *p, const Contraction *step, double weight, Lotter
 static bool recycle_inputs(Profiler *p, const Contraction *step, const Schedule *schedule) {
     for (size_t i = 0; i < step->count; i++) {
         size_t source = step->inputs[i]->source;
-        size_t size = source == NO_INDEX || !p->results[source] ? 0 : schedule->steps.items[source]->size;
+        size_t size =
+            source == NO_INDEX || !p->results[source] ? 0 : schedule->steps.items[source]->size;
         for (size_t cell = 0; cell < size; cell++) {
             p->results[source][cell].count = 0;
-            if (p->results[source][cell].capacity > 0 && !PUSH(p->job, &p->spares, p->results[source][cell]))
+            if (p->results[source][cell].capacity > 0 &&
+                !PUSH(p->job, &p->spares, p->results[source][cell]))
                 return false;
         }
     }
@@ -239,7 +241,8 @@ bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, dou
         return false;
     size_t count = buckets.schedule.steps.count;
     Profiler p = {scratch, NEW(scratch, Lottery *, count),
-                  .work_a_cell = MOST_WORK / buckets.schedule.work, .negligible = network->is_cut ? exp(-depth - 10) : 0};
+                  .work_a_cell = MOST_WORK / buckets.schedule.work,
+                  .negligible = network->is_cut ? exp(-depth - 10) : 0};
     for (size_t at = 0; p.results && at < count; at++) {
         Contraction *step = buckets.schedule.steps.items[at];
         if ((step->result.pays || step == buckets.root) &&

@@ -59,8 +59,8 @@ static void drop_unless_it_matters(Situations *s, size_t position) {
         s->keys[row] = key_without(s, row, position);
 }
 
-/* Of two variables that tell the same, a quantity is kept rather than a part of a formula, and a later one
- * rather than an earlier. */
+/* Of two variables that tell the same, a quantity is kept rather than a part of a formula, and a
+ * later one rather than an earlier. */
 static bool simplify(Job *job, Situations *s) {
     const Indices *scope = &s->policy->scope;
     s->strides = NEW(job, size_t, scope->count);

@@ -21,7 +21,9 @@ bool exact_affordable(Job *job, double bytes, double steps) {
 
 /* In doubles. */
 static double cell_width(const Contraction *step) {
-    return !step->result.pays ? 1 : step->walk.is_in_order ? 2 : 2 + (double)sizeof(Average) / sizeof(double);
+    return !step->result.pays       ? 1
+           : step->walk.is_in_order ? 2
+                                    : 2 + (double)sizeof(Average) / sizeof(double);
 }
 
 Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,
@@ -45,8 +47,10 @@ Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs
     schedule->cells_pending += size * cell_width(step);
     step->size = (size_t)size;
     schedule->work += step->walk.steps + size;
-    return exact_affordable(job, schedule->cells_pending * sizeof(double), schedule->work) && PUSH(job, &schedule->steps, step) ? step
-                                                                                         : NULL;
+    return exact_affordable(job, schedule->cells_pending * sizeof(double), schedule->work) &&
+                   PUSH(job, &schedule->steps, step)
+               ? step
+               : NULL;
 }
 
 bool schedule_scope(Job *job, const Schedule *schedule, Potentials *inputs, size_t except,
@@ -119,7 +123,8 @@ static inline void add_step(const Contraction *step, Average *average, double ri
         average_add(average, weight, cell_utility(step), risk_tolerance);
 }
 
-static inline void store(Contraction *step, size_t cell, const Average *average, double risk_tolerance) {
+static inline void store(Contraction *step, size_t cell, const Average *average,
+                         double risk_tolerance) {
     step->weights[cell] = average->weight;
     step->utilities[cell] = average_value(average, risk_tolerance);
 }

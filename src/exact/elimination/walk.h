@@ -53,7 +53,7 @@ size_t scope_cell(const Network *network, const size_t *scope, size_t count, con
 typedef struct Walk {
     double steps;
     bool is_in_order; /* All the steps of an output cell come together. */
-    size_t *at; /* The current cell of each input, and then of the output. */
+    size_t *at;       /* The current cell of each input, and then of the output. */
 
     size_t width, free_count, derived_count;
     size_t *extents, *states, *base;

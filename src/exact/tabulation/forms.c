@@ -113,7 +113,8 @@ static uint32_t *mark_whole(Job *scratch, const Factor *factor, double *least, s
     return marks;
 }
 
-static bool encode_whole(Job *job, Job *scratch, const Factor *factor, Values *states, uint32_t *codes) {
+static bool encode_whole(Job *job, Job *scratch, const Factor *factor, Values *states,
+                         uint32_t *codes) {
     double least = 0;
     size_t range = 0;
     uint32_t *ranks = mark_whole(scratch, factor, &least, &range);

@@ -91,7 +91,8 @@ static int by_time(const void *a, const void *b, void *tabulator) {
     ExprId second = *(const ExprId *)b;
     size_t before = tabulator_form(tabulator, first)->latest;
     size_t after = tabulator_form(tabulator, second)->latest;
-    return before != after ? (before > after) - (before < after) : (first > second) - (first < second);
+    return before != after ? (before > after) - (before < after)
+                           : (first > second) - (first < second);
 }
 
 /* Operands are taken in the order in which they come to be known, so that each partial result sums
@@ -126,9 +127,8 @@ static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
     for (size_t i = 0; i < operands->count; i++)
         largest = fmax(largest, (double)forms[i]->direct.size);
     bool is_chain = is_associative(expr->op) && forms_size(t, forms, operands->count) > largest;
-    return form->is_done = is_chain
-                               ? evaluate_chain(t, expr->op, operands, form)
-                               : evaluate_whole(t, id, operands, &form->direct);
+    return form->is_done = is_chain ? evaluate_chain(t, expr->op, operands, form)
+                                    : evaluate_whole(t, id, operands, &form->direct);
 }
 
 /* A chain of formulas can be of any length, so this keeps a stack of its own. */

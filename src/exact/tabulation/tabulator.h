@@ -17,12 +17,12 @@ typedef struct Chain {
 typedef struct Form {
     Factor direct;
     bool is_done;
-    bool is_pinned;   /* It is known or observed, and so never looked through. */
-    const char *name; /* Of the first formula that it defines, or NULL. */
+    bool is_pinned;    /* It is known or observed, and so never looked through. */
+    const char *name;  /* Of the first formula that it defines, or NULL. */
     ExprId expression; /* What it is the value of, if not of a partial `chain`; or 0. */
     Chain chain;
-    size_t latest;    /* One more than the last chance quantity or decision that it depends on. */
-    bool is_coded;    /* Its distinct values have been sought; `states` is empty if too many. */
+    size_t latest; /* One more than the last chance quantity or decision that it depends on. */
+    bool is_coded; /* Its distinct values have been sought; `states` is empty if too many. */
     Values states;
     const uint32_t *function;
     const Factor *own; /* Its value in terms of its own variable, or NULL. */

@@ -63,7 +63,9 @@ static const double *trim(Tabulator *t, Variable *variable, const double *probab
         kept[state] = 1;
     uint32_t *function = (uint32_t *)variable->function;
     for (size_t row = 0; row < variable->rows; row++)
-        function[row] = function[row] < low ? 0 : function[row] > high ? high - low : function[row] - low;
+        function[row] = function[row] < low    ? 0
+                        : function[row] > high ? high - low
+                                               : function[row] - low;
     variable->values += low;
     variable->count = count;
     return probabilities + low;
@@ -80,7 +82,8 @@ bool note_prior(Tabulator *t, Variable *variable) {
         double *probabilities = function_prior(t, variable);
         bool can_trim = variable->is_cut && variable->quantity == NO_INDEX &&
                         !isnan(variable->values[variable->count - 1]);
-        prior.probabilities = probabilities && can_trim ? trim(t, variable, probabilities) : probabilities;
+        prior.probabilities =
+            probabilities && can_trim ? trim(t, variable, probabilities) : probabilities;
         if (!prior.probabilities)
             return false;
     }

@@ -1,0 +1,115 @@
+"""Tornadoes, switch points and two-way maps, against algebra."""
+
+import math
+from statistics import NormalDist
+
+import pytest
+from command import answer, output, refusal
+
+UMBRELLA = """
+p = 0.6; error = 0.2
+sun ~ bernoulli(p); forecast ~ bernoulli(if sun == 1 then 1 - error else error)
+decide umbrella in {take, leave}
+maximize if umbrella == "take" then 80 else 100 * sun
+"""
+
+
+def inputs(model, *arguments):
+    return answer("sensitivity", "-e", model, *arguments)["inputs"]
+
+
+def switches(effect):
+    return [(change["at"], change["from"], change["to"]) for change in effect["switches"]]
+
+
+def close(value):
+    return pytest.approx(value, rel=1e-8)
+
+
+def test_switch_points_pass_through_bayes_rule():
+    found = inputs(UMBRELLA, "--given", "forecast=1", "--vary=p=0.1:0.95", "--vary=error=1%:50%")
+    assert switches(found["p"]) == [(0.5, "take", "leave")]
+    assert switches(found["error"]) == [(close(3 / 11), "leave", "take")]
+    assert (found["p"]["low_value"], found["p"]["high_value"]) == (80, close(7600 / 77))
+
+
+def test_an_option_that_is_best_only_between_grid_points():
+    model = 'x = 0; decide d in {a, b}; maximize (d == "b") * (1e-4 - abs(x - 0.3337))'
+    found = inputs(model, "--vary", "x=0:1")["x"]
+    assert switches(found) == [(close(0.3336), "a", "b"), (close(0.3338), "b", "a")]
+
+
+def test_a_switch_at_zero_and_a_tie_at_the_end():
+    model = 'x = 1; decide d in {a, b}; maximize (d == "b") * x'
+    assert switches(inputs(model, "--vary", "x=-1:2")["x"]) == [(0, "a", "b")]
+    assert switches(inputs(model, "--vary", "x=0:2")["x"]) == []
+
+
+def test_usual_ranges_stop_where_the_model_turns_invalid():
+    model = """
+    p = 0.9; n = 12; prize = 10; nothing = 0; extra ~ {1: 0.2, 2: 0.7, 9: 0.1}
+    wins ~ binomial(n, p); maximize prize * wins + extra + nothing
+    """
+    result = answer("sensitivity", "-e", model)
+    ranges = {name: (effect["low"], effect["high"]) for name, effect in result["inputs"].items()}
+    assert ranges == {
+        "p": (0.72, 1),
+        "n": (10, 14),
+        "prize": (8, 12),
+        "extra": (1, 2),
+        "wins": (9, 12),
+    }
+    assert list(ranges) == ["prize", "n", "p", "wins", "extra"]
+    assert "nothing" in result["notes"][0]
+
+
+def test_a_count_switches_at_a_whole_number():
+    model = 'n = 4; k ~ binomial(n, 0.5); decide d in {a, b}; maximize (d == "b") * (k - 20.2)'
+    assert switches(inputs(model, "--vary", "n=1:100")["n"]) == [(41, "a", "b")]
+
+
+LAUNCH = """
+cost = 1; demand ~ lognormal(meanlog = 0, sdlog = 0.5); margin ~ normal(1, 0.1)
+decide d in {wait, launch}; maximize (d == "launch") * (demand * margin - cost)
+"""
+
+
+def test_a_simulated_switch_lies_within_its_error():
+    result = answer("sensitivity", "-e", LAUNCH, "--draws", "2e4")
+    assert result["method"] == "simulation"
+    (change,) = result["inputs"]["cost"]["switches"]
+    assert 0.002 < change["at_se"] < 0.008
+    assert change["at"] == pytest.approx(math.exp(0.125), abs=4 * change["at_se"])
+    assert result["inputs"]["demand"]["high"] == close(math.exp(0.5 * NormalDist().inv_cdf(0.9)))
+
+
+def test_points_share_their_draws_on_any_number_of_threads():
+    arguments = ["--vary", "cost=0:0.5", "--vary", "margin=1:2", "--draws", "2e4"]
+    found = inputs(LAUNCH, *arguments, "--threads", "1")
+    assert found["cost"]["low_value"] - found["cost"]["high_value"] == close(0.5)
+    assert found == inputs(LAUNCH, *arguments, "--threads", "3")
+
+
+def test_a_two_way_map():
+    arguments = ["--given=forecast=1", "--two-way=p,error", "--vary=p=0.05:0.95"]
+    cells = answer("sensitivity", "-e", UMBRELLA, *arguments)["two_way"]["cells"]
+    assert len(cells) == 21 * 21
+    for cell in cells:
+        odds = cell["x"] * (1 - cell["y"]) / ((1 - cell["x"]) * cell["y"])
+        assert cell["best"] == ("leave" if odds > 4 + 1e-9 else "take")
+    assert "= leave" in output("sensitivity", "-e", UMBRELLA, *arguments)
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        (["--vary", "eror=0:1"], 1, "'error'"),
+        (["--vary", "p=0:2"], 1, "at p=2"),
+        (["--vary", "umbrella=0:1"], 1, "cannot be varied"),
+        (["--vary", "p=1:0"], 2, "LOW below HIGH"),
+        (["--vary", "p=0.5"], 2, "NAME=LOW:HIGH"),
+        (["--two-way", "p"], 2, "two names"),
+    ],
+)
+def test_refusals(arguments, status, words):
+    assert words in refusal("sensitivity", "-e", UMBRELLA, *arguments, status=status)
