@@ -70,8 +70,6 @@ static double **find_marginals(Job *job, const Enquiry *enquiry, const Network *
     return ok && network_check_floor(job, network, *log_evidence) ? marginals : NULL;
 }
 
-typedef LIST(wald_outcome) Outcomes;
-
 static int by_value(const void *a, const void *b) {
     double first = ((const wald_outcome *)a)->value.number;
     double second = ((const wald_outcome *)b)->value.number;

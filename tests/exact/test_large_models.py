@@ -173,6 +173,7 @@ def test_too_many_outcomes_leave_the_value_and_sd_exact():
     sales = np.random.default_rng(1).choice([80, 100, 100, 150], (400_000, 40))
     for level, found in profile["quantiles"].items():
         assert found == pytest.approx(np.quantile(sales @ discounts - 1000, float(level)), abs=1.5)
+        assert 0 < profile["quantiles_se"][level] < 2
 
 
 def test_a_table_that_is_too_large_is_simulated_with_a_note():

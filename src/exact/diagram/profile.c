@@ -4,13 +4,14 @@
  * If the outcomes grow too many, neighbours are grouped. A group keeps its mean and its variance,
  * so the standard deviation stays exact and only the quantiles do not. */
 #include "exact/deepen.h"
+#include "exact/diagram/lattice.h"
 #include "exact/diagram/strategy.h"
 #include "exact/outcomes.h"
 
-enum { MOST_OUTCOMES = 1 << 16, MOST_GROUPS = 2048, FEWEST_GROUPS = 8 };
+enum { MOST_OUTCOMES = 1 << 16, MOST_GROUPS = 2048, MOST_SHIFTS = 256, FEWEST_GROUPS = 8 };
 
-/* The outcomes that may be merged before grouping starts, and roughly again after it. */
-#define MOST_WORK 3e7
+/* The outcomes that may be merged before grouping starts. A few times as many are merged after. */
+#define MOST_WORK 1e7
 
 typedef struct Atom {
     double value, probability, variance;
@@ -38,7 +39,8 @@ static void absorb(Atom *into, const Atom *other) {
     into->probability = total;
 }
 
-/* Into at most about `groups` of similar probability. */
+/* Into at most about `groups`. As in a t-digest, one at the cumulative probability q may hold a
+ * share that goes as sqrt(q (1 - q)), so the tails keep their detail. */
 static void coarsen(Profiler *p, Lottery *lottery, double groups) {
     if ((double)lottery->count <= groups)
         return;
@@ -47,8 +49,13 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
     for (size_t i = 0; i < lottery->count; i++)
         total += lottery->items[i].probability;
     Atom *last = lottery->items;
+    double below = last->probability;
+    double width = 2 * M_PI / groups;
     for (size_t i = 1; i < lottery->count; i++) {
-        if (last->probability + lottery->items[i].probability <= 2 * total / groups)
+        double joined = last->probability + lottery->items[i].probability;
+        below += lottery->items[i].probability;
+        double middle = below - joined / 2;
+        if (joined * joined <= width * width * middle * fmax(total - middle, joined / 2))
             absorb(last, &lottery->items[i]);
         else
             *++last = lottery->items[i];
@@ -72,7 +79,7 @@ static bool copy_atoms(Job *job, Lottery *to, size_t at, const Lottery *from) {
 }
 
 /* Adds an atom that is not below the last but for rounding, which grows with `scale`. */
-static void append(Lottery *lottery, Atom atom, double scale) {
+static inline void append(Lottery *lottery, Atom atom, double scale) {
     Atom *last = lottery->count ? &lottery->items[lottery->count - 1] : NULL;
     if (last && values_tie(last->value, atom.value, scale)) {
         atom.value = last->value;
@@ -123,15 +130,15 @@ static void drop_negligible(const Profiler *p, Lottery *lottery) {
     lottery->count = kept;
 }
 
-/* Adds an independent lottery to p->sum. */
-static bool convolve(Profiler *p, const Lottery *other) {
-    bool is_smaller = other->count < p->sum.count;
-    const Lottery *larger = is_smaller ? &p->sum : other;
-    if (!copy_atoms(p->job, &p->coarse, 0, is_smaller ? other : &p->sum))
+/* Sets p->sum, which may be one of them, to the sum of two independent lotteries. */
+static bool convolve(Profiler *p, const Lottery *a, const Lottery *b) {
+    const Lottery *larger = a->count < b->count ? b : a;
+    if (!copy_atoms(p->job, &p->coarse, 0, a->count < b->count ? a : b))
         return false;
     double limit = group_limit(p);
-    double shifts =
-        limit == MOST_OUTCOMES ? MOST_WORK / (double)larger->count : p->work_a_cell / limit;
+    double shifts = limit == MOST_OUTCOMES
+                        ? MOST_WORK / (double)larger->count
+                        : fmin(MOST_SHIFTS, (6 * MOST_WORK - p->work) / (32 * limit));
     coarsen(p, &p->coarse, fmax(FEWEST_GROUPS, shifts));
     p->next.count = 0;
     for (size_t i = 0; i < p->coarse.count; i++)
@@ -148,17 +155,20 @@ static bool add_cell(Profiler *p, const Contraction *step, double weight, Lotter
     if (target->capacity == 0 && p->spares.count > 0)
         *target = p->spares.items[--p->spares.count];
     Atom shift = {0, weight, 0};
-    p->sum.count = 0;
-    if (!PUSH(p->job, &p->sum, (Atom){0, 1, 0}))
-        return false;
+    const Lottery certain = {&(Atom){0, 1, 0}, 1};
+    const Lottery *sum = &certain;
     for (size_t i = 0; i < step->count; i++) {
         const Potential *input = step->inputs[i];
         if (input->pays && input->source == NO_INDEX)
             shift.value += input->utilities[step->walk.at[i]];
-        else if (input->pays && !convolve(p, &p->results[input->source][step->walk.at[i]]))
+        if (!input->pays || input->source == NO_INDEX)
+            continue;
+        const Lottery *part = &p->results[input->source][step->walk.at[i]];
+        if (sum != &certain && !convolve(p, sum, part))
             return false;
+        sum = sum == &certain ? part : &p->sum;
     }
-    return mix(p, target, &p->sum, shift);
+    return mix(p, target, sum, shift);
 }
 
 static bool recycle_inputs(Profiler *p, const Contraction *step, const Schedule *schedule) {
@@ -233,24 +243,39 @@ static bool export_profile(Job *job, const Network *network, const Lottery *lott
     return true;
 }
 
+static const Lottery *run_steps(Profiler *p, const Buckets *buckets) {
+    size_t count = buckets->schedule.steps.count;
+    p->results = NEW(p->job, Lottery *, count);
+    for (size_t at = 0; p->results && at < count; at++) {
+        Contraction *step = buckets->schedule.steps.items[at];
+        if ((step->result.pays || step == buckets->root) &&
+            (!run_step(p, step) || !recycle_inputs(p, step, &buckets->schedule) ||
+             !job_progress(p->job, "finding the risk profile", (double)at / (double)count)))
+            return NULL;
+    }
+    return p->results ? p->results[count - 1] : NULL;
+}
+
+static const Lottery *find_lottery(Profiler *p, const Buckets *buckets) {
+    Outcomes found = {0};
+    if (!lattice_outcomes(p->job, buckets, &found))
+        return NULL;
+    for (size_t i = 0; i < found.count; i++)
+        if (!PUSH(p->job, &p->sum,
+                  (Atom){found.items[i].value.number, found.items[i].probability.value}))
+            return NULL;
+    return found.count > 0 ? &p->sum : run_steps(p, buckets);
+}
+
 bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, double depth,
                            wald_risk_profile *profile, bool *is_grouped) {
     const Network *network = strategy->network;
     Buckets buckets = {network, strategy->tables, &network->utility};
     if (!buckets_collect(scratch, &buckets))
         return false;
-    size_t count = buckets.schedule.steps.count;
-    Profiler p = {scratch, NEW(scratch, Lottery *, count),
-                  .work_a_cell = MOST_WORK / buckets.schedule.work,
+    Profiler p = {scratch, .work_a_cell = 3 * MOST_WORK / buckets.schedule.work,
                   .negligible = network->is_cut ? exp(-depth - 10) : 0};
-    for (size_t at = 0; p.results && at < count; at++) {
-        Contraction *step = buckets.schedule.steps.items[at];
-        if ((step->result.pays || step == buckets.root) &&
-            (!run_step(&p, step) || !recycle_inputs(&p, step, &buckets.schedule) ||
-             !job_progress(job, "finding the risk profile", (double)at / (double)count)))
-            return false;
-    }
+    const Lottery *lottery = find_lottery(&p, &buckets);
     *is_grouped = p.is_grouped;
-    return p.results && p.results[count - 1] &&
-           export_profile(job, network, p.results[count - 1], depth, p.is_grouped, profile);
+    return lottery && export_profile(job, network, lottery, depth, p.is_grouped, profile);
 }

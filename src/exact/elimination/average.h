@@ -74,7 +74,9 @@ static inline double average_value(const Average *average, double tolerance) {
 
 /* `scale` is the size of the terms that were added to make them, if that is larger. */
 static inline bool values_tie(double a, double b, double scale) {
-    return a == b || (isfinite(a - b) && fabs(a - b) <= TIE * fmax(scale, fmax(fabs(a), fabs(b))));
+    double gap = fabs(a - b);
+    return a == b ||
+           (gap < INFINITY && (gap <= TIE * fabs(a) || gap <= TIE * fabs(b) || gap <= TIE * scale));
 }
 
 #endif

@@ -126,7 +126,8 @@ static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
     double largest = SMALL_TABLE;
     for (size_t i = 0; i < operands->count; i++)
         largest = fmax(largest, (double)forms[i]->direct.size);
-    bool is_chain = is_associative(expr->op) && forms_size(t, forms, operands->count) > largest;
+    bool is_chain = operands->count > 1 && is_associative(expr->op) &&
+                    forms_size(t, forms, operands->count) > largest;
     return form->is_done = is_chain ? evaluate_chain(t, expr->op, operands, form)
                                     : evaluate_whole(t, id, operands, &form->direct);
 }
