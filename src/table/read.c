@@ -102,7 +102,7 @@ const Sheet *sheet_parse(Job *job, const SourceText *file, const wald_table_form
 
 struct SheetStream {
     Job *owner;
-    Job batch_memory;
+    Job batch_memory; /* Not a fork: it may end with a result, after the owner has gone. */
     Sheet header, batch;
     const Sheet *whole; /* A file that cannot be streamed is one batch. */
     int descriptor;
@@ -226,9 +226,9 @@ static bool start_stream(Job *job, SheetStream *stream, const char *path,
 SheetStream *sheet_open(Job *job, const char *path, const wald_table_format *format) {
     format = format ? format : &usual_format;
     SheetStream *stream = NEW(job, SheetStream, 1);
-    if (!stream)
+    if (!stream || job_failed(job))
         return NULL;
-    *stream = (SheetStream){job, job_fork(job), .descriptor = -1,
+    *stream = (SheetStream){job, job_begin(&job->settings, job->error), .descriptor = -1,
                             .keep_empty_rows = format->keep_empty_rows};
     return job_defer(job, close_stream, stream) && start_stream(job, stream, path, format) ? stream
                                                                                            : NULL;
@@ -245,6 +245,7 @@ const Sheet *sheet_next(Job *job, SheetStream *stream) {
         return whole;
     }
     Sheet *batch = &stream->batch;
+    stream->batch_memory.error = job->error;
     do {
         job_end(&stream->batch_memory, true);
         *batch = stream->header;
