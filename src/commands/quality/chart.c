@@ -203,11 +203,9 @@ static bool run(Job *job, const Call *call, Document *doc) {
 const Operation chart_operation = {
     {"chart", "Draw a control chart for counts, with its true false-alarm rate",
      "p and np chart defective items, c and u chart defects, and laney is a p chart for large "
-     "samples that "
-     "vary by more than chance. The limits come from the baseline less the excluded rows, and "
-     "every row is "
-     "judged. Rows count from 1, below the header.",
-     "wald chart p samples.csv --count defective --size inspected --baseline 1..30"},
+     "samples that vary by more than chance. The limits come from the baseline less the excluded "
+     "rows, and every row is judged. Rows count from 1, below the header.",
+     "wald chart p examples/inspections.csv --count defective --size inspected --baseline 1..30"},
     PARAMETERS({"kind", WALD_CHOICE, "p|np|c|u|laney", "The kind of chart", .positional = true,
                 .required = true},
                {"file", WALD_TABLE_FILE, "FILE", "One row for each sample, in order",

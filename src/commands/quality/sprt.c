@@ -196,8 +196,7 @@ static void instruct(Document *doc, const wald_sprt *test, bool rises) {
     if (test->max_n) {
         say(doc,
             "After each observation, compare %s so far with the table. Accept or reject as soon as "
-            "it "
-            "reaches either number; otherwise take another.",
+            "it reaches either number; otherwise take another.",
             sum);
         return;
     }
@@ -264,13 +263,13 @@ static bool run(Job *job, const Call *call, Document *doc) {
 const Operation sprt_operation = {
     {"sprt", "Design a sequential test, or run it on data as they arrive",
      "Looks after each observation and stops as soon as the evidence is enough. The error rates "
-     "and "
-     "average sizes are those that the test really has.\n"
+     "and average sizes are those that the test really has.\n"
      "The wald design uses Wald's bounds; calibrated draws them in until each rate is just met; "
      "minimax has the least worst-case average size; bayes has the least expected cost.\n"
      "With --data - it reads standard input as it arrives, and answers at the first crossing.",
      "wald sprt --null 'bernoulli(1%)' --alternative 'bernoulli(6%)' --alpha 5% --beta 10%\n"
-     "wald sprt --odds-ratio 2 --risk risk --data operations.csv --column died --cusum 4.5"},
+     "wald sprt --odds-ratio 2 --risk risk --data examples/operations.csv --column died --cusum "
+     "4.5"},
     PARAMETERS(
         HYPOTHESIS_PARAMETERS,
         {"design", WALD_CHOICE, "wald|calibrated|minimax|bayes", "How the boundary is chosen",
