@@ -102,7 +102,8 @@ const Operation voi_operation = {
      "--samples takes the place of a model: a table of draws made elsewhere, one a row.",
      "wald voi examples/trial-size.wald --about trial_mean --over n=20:400:20 --cost '50000 + "
      "2000*n' --population 10000\n"
-     "wald voi --samples draws.csv --options standard,new --about efficacy --about cost,uptake"},
+     "wald voi --samples examples/treatment-draws.csv --options standard,new --about efficacy "
+     "--about p_side_effect"},
     PARAMETERS(
         {"about", WALD_TEXT, "A[,B]", "What would be learned; commas join what is learned together",
          .repeatable = true},
