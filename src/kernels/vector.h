@@ -93,11 +93,23 @@ static inline vreal vonly(vmask where, vreal x) {
 
 /* These two give `b` if either is NaN. */
 static inline vreal vmin(vreal a, vreal b) {
+#if WIDTH == 8
+    return _mm512_min_pd(a, b);
+#elif WIDTH == 4
+    return _mm256_min_pd(a, b);
+#else
     return vselect(a < b, a, b);
+#endif
 }
 
 static inline vreal vmax(vreal a, vreal b) {
+#if WIDTH == 8
+    return _mm512_max_pd(a, b);
+#elif WIDTH == 4
+    return _mm256_max_pd(a, b);
+#else
     return vselect(a > b, a, b);
+#endif
 }
 
 static inline vreal vsqrt(vreal x) {

@@ -34,6 +34,15 @@ static inline void vstream_store(RandomStream *stream, size_t lane, VectorStream
     memcpy(&stream->state[3][lane], &lanes.s3, sizeof(vbits));
 }
 
+/* For keeping some lanes still. */
+static inline VectorStream vstream_select(vmask where, VectorStream chosen,
+                                          VectorStream otherwise) {
+    vbits take = (vbits)where;
+    return (VectorStream){
+        (take & chosen.s0) | (~take & otherwise.s0), (take & chosen.s1) | (~take & otherwise.s1),
+        (take & chosen.s2) | (~take & otherwise.s2), (take & chosen.s3) | (~take & otherwise.s3)};
+}
+
 static inline vbits vrotate(vbits x, int by) {
     return (x << by) | (x >> (64 - by));
 }

@@ -5,30 +5,9 @@
 #ifndef WALD_ADAPTIVE_POLICIES_BANDIT_H
 #define WALD_ADAPTIVE_POLICIES_BANDIT_H
 
-#include "base/job.h"
-#include "wald/bandit.h"
+#include "adaptive/policies/rule.h"
 
 typedef struct wald_bandit Bandit;
-
-enum { MOST_ARMS = 100000, MOST_FEATURES = 1000 };
-
-/* The start of an arm's state; a linear policy's factor follows. All zeros is a fresh arm. */
-typedef enum ArmState {
-    ARM_COUNT,   /* Rewards, each weighted by its age under a half-life. */
-    ARM_SUM,     /* Their sum. */
-    ARM_PENDING, /* Choices that await a reward. */
-    ARM_SQUARES, /* For normal rewards, the sum of their squared distances from their mean. */
-    ARM_FACTOR
-} ArmState;
-
-static inline bool policy_is_linear(wald_policy_kind kind) {
-    return kind == WALD_LINUCB || kind == WALD_LINEAR_THOMPSON;
-}
-
-/* An unknown name is refused with the nearest. */
-bool policy_kind_named(Job *job, const char *name, wald_policy_kind *kind);
-
-bool policy_check(Job *job, const wald_policy *policy);
 
 /* Checks the policy. The bandit lives in the job's memory, and starts from the job's seed. */
 Bandit *bandit_new(Job *job, const wald_policy *policy, size_t arms);
@@ -51,9 +30,6 @@ void bandit_add_pending(Bandit *bandit, size_t arm, double change);
 /* Replaces a reward that was learnt as `before`. `age` counts the rewards learnt since then. */
 bool bandit_revise(Job *job, Bandit *bandit, size_t arm, const double *context, double before,
                    double after, uint64_t age);
-
-/* What learning would refuse. */
-bool policy_check_reward(Job *job, const wald_policy *policy, double reward);
 
 /* The sd of one reward as the policy sees it: 0.5 if binary, else as given or pooled. Thompson's
  * belief about a normal arm is normal(sum / count, this / sqrt(count)). */
