@@ -117,4 +117,19 @@ typedef bool wald_visitor(void *context, const wald_item *item);
 WALD_API bool wald_document_walk(const wald_document *document, wald_visitor *visit, void *context,
                                  wald_error *error);
 
+/* Computes any streamed rows now and keeps them, so that later calls on the document read no file
+ * and call none of the callbacks in its settings. */
+WALD_API bool wald_document_settle(wald_document *document, wald_error *error);
+
+/* The table that CSV would hold. Its strings are the document's. */
+typedef struct wald_frame {
+    size_t row_count, column_count;
+    const struct wald_column *columns;
+    /* What all of a column's cells are: boolean, integer, number or string. Where a column mixes
+     * numbers and text, the numbers are written out. */
+    const wald_item_type *types;
+} wald_frame;
+
+WALD_API wald_frame *wald_document_table(const wald_document *document, wald_error *error);
+
 #endif

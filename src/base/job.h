@@ -52,6 +52,9 @@ void job_merge(Job *fork);
  * until wald_free. Returns `result`. */
 void *job_finish(Job *job, void *result);
 
+/* Takes a result's memory back, so that it can grow until job_finish. */
+void job_resume(Job *job, void *result);
+
 /* Calls `release(resource)` when the job's memory goes, last in first out. On failure it is called
  * at once. */
 bool job_defer(Job *job, void (*release)(void *), void *resource);

@@ -183,6 +183,13 @@ void *job_finish(Job *job, void *result) {
     return result;
 }
 
+void job_resume(Job *job, void *result) {
+    Job earlier = job_fork(job);
+    earlier.memory = ((ResultHeader *)result - 1)->memory;
+    atomic_fetch_add(bytes_held(job), earlier.memory.bytes);
+    job_merge(&earlier);
+}
+
 void wald_free(void *result) {
     if (result)
         free_arena(((ResultHeader *)result - 1)->memory);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "report/main_table.h"
 #include "report/output.h"
 
 /* A spreadsheet would run it. An apostrophe in front keeps it text. */
@@ -24,56 +25,21 @@ static bool quote(Job *job, Text *to, const char *string) {
 
 const Syntax csv_syntax = {"", quote};
 
-/* Also writes the column's name. */
-static bool add_slot(Output *out, Slots *slots, ColumnReader reader, bool is_error) {
+bool render_csv(Output *out, const Document *doc) {
     Job *job = out->job;
-    const ReportColumn *column = &reader.column;
-    Slot slot = {.reader = reader, .is_error = is_error};
-    const char *name = text_format(job, "%s%s%s%s", column->within ? column->within : "",
-                                   column->within ? "." : "", column->key, is_error ? "_se" : "");
-    output_repeat(out, ",", slots->count > 0);
-    return name && quote(job, &out->pending, name) &&
-           text_append(job, &slot.prefix, ",", slots->count > 0) && PUSH(job, slots, slot);
-}
-
-static bool write_table(Output *out, const Node *rows, const ReportColumn *columns, size_t count) {
+    MainColumns columns = {0};
     Slots slots = {0};
-    for (size_t i = 0; i < count; i++) {
-        ColumnReader reader = column_reader(rows, columns[i]);
-        if (!reader.column.key)
-            reader.column.key = columns[i].title ? columns[i].title : "";
-        if (!add_slot(out, &slots, reader, false) ||
-            (column_states_error(&reader) && !add_slot(out, &slots, reader, true)))
+    if (main_stream(doc))
+        return output_stream(out, &csv_syntax, main_stream(doc));
+    if (!main_columns(job, doc, &columns))
+        return false;
+    for (size_t i = 0; i < columns.count; i++) {
+        Slot slot = {.reader = columns.items[i].reader, .is_error = columns.items[i].is_error};
+        output_repeat(out, ",", i > 0);
+        if (!quote(job, &out->pending, columns.items[i].name) ||
+            !text_append(job, &slot.prefix, ",", i > 0) || !PUSH(job, &slots, slot))
             return false;
     }
     output_string(out, "\n");
     return output_rows(out, &csv_syntax, &slots, "\n");
-}
-
-/* One row, of the figures at the top of the tree and in the objects there. */
-static bool write_top_figures(Output *out, const Document *doc) {
-    LIST(ReportColumn) columns = {0};
-    for (size_t i = 0; i < doc->root->members.count; i++) {
-        const Node *node = doc->root->members.items[i];
-        if (node->kind == NODE_CELL && !PUSH(out->job, &columns, (ReportColumn){node->key}))
-            return false;
-        for (size_t j = 0; has_members(node) && j < node->members.count; j++) {
-            const Node *inner = node->members.items[j];
-            if (inner->key && inner->kind == NODE_CELL &&
-                !PUSH(out->job, &columns, (ReportColumn){inner->key, .within = node->key}))
-                return false;
-        }
-    }
-    Node *root = doc->root;
-    Node rows = {root->doc, .kind = NODE_LIST, .members = {&root, 1, 1}};
-    return write_table(out, &rows, columns.items, columns.count);
-}
-
-bool render_csv(Output *out, const Document *doc) {
-    if (doc->main_block == NO_INDEX)
-        return write_top_figures(out, doc);
-    const Block *table = &doc->blocks.items[doc->main_block];
-    if (table->rows->kind == NODE_STREAM)
-        return output_stream(out, &csv_syntax, table->rows->stream);
-    return write_table(out, table->rows, table->columns, table->column_count);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "report/output.h"
 #include "report/walk.h"
 
@@ -19,6 +20,8 @@ struct RowWriter {
     Text ending, before_error, after_error;
     TakeRows *take;
     void *context;
+    RowBlocks *kept; /* In place of either, in the memory of `owner`. */
+    Job *owner;
 };
 
 size_t path_depth(const StreamColumn *column) {
@@ -84,8 +87,53 @@ static bool format_block(Job *job, void *context, size_t index, Text *to) {
     return printer_flush(&printer);
 }
 
+static bool keep_cells(Job *job, const RowBlock *rows, size_t columns, RowBlock *kept) {
+    double *cells = rows->values ? NULL : NEW(job, double, rows->count * columns);
+    wald_value *values = rows->values ? NEW(job, wald_value, rows->count * columns) : NULL;
+    *kept = (RowBlock){rows->count, cells, 1, rows->count, .values = values};
+    for (size_t column = 0; column < columns; column++) {
+        size_t from = column * rows->column_step, to = column * rows->count;
+        for (size_t row = 0; cells && row < rows->count; row++)
+            cells[to + row] = rows->cells[from + row * rows->row_step];
+        for (size_t row = 0; values && row < rows->count; row++) {
+            wald_value value = rows->values[from + row * rows->row_step];
+            values[to + row] =
+                (wald_value){value.label ? text_duplicate(job, value.label) : NULL, value.number};
+        }
+    }
+    return !job_failed(job);
+}
+
+static bool keep_block(Job *worker, void *context, size_t index) {
+    const Blocks *blocks = context;
+    const RowWriter *writer = blocks->writer;
+    RowBlock rows = {0}, *kept = &writer->kept->items[writer->kept->count + index];
+    if (!blocks->fill(worker, blocks->context, index, &rows) ||
+        !keep_cells(worker, &rows, writer->stream.column_count, kept))
+        return false;
+    const char **errors = rows.errors ? NEW(worker, const char *, rows.count) : NULL;
+    for (size_t row = 0; errors && row < rows.count; row++)
+        errors[row] = rows.errors[row] ? text_duplicate(worker, rows.errors[row]) : NULL;
+    kept->errors = errors;
+    return !job_failed(worker);
+}
+
+static bool keep_blocks(Job *job, const char *activity, size_t count, Blocks *blocks) {
+    RowBlocks *kept = blocks->writer->kept;
+    Job *owner = blocks->writer->owner;
+    Job lasting = job_fork(owner); /* The producer's job may end before the rows are read. */
+    lasting.error = job->error;
+    bool ok = RESERVE(&lasting, kept, kept->count + count) &&
+              parallel_for(&lasting, activity, count, keep_block, blocks);
+    kept->count += count;
+    job_merge(&lasting);
+    return ok;
+}
+
 bool write_blocks(Job *job, RowWriter *writer, const char *activity, size_t count, FillBlock *fill,
                   void *context) {
+    if (writer->kept)
+        return keep_blocks(job, activity, count, &(Blocks){writer, fill, context});
     if (writer->out)
         return output_blocks(job, writer->out, activity, count, format_block,
                              &(Blocks){writer, fill, context});
@@ -127,6 +175,27 @@ bool write_rows(Job *job, RowWriter *writer, const RowBlock *rows) {
 bool stream_read(Job *job, const RowStream *stream, TakeRows *take, void *context) {
     return stream->produce(job, stream->context,
                            &(RowWriter){*stream, .take = take, .context = context});
+}
+
+static bool fill_kept(Job *worker, void *context, size_t index, RowBlock *block) {
+    (void)worker;
+    *block = ((const RowBlocks *)context)->items[index];
+    return true;
+}
+
+static bool replay(Job *job, void *context, RowWriter *writer) {
+    return write_blocks(job, writer, NULL, ((const RowBlocks *)context)->count, fill_kept, context);
+}
+
+const RowBlocks *stream_settle(Job *job, RowStream *stream) {
+    if (stream->produce == replay)
+        return stream->context;
+    RowWriter writer = {*stream, .kept = NEW(job, RowBlocks, 1), .owner = job};
+    if (!writer.kept || !stream->produce(job, stream->context, &writer))
+        return NULL;
+    *stream = writer.stream;
+    stream->produce = replay;
+    return stream->context = writer.kept;
 }
 
 static bool add_slot(Job *job, RowWriter *writer, StreamSlot slot, wald_strings labels) {

@@ -54,7 +54,7 @@ static bool walk_records(const Walk *walk, const Node *node) {
     return ok;
 }
 
-static Cell stream_cell(const RowBlock *rows, size_t index, wald_strings labels) {
+Cell stream_cell(const RowBlock *rows, size_t index, wald_strings labels) {
     if (rows->values && rows->values[index].label)
         return (Cell){CELL_STRING, .string = rows->values[index].label};
     double number = rows->values ? rows->values[index].number : rows->cells[index];

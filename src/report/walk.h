@@ -27,4 +27,11 @@ const char *path_key(const StreamColumn *column, size_t depth);
 typedef bool TakeRows(void *context, const RowStream *stream, const RowBlock *rows);
 bool stream_read(Job *job, const RowStream *stream, TakeRows *take, void *context);
 
+/* Computes the rows into the job's memory, each block column by column, and makes the stream one
+ * that replays them. */
+typedef LIST(RowBlock) RowBlocks;
+const RowBlocks *stream_settle(Job *job, RowStream *stream);
+
+Cell stream_cell(const RowBlock *rows, size_t index, wald_strings labels);
+
 #endif
