@@ -7,7 +7,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 all:
 	@scripts/install-packages build
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) --parallel $(JOBS) --target wald_cli wald
+	@cmake --build $(BUILD) --parallel $(JOBS) --target wald_cli wald manual
 
 run: all
 	$(BUILD)/wald table examples/health-plan-payoffs.csv --test examples/health-plan-survey.csv --cost 2500

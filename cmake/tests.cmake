@@ -17,6 +17,8 @@ if(NOT WALD_PYTHON)
   message(FATAL_ERROR "The tests need Python 3 with pytest, mpmath and numpy.")
 endif()
 
+include(cmake/python.cmake)
+
 file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC src tests)
@@ -41,6 +43,8 @@ foreach(subject ${subjects})
                          "WALD=$<TARGET_FILE:wald_cli>;WALD_SANITIZE=${WALD_SANITIZE}")
   endif()
 endforeach()
+
+set_property(TEST python_command docs_command APPEND PROPERTY ENVIRONMENT ${python_environment})
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/*.c bench/*.c)
 foreach(program ${programs})

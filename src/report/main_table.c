@@ -117,8 +117,9 @@ static bool fill_column(Job *job, void *context, size_t index) {
     size_t at = framing->blocks ? framing->named.items[index] : index;
     if (at == NO_INDEX)
         column.text = NEW(job, const char *, rows);
-    if (job_failed(job) || !(framing->blocks ? fill_from_stream(job, framing, at, &column)
-                                             : fill_from_tree(job, &framing->main.items[at], &column)))
+    if (job_failed(job) ||
+        !(framing->blocks ? fill_from_stream(job, framing, at, &column)
+                          : fill_from_tree(job, &framing->main.items[at], &column)))
         return false;
     for (size_t row = 0; column.text && row < rows; row++)
         if (!isnan(column.numbers[row]))
@@ -170,7 +171,8 @@ wald_frame *wald_document_table(const wald_document *document, wald_error *error
 bool wald_document_settle(wald_document *document, wald_error *error) {
     Job job = job_begin(&document->settings, error);
     job_resume(&job, document);
-    bool settled = !main_stream(document) || stream_settle(&job, (RowStream *)main_stream(document));
+    bool settled =
+        !main_stream(document) || stream_settle(&job, (RowStream *)main_stream(document));
     document->settings.progress = NULL;
     document->settings.distribute = NULL;
     job_finish(&job, document);

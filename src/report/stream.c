@@ -88,7 +88,7 @@ static bool format_block(Job *job, void *context, size_t index, Text *to) {
 }
 
 static bool keep_cells(Job *job, const RowBlock *rows, size_t columns, RowBlock *kept) {
-    double *cells = rows->values ? NULL : NEW(job, double, rows->count * columns);
+    double *cells = rows->values ? NULL : NEW(job, double, rows->count *columns);
     wald_value *values = rows->values ? NEW(job, wald_value, rows->count * columns) : NULL;
     *kept = (RowBlock){rows->count, cells, 1, rows->count, .values = values};
     for (size_t column = 0; column < columns; column++) {

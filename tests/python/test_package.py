@@ -1,0 +1,224 @@
+"""The Python package gives what the command does, in Python's terms."""
+
+import inspect
+import math
+import multiprocessing
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import wald
+from command import ROOT, answer, output
+
+HEALTH_PLAN = ROOT / "examples/health-plan.wald"
+LAUNCH = ROOT / "examples/launch.wald"
+DIAGNOSIS = ROOT / "examples/diagnosis.wald"
+
+
+def test_the_health_plan():
+    model = wald.load(HEALTH_PLAN)
+    assert model.solve().best == "yes"
+    assert model.voi(about="survey", do={"ask": "no"}).information["survey"].value == pytest.approx(
+        5200
+    )
+    belief = model.query("participation", given={"survey": "high"}).results.participation
+    assert belief.probabilities.high == pytest.approx(0.72)
+    assert model.solve(set={"survey_cost": np.int64(6000)}).best == "no"
+
+
+@pytest.mark.parametrize(
+    ("call", "line"),
+    [
+        (lambda: wald.calc("pnorm(-1.5)"), ["calc", "pnorm(-1.5)"]),
+        (
+            lambda: wald.solve(LAUNCH, draws=1e4, seed=3),
+            ["solve", LAUNCH, "--draws=1e4", "--seed=3"],
+        ),
+        (lambda: wald.solve(HEALTH_PLAN, tree=True), ["solve", HEALTH_PLAN, "--tree"]),
+        (lambda: wald.simulate(HEALTH_PLAN, draws=9), ["simulate", HEALTH_PLAN, "--draws=9"]),
+        (
+            lambda: wald.plan.evaluate(
+                n=[50, 100], accept=(1, 3), reject="4,4", at=np.array([0.01, 0.05])
+            ),
+            ["plan", "evaluate", "--n=50,100", "--accept=1,3", "--reject=4,4", "--at=0.01,0.05"],
+        ),
+    ],
+)
+def test_a_result_is_the_commands_json(call, line):
+    result = call()
+    assert result.to_dict() == answer(*line)
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+def test_a_result_as_text_and_as_a_frame():
+    result = wald.solve(LAUNCH, draws=1e4)
+    assert str(result).split() == output("solve", LAUNCH, "--draws=1e4").split()
+    header, *rows = (
+        line.split(",") for line in output("solve", LAUNCH, "--draws=1e4", "--csv").split()
+    )
+    frame = result.to_frame()
+    assert list(frame.columns) == header
+    assert list(frame["value"]) == [float(row[header.index("value")]) for row in rows]
+
+
+def test_numeric_keys_and_missing_ones():
+    result = wald.Model("decide d in 0..2; maximize -(d - 1)^2").solve()
+    assert result.best == 1 and result.options[2].value == result.options["2"].value == -1
+    assert "value" in dir(result)
+    with pytest.raises(AttributeError, match="there are"):
+        _ = result.valeu
+
+
+def test_every_command_has_a_signature_a_docstring_and_a_stub():
+    stubs = Path(wald.__file__).with_name("operations.pyi").read_text()
+    compile(stubs, "operations.pyi", "exec")
+    for operation in wald.catalogue.operations():
+        function = wald
+        for word in operation.name.split():
+            function = getattr(function, wald.catalogue.python_name(word))
+        assert f"def {function.__name__}(" in stubs
+        for name in inspect.signature(function).parameters:
+            assert f"\n    {name}" in function.__doc__
+    with pytest.raises(TypeError, match="drwas"):
+        wald.solve(LAUNCH, drwas=5)
+
+
+def test_an_error_has_its_place():
+    with pytest.raises(wald.Error) as caught:
+        wald.Model("demand = 1\nsales = demnad")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.line, error.column, error.status) == (2, 9, wald.Status.BAD_INPUT)
+    assert "did you mean 'demand'" in error.message and str(error).endswith("^")
+
+
+def test_a_frame_as_a_payoff_table():
+    payoffs = pd.DataFrame(
+        {"high": [60000, 0, 0.3], "medium": [20000, 0, 0.5], "low": [-70000, 0, 0.2]},
+        index=["introduce", "drop", "probability"],
+    )
+    result = wald.table(payoffs)
+    assert (result.best, result.value, result.evpi) == (
+        "introduce",
+        pytest.approx(14000),
+        pytest.approx(14000),
+    )
+
+
+@pytest.mark.parametrize(
+    "form",
+    [list, np.array, pd.Series, lambda x: {"a": x}, lambda x: np.array(x)[:, None],
+     lambda x: [{"a": each} for each in x], lambda x: pd.Series(x, dtype="Int64"),
+     lambda x: np.array(x, dtype=bool), lambda x: np.array(x * 2).reshape(2, -1).T[:, 0]],
+)  # fmt: skip
+def test_observations_in_any_form(form):
+    result = wald.test(
+        null="bernoulli(0.5)", side="at_least", alpha=0.05, data=form([1, 1, 1, 0, 1])
+    )
+    assert result.p_value == pytest.approx(6 / 32)
+
+
+def test_a_missing_cell_is_refused_with_its_row():
+    with pytest.raises(wald.Error, match="row"):
+        wald.test(null="bernoulli(0.5)", side="both", alpha=0.05, data=[1, None, 0])
+
+
+def test_cases_go_in_and_out_as_frames():
+    cases = pd.DataFrame({"test": ["positive", None, "negative"] * 4000})
+    result = wald.query(DIAGNOSIS, "health", cases=cases)
+    sick = result.to_frame()["health=sick"]
+    assert list(sick[-3:]) == pytest.approx([0.09049360146252, 0.005, 5.28932613985e-05])
+    assert list(sick) == [case.results.health.probabilities.sick for case in result.cases]
+
+
+def test_draws_come_out_as_arrays():
+    result = wald.Model('x ~ normal(3, 1); side = if x > 3 then "up" else "down"').simulate(
+        draws=10**5
+    )
+    assert isinstance(result.draws.x, np.ndarray) and abs(result.draws.x.mean() - 3) < 0.02
+    frame = result.to_frame()
+    assert ((frame["x"] > 3) == (frame["side"] == "up")).all()
+
+
+def test_a_model_takes_data_from_memory_and_pickles_without_its_files(tmp_path):
+    text = 'p ~ beta(1, 1); y ~ bernoulli(p); data y = column("trial.csv", "y")'
+    (tmp_path / "m.wald").write_text(text)
+    (tmp_path / "trial.csv").write_text("y\n1\n1\n0\n")
+    models = [
+        wald.load(tmp_path / "m.wald"),
+        wald.Model(text, data={"trial.csv": {"y": [1, 1, 0]}}),
+    ]
+    for path in tmp_path.iterdir():
+        path.unlink()
+    for model in models:
+        assert pickle.loads(pickle.dumps(model)).query("p").results.p.mean == pytest.approx(0.6)
+
+
+def test_neither_numpy_nor_pandas_is_needed():
+    program = """
+import sys
+sys.modules["numpy"] = sys.modules["pandas"] = None
+import wald
+print(len(wald.Model("x ~ normal(0, 1)").simulate(draws=5).draws.x))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "5\n"
+
+
+def test_a_compiled_network():
+    network = pickle.loads(pickle.dumps(wald.load(DIAGNOSIS).compile()))
+    assert network.states["health"] == ("sick", "well")
+    assert network.posterior("health", {"test": "positive"})["sick"] == pytest.approx(
+        0.09049360146252
+    )
+    assert network.posterior("health")["sick"] == pytest.approx(0.005)
+    soft = network.posteriors(likelihood={"test": np.array([1.0, 0])})
+    assert soft["health"]["sick"] == pytest.approx(0.09049360146252)
+    assert network.log_evidence({"health": "sick"}) == pytest.approx(math.log(0.005))
+    with pytest.raises(wald.Error, match="positive"):
+        network.posterior("health", {"test": "positiv"})
+    with pytest.raises(wald.Error, match="health"):
+        network.posterior("helth")
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(
+            lambda s: network.posterior("test", {"health": s})["positive"], ["sick", "well"] * 500
+        )
+        assert list(found) == pytest.approx([0.99, 0.05] * 500)
+
+
+def test_progress_is_reported_and_can_stop_the_work():
+    def stop(activity, done):
+        raise LookupError(activity, done)
+
+    with pytest.raises(LookupError) as caught:
+        wald.solve(LAUNCH, draws=1e11, progress=stop)
+    assert 0 <= caught.value.args[1] < 1
+
+
+def test_long_work_releases_the_gil_and_obeys_ctrl_c():
+    def interrupt():
+        time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        wald.solve(LAUNCH, draws=1e11)
+
+
+def value_of(model):
+    return model.solve(draws=2e5).value
+
+
+def test_a_model_works_after_fork():
+    model = wald.load(LAUNCH)
+    here = value_of(model)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map(value_of, [model] * 2) == [here] * 2
