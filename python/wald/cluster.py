@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core
-from .calls import Call, Progress
+from .calls import Call, Progress, Value
 
 MOST_BYTES_A_TASK = 16 << 20
 TASKS_A_WORKER = 2  # Each task repeats the set-up, so they are few.
@@ -54,7 +54,9 @@ def compute(task: Task) -> bytes:
         for option, (name, content) in task.files.items():
             paths[option] = f"{folder}/{option}-{name}"
             Path(paths[option]).write_bytes(content)
-        arguments = [(name, paths.get(name, value)) for name, value in task.call.arguments]
+        arguments: list[tuple[str, Value]] = [
+            (name, paths.get(name) or value) for name, value in task.call.arguments
+        ]
         if all(name != "threads" for name, _ in arguments):
             arguments.append(("threads", "1"))  # The executor has a worker for each core.
         try:

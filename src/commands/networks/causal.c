@@ -169,7 +169,7 @@ const Operation causal_operation = {
      "Only the model's graph counts, not its numbers. --independent tests d-separation and shows a "
      "path with its confounders, mediators and colliders. --effect lists all the minimal sets to "
      "adjust for when estimating the total effect of X on Y from observed data.",
-     "wald causal clinic.bif --independent smoke,travel --conditioning xray\n"
+     "wald causal examples/clinic.bif --independent smoke,travel --conditioning xray\n"
      "wald causal -e 'z ~ normal(0, 1); x ~ normal(z, 1); y ~ normal(x + z, 1)' --effect x,y"},
     PARAMETERS(
         {"independent", WALD_NAMES, "X,Y", "Ask whether these two are independent"},

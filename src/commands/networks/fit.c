@@ -61,7 +61,7 @@ const Operation fit_operation = {
      "Where a case has empty cells, or a quantity has no column, EM works with expected counts "
      "until "
      "no cell moves by 1e-8.",
-     "wald fit clinic.bif --cases patients.csv --out fitted.bif"},
+     "wald fit examples/clinic.bif --cases examples/patients.csv --out fitted.bif"},
     PARAMETERS(
         {"cases", WALD_TABLE_FILE, "FILE", "A row for each case, under the names of quantities",
          .required = true},
