@@ -14,6 +14,9 @@ typedef struct ParticleKernels {
     /* out = offset + the sum of weights[k] * columns[k]. `out` may be one of the columns. */
     void (*combine)(double offset, const double *weights, const double *const *columns,
                     size_t terms, double *out, size_t count);
+    /* Shrinks steps that will be multiplied by `size` to suit a prior sd as well, if that is small.
+     */
+    void (*narrow_steps)(double *steps, double size, const double *sds, size_t count);
     /* Turns uniform draws into 1 where log(draw) < proposed - current + correction, and otherwise
      * 0, as also for NaN. Gives the number of ones. */
     size_t (*accept)(double *draws, const double *proposed, const double *current,

@@ -9,6 +9,7 @@
 typedef struct Location {
     size_t offset;
     bool is_uniform;
+    bool is_input; /* Then it is read where it is, and `offset` is its index in Run.inputs. */
 } Location;
 
 typedef struct Instruction {
@@ -25,8 +26,9 @@ struct Program {
     LIST(Instruction) instructions;
     size_t block_start, row_start;
     LIST(Location) arguments;
-    size_t *outputs; /* Offsets. */
-    size_t memory;   /* In doubles. */
+    Indices input_arguments; /* Which of those are inputs. */
+    size_t *outputs;         /* Offsets. */
+    size_t memory;           /* In doubles. */
 };
 
 #endif

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "program/instruction.h"
 
 struct Machine {
@@ -23,7 +21,7 @@ static void act(Machine *machine, const Action *action, const Operand *arguments
     RandomStream stream;
     switch (action->kind) {
     case NODE_NUMBER: operand_uniform(out, action->number); break;
-    case NODE_INPUT: memcpy(out, run->inputs[action->index], count * sizeof *out); break;
+    case NODE_INPUT: break; /* Never an instruction. */
     case NODE_SLOT: operand_uniform(out, run->slots[action->index]); break;
     case NODE_COLUMN: operand_uniform(out, cells[machine->row]); break;
     case NODE_GATHER:
@@ -61,7 +59,8 @@ Machine *machine_new(Job *job, const Program *program) {
     for (size_t i = 0; i < program->arguments.count; i++) {
         Location location = program->arguments.items[i];
         machine->arguments[i] =
-            (Operand){machine->memory + location.offset, location.is_uniform ? 0 : SIZE_MAX};
+            (Operand){machine->memory + (location.is_input ? 0 : location.offset),
+                      location.is_uniform ? 0 : SIZE_MAX};
     }
     machine->run.count = BLOCK;
     execute(machine, 0, program->block_start);
@@ -69,7 +68,12 @@ Machine *machine_new(Job *job, const Program *program) {
 }
 
 void machine_run(Machine *machine, Run run) {
+    const Program *program = machine->program;
     machine->run = run;
+    for (size_t i = 0; i < program->input_arguments.count; i++) {
+        size_t argument = program->input_arguments.items[i];
+        machine->arguments[argument].values = run.inputs[program->arguments.items[argument].offset];
+    }
     execute(machine, machine->program->block_start, machine->program->row_start);
 }
 

@@ -140,11 +140,16 @@ static bool release_arguments(Assembly *assembly, Node node) {
         Node argument = step->arguments[i];
         Step *used = &assembly->steps[argument];
         if (is_row == node_is(assembly->compiler, argument, TRAIT_ROW) && --used->uses == 0 &&
-            !used->is_uniform &&
+            !used->is_uniform && !assembly->locations[argument].is_input &&
             !PUSH(assembly->job, &assembly->free_blocks, assembly->locations[argument].offset))
             return false;
     }
     return true;
+}
+
+static bool add_argument(Job *job, Program *program, Location location) {
+    return (!location.is_input || PUSH(job, &program->input_arguments, program->arguments.count)) &&
+           PUSH(job, &program->arguments, location);
 }
 
 /* A kernel may write over its argument; other actions may not. */
@@ -152,8 +157,12 @@ static bool emit(Job *job, Assembly *assembly, Program *program, Node node) {
     const Step *step = &assembly->steps[node];
     Instruction instruction = {.first_argument = program->arguments.count,
                                .action = node_data(assembly->compiler, node)->action};
+    if (instruction.action.kind == NODE_INPUT) {
+        assembly->locations[node] = (Location){instruction.action.index, .is_input = true};
+        return true;
+    }
     for (size_t i = 0; i < step->count; i++)
-        if (!PUSH(job, &program->arguments, assembly->locations[step->arguments[i]]))
+        if (!add_argument(job, program, assembly->locations[step->arguments[i]]))
             return false;
     if (step->kernel != VECTOR_OP_COUNT)
         instruction.kernel = KERNELS(job->isa, ArithmeticKernels)->apply[step->kernel];
@@ -172,16 +181,16 @@ static Phase phase_of(const Compiler *compiler, Node node) {
     return node_is(compiler, node, TRAIT_ROW) ? PHASE_ROW : PHASE_BLOCK;
 }
 
-/* An output is always a whole block, so a uniform one is spread out. */
+/* An output is always a whole block of the machine's own, so any other is copied to one. */
 static bool emit_output(Job *job, Assembly *assembly, Program *program, Node node, size_t *offset) {
     Location location = assembly->locations[node];
     *offset = location.offset;
-    if (!location.is_uniform)
+    if (!location.is_uniform && !location.is_input)
         return true;
     *offset = program->memory;
     program->memory += BLOCK_STRIDE;
     Instruction spread = {program->copy, {*offset}, program->arguments.count};
-    return PUSH(job, &program->arguments, location) && PUSH(job, &program->instructions, spread);
+    return add_argument(job, program, location) && PUSH(job, &program->instructions, spread);
 }
 
 static bool emit_phase(Job *job, Assembly *assembly, Program *program, Phase phase,

@@ -49,6 +49,12 @@ static void combine(double offset, const double *weights, const double *const *c
     }
 }
 
+/* A random walk does best with steps of 2.4 sds. */
+static void narrow_steps(double *steps, double size, const double *sds, size_t count) {
+    for (size_t i = 0; i < count; i += WIDTH)
+        vstore(steps + i, vload(steps + i) * vmin(vload(sds + i) * (2.4 / size), vsplat(1)));
+}
+
 static size_t accept(double *draws, const double *proposed, const double *current,
                      const double *correction, size_t count) {
     vmask taken = {0};
@@ -94,5 +100,6 @@ static double product_sum(const double *a, double a_centre, const double *b, dou
     return across_lanes(sums);
 }
 
-DEFINE_KERNELS(ParticleKernels) = {softplus, log_gamma, times_log, gaussian,  logistic,
-                                   combine,  accept,    take,      plain_sum, product_sum};
+DEFINE_KERNELS(ParticleKernels) = {softplus, log_gamma, times_log,    gaussian,
+                                   logistic, combine,   narrow_steps, accept,
+                                   take,     plain_sum, product_sum};

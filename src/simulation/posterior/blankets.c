@@ -1,7 +1,11 @@
 /* The moves that suit a model, each with the terms that it changes: its Markov blanket. */
 #include "simulation/posterior/target.h"
 
-enum { MOST_CARRIERS = 64 };
+enum {
+    MOST_CARRIERS = 64,
+    LINK_SPACING =
+        12 /* In a chain, such as a random walk, only one link in so many carries the rest. */
+};
 
 static Set set_of(Target *target, const Indices *unknowns) {
     Set set = set_new(target);
@@ -100,7 +104,8 @@ static bool add_carry(Target *target, size_t carrier, size_t *carriers) {
     }
     bool is_link =
         children == 1 && unknowns[carrier].coordinate == COORDINATE_REAL && moved.count > 2;
-    if (!children || is_link)
+    bool is_root = !sets_meet(target, unknowns[carrier].parents, unknowns[carrier].parents);
+    if (!children || (is_link && !is_root && moved.count % LINK_SPACING))
         return true;
     ++*carriers;
     return add_move(target, MOVE_CARRY, moved);

@@ -199,6 +199,9 @@ static Node linked(const Builder *b, const Expr *law, size_t position, Op link) 
 }
 
 static Node log_argument(const Builder *b, const Expr *law, size_t position) {
+    const Expr *argument = model_expr(b->model, law->arguments[position]);
+    if (argument->op == OP_QUANTITY && b->logs[argument->quantity])
+        return b->logs[argument->quantity];
     Node exponent = linked(b, law, position, OP_EXP);
     return exponent ? exponent : log_of(b, argument_of(b, law, position));
 }
@@ -341,7 +344,10 @@ static Node family_density(const Builder *b, const Expr *law, const Sample *s) {
     case FAMILY_WEIBULL: return weibull_density(b, law, s);
     case FAMILY_EXPONENTIAL: return minus(b, log_argument(b, law, 0), times(b, first, s->x));
     case FAMILY_UNIFORM: return uniform_density(b, law, s);
-    case FAMILY_BERNOULLI: return log_sequence(b, law, s->x, one);
+    case FAMILY_BERNOULLI:
+        return s->values ? log_sequence(b, law, s->x, one)
+                         : node_if(b->compiler, s->x, log_sequence(b, law, one, one),
+                                   log_sequence(b, law, number(b, 0), one));
     case FAMILY_BINOMIAL: return binomial_density(b, law, s);
     case FAMILY_POISSON: return poisson_density(b, law, s);
     case FAMILY_GEOMETRIC: return log_sequence(b, law, one, plus(b, s->x, one));
@@ -486,7 +492,9 @@ static Node branch_density(const Builder *b, size_t quantity, ExprId id, const S
     if (law->op == OP_TABLE)
         return log_of(b, table_probability(b, quantity, law, s->x));
     return limited_density(b, law, s,
-                           s->values ? is_branch || law->op == OP_TRUNCATE : law->is_discrete);
+                           s->values ? is_branch || law->op == OP_TRUNCATE
+                                     : law->is_discrete && (law->op == OP_TRUNCATE ||
+                                                            law->family->id != FAMILY_BERNOULLI));
 }
 
 Node log_density(const Builder *b, size_t quantity, ExprId law, const Sample *sample) {

@@ -11,6 +11,7 @@ typedef struct Builder {
     Compiler *compiler;
     World *world;
     const ParticleKernels *kernels;
+    Node *logs; /* For each quantity, its log where that is cheaper than taking it; or 0. */
 } Builder;
 
 static inline Node number(const Builder *b, double value) {

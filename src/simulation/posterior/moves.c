@@ -110,6 +110,10 @@ static void propose_single(const Attempt *attempt) {
         return;
     }
     population->random->normal(&population->stream, out, BLOCK);
+    if (unknown->frame != NO_INDEX) {
+        const double *scale = machine_output(population_run(population, unknown->frame, 0), 1);
+        population->kernels->narrow_steps(out, attempt->size, scale, BLOCK);
+    }
     combine(attempt, out, 0, 1, current(attempt, index), attempt->size, out);
     if (unknown->coordinate == COORDINATE_COUNT)
         block_apply(population, VECTOR_ROUND, out, out, NULL, NULL);

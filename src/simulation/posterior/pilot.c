@@ -8,14 +8,19 @@ enum { MOST_STEPS = 2000, MOST_CONDITION_STEPS = 400, MOST_SWEEPS = 40 };
 /* Each rise in power keeps this share of the effective sample size. */
 #define SHARE_KEPT 0.55
 
-/* Particles move until no unknown is more correlated than this with where it was. */
-#define MEMORY_LEFT 0.35
+/* Particles move until no unknown is more correlated than this with where it was. The first is for
+ * the dearer moves on the way to the posterior. */
+#define SOME_MEMORY 0.6
+#define LITTLE_MEMORY 0.3
+
+/* A step may cost this much, in the units of Score.cost, however many sweeps that takes. */
+#define CHEAP_STEP 1e4
+#define CHEAP_SWEEP 100
 
 typedef struct Pilot {
     Job *job;
     const Target *target;
     Population *population;
-    size_t effort;
     double **origins;  /* For each unknown, where the particles were. */
     double *sds;       /* Of each unknown. */
     double *tuned;     /* Each move's latest size. */
@@ -149,7 +154,10 @@ static double better_size(const Pilot *pilot, const Move *move, double size, dou
     double better = size * 1.2 * tan(M_PI_2 * fmin(fmax(accepted, 0.02), 0.9));
     bool is_real =
         pilot->target->unknowns.items[move->moved.items[0]].coordinate == COORDINATE_REAL;
-    return is_real ? better : fmin(fmax(better, 1), 1 + 3 * pilot->sds[move->moved.items[0]]);
+    double sd = pilot->sds[move->moved.items[0]];
+    if (!is_real)
+        return fmin(fmax(better, 1), 1 + 3 * sd);
+    return sd > 0 ? fmin(better, 10 * sd) : better;
 }
 
 static void tune_move(Pilot *pilot, Step *step, size_t index) {
@@ -184,7 +192,7 @@ double sweep_cost(const Target *target, const double *sizes) {
 
 /* Sweeps until the particles have forgotten their origins, stop forgetting, or have cost `budget`.
  * Gives the memory left. */
-static double mix(Pilot *pilot, Step *step, double budget) {
+static double mix(Pilot *pilot, Step *step, double allowed, double budget) {
     double memory[MOST_SWEEPS + 1] = {1}, cost = sweep_cost(pilot->target, step->sizes);
     size_t repeats = 1, rounds = 0;
     remember_origins(pilot);
@@ -195,7 +203,7 @@ static double mix(Pilot *pilot, Step *step, double budget) {
         rounds++;
         memory[rounds] = memory_left(pilot);
         bool has_stalled = rounds >= 6 && memory[rounds] > memory[rounds / 2] - 0.02;
-        if (memory[rounds] < MEMORY_LEFT || has_stalled || cost * (double)step->sweeps >= budget)
+        if (memory[rounds] < allowed || has_stalled || cost * (double)step->sweeps >= budget)
             break;
     }
     return memory[rounds];
@@ -214,7 +222,7 @@ static bool fitted_move_serves(Pilot *pilot, Step *step) {
     double budget = 3 * sweep_cost(target, step->sizes);
     memset(step->sizes, 0, target->moves.count * sizeof *step->sizes);
     tune_move(pilot, step, last);
-    return step->sizes[last] > 0.5 && mix(pilot, step, budget) < MEMORY_LEFT;
+    return step->sizes[last] > 0.5 && mix(pilot, step, LITTLE_MEMORY, budget) < LITTLE_MEMORY;
 }
 
 static bool tune(Pilot *pilot, Step *step) {
@@ -223,15 +231,21 @@ static bool tune(Pilot *pilot, Step *step) {
         return false;
     if (!target->moves.count)
         return true;
+    bool is_last = step->level.stage + 1 == target->stage_count && step->level.power == 1;
     if (!survey(pilot, step))
         return false;
     if (!fitted_move_serves(pilot, step)) {
         for (size_t i = 0; i < target->moves.count; i++)
             tune_move(pilot, step, i);
-        mix(pilot, step, 30 * sweep_cost(target, step->sizes));
+        double cost = sweep_cost(target, step->sizes);
+        if (is_last || cost < CHEAP_SWEEP)
+            mix(pilot, step, LITTLE_MEMORY, 30 * cost);
+        else
+            mix(pilot, step, SOME_MEMORY, fmin(30 * cost, fmax(8 * cost, CHEAP_STEP)));
+        /* A random walk lags in the tails for longer than correlations show, which would bias a
+         * posterior that lies far out in the prior. */
+        step->sweeps *= !is_last && cost < CHEAP_SWEEP ? 3 : 1;
     }
-    for (size_t effort = pilot->effort; effort > 1; effort /= 4)
-        step->sweeps *= 2;
     return true;
 }
 
@@ -283,7 +297,7 @@ bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, Pl
     Pilot pilot = {job,
                    target,
                    population_new(&scratch, target, size),
-                   effort,
+
                    NEW(&scratch, double *, count),
                    NEW(&scratch, double, count),
                    NEW(&scratch, double, moves),

@@ -8,7 +8,7 @@
 /* The last step is at the posterior. */
 typedef LIST(Step) Plan;
 
-/* `effort` is 1, or more for a larger pilot that moves its particles for longer. */
+/* `effort` is 1, or more for a pilot that many times as large. */
 bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, Plan *plan);
 
 /* What one sweep costs, in the units of Score.cost. */

@@ -1,31 +1,27 @@
-/* Running the islands, and judging whether they agree. */
+/* Running the islands. */
 #include "simulation/posterior/posterior.h"
 
 #include "base/parallel.h"
 #include "model/graph.h"
+#include "simulation/posterior/agreement.h"
 #include "simulation/posterior/pilot.h"
 
-/* With 32, an interval of two standard errors holds the truth 94.6% of the time. */
-enum { ISLANDS = 32, MOST_EFFORT = 16, FEWEST_EFFECTIVE_DRAWS = 100 };
+enum { MOST_EFFORT = 16, MOST_THINNING = 8, FEWEST_EFFECTIVE_DRAWS = 100 };
 
-/* In the units of Score.cost, about 2 ns each: what is spent on further draws when no number was
- * asked for, and the most that a second attempt may cost. */
+/* In the units of Score.cost, about a nanosecond each: what is spent on further draws when no
+ * number was asked for, and the most that a further attempt may cost. */
 #define DEFAULT_WORK 2e9
-#define MOST_WORK 4e11
-
-/* Of one coordinate over one island's draws, about the first of them. */
-typedef struct Tally {
-    double origin, sum, squares;
-} Tally;
+#define MOST_WORK 1e11
 
 typedef struct Archipelago {
     const Target *target;
     Plan plan;
     uint64_t seed;
     size_t population_size, island_size;
+    size_t thinning;          /* How many times the last step's sweeps are made between draws. */
     Population **populations; /* For each thread. */
     double **values;
-    Tally *tallies; /* For each island, for each unknown. */
+    Moments *tallies; /* For each island, for each unknown. */
     double log_evidence[ISLANDS];
 } Archipelago;
 
@@ -68,9 +64,9 @@ static void record(Archipelago *all, Population *population, size_t island, size
             const double *values = machine_output(machine, k),
                          *coordinates = population->coordinates[k];
             double *out = all->values[k] + island * all->island_size + done;
-            Tally tally = all->tallies[island * unknowns + k];
+            Moments tally = all->tallies[island * unknowns + k];
             if (done + first == 0)
-                tally = (Tally){coordinates[0]};
+                tally = (Moments){coordinates[0]};
             for (size_t i = from; i < to; i++) {
                 double deviation = coordinates[population->ancestors[i]] - tally.origin;
                 out[i] = values[population->ancestors[i] - first];
@@ -97,43 +93,12 @@ static bool run_island(Job *worker, void *context, size_t island) {
     all->log_evidence[island] = population->log_evidence;
     for (size_t done = 0; done < all->island_size && isfinite(population->log_evidence);
          done += population->size) {
-        if (done)
+        for (size_t i = 0; i < all->thinning; i++)
             sweep_repeatedly(population, &all->plan.items[all->plan.count - 1]);
         size_t left = all->island_size - done;
         record(all, population, island, done, left < population->size ? left : population->size);
     }
     return true;
-}
-
-/* The variance of an unknown over that of its mean, which the islands show. */
-static double effective_draws_of(const Archipelago *all, size_t unknown) {
-    double size = (double)all->island_size, means[ISLANDS], mean = 0, within = 0, between = 0;
-    for (size_t i = 0; i < ISLANDS; i++) {
-        const Tally *tally = &all->tallies[i * all->target->unknowns.count + unknown];
-        means[i] = tally->origin + tally->sum / size;
-        mean += means[i] / ISLANDS;
-        within += (tally->squares - tally->sum * tally->sum / size) / size / ISLANDS;
-    }
-    for (size_t i = 0; i < ISLANDS; i++)
-        between += (means[i] - mean) * (means[i] - mean) / (ISLANDS - 1);
-    return ISLANDS * (within + between) / between;
-}
-
-static void judge(const Archipelago *all, Particles *particles) {
-    double largest = -INFINITY, mean = 0, variance = 0;
-    bool all_live = true;
-    for (size_t i = 0; i < ISLANDS; i++) {
-        largest = fmax(largest, all->log_evidence[i]);
-        all_live &= isfinite(all->log_evidence[i]) != 0;
-    }
-    for (size_t i = 0; i < ISLANDS; i++)
-        mean += exp(all->log_evidence[i] - largest) / ISLANDS;
-    for (size_t i = 0; i < ISLANDS; i++)
-        variance += pow(exp(all->log_evidence[i] - largest) / mean - 1, 2) / (ISLANDS - 1);
-    particles->log_evidence = (wald_estimate){largest + log(mean), sqrt(variance / ISLANDS)};
-    particles->effective_draws = all_live ? (double)(ISLANDS * all->island_size) : 0;
-    for (size_t k = 0; all_live && k < all->target->unknowns.count; k++)
-        particles->effective_draws = fmin(particles->effective_draws, effective_draws_of(all, k));
 }
 
 static double step_cost(const Target *target, const Step *step) {
@@ -149,14 +114,15 @@ static double tempering_work(const Archipelago *all) {
     return cost * ISLANDS * (double)all->population_size;
 }
 
-static size_t choose_island_size(const Job *job, const Archipelago *all, uint64_t draws) {
-    double wanted = ceil((double)draws / ISLANDS);
-    double affordable = DEFAULT_WORK / ISLANDS /
-                        (1 + step_cost(all->target, &all->plan.items[all->plan.count - 1]));
+/* Where tempering is most of the work, further moves between draws come almost free. */
+static void plan_draws(const Job *job, Archipelago *all, uint64_t draws) {
+    double cost = ISLANDS * (1 + step_cost(all->target, &all->plan.items[all->plan.count - 1]));
+    double size = ceil((double)draws / ISLANDS);
     if (!job->settings.draws && !(job->settings.precision > 0))
-        wanted =
-            fmin(wanted, fmax(floor(affordable / BLOCK) * BLOCK, (double)all->population_size));
-    return whole_lanes((size_t)wanted);
+        size = fmin(size,
+                    fmax(floor(DEFAULT_WORK / cost / BLOCK) * BLOCK, (double)all->population_size));
+    all->island_size = whole_lanes((size_t)size);
+    all->thinning = (size_t)fmin(1 + tempering_work(all) / 3 / (cost * size), MOST_THINNING);
 }
 
 static bool attempt(Job *job, Archipelago *all, size_t effort, uint64_t draws) {
@@ -167,7 +133,7 @@ static bool attempt(Job *job, Archipelago *all, size_t effort, uint64_t draws) {
     all->population_size = effort * BLOCK;
     if (!pilot_plan(job, all->target, random_mix(all->seed, ISLANDS), effort, &all->plan))
         return false;
-    all->island_size = choose_island_size(job, all, draws);
+    plan_draws(job, all, draws);
     for (size_t k = 0; k < unknowns; k++)
         all->values[k] = NEW(job, double, ISLANDS * all->island_size);
     all->populations = NEW(&scratch, Population *, job->settings.threads);
@@ -175,34 +141,36 @@ static bool attempt(Job *job, Archipelago *all, size_t effort, uint64_t draws) {
                                                               ISLANDS, run_island, all));
 }
 
-static bool refuse_collapse(Job *job, const Particles *particles) {
-    return fail(job, WALD_NO_ANSWER,
-                "the posterior sampler collapsed: its %d independent runs disagree, and are worth "
-                "about %.0f draws; "
-                "narrower priors, or fewer unknowns that the data cannot tell apart, may help",
-                ISLANDS,
-                fmin(particles->effective_draws,
-                     ISLANDS / (1 + ISLANDS * pow(particles->log_evidence.se, 2))));
+static bool is_sound(Agreement agreement, double effective_draws, double evidence_se) {
+    return agreement.effective_draws >= effective_draws &&
+           agreement.log_evidence.se <= evidence_se && !agreement.is_lopsided;
 }
 
-/* A poor run is repeated with larger islands: one with few effective draws, or whose islands differ
- * so much in their evidence that they should not count equally. The last one's values are left in
- * `kept`. */
-static bool sample(Job *job, Job *kept, Archipelago *all, uint64_t draws, Particles *particles) {
+/* A poor run is repeated with larger islands. The last one's values are left in `kept`. */
+static bool sample(Job *kept, Archipelago *all, uint64_t draws, Particles *particles) {
     for (size_t effort = 1;; effort *= 4) {
         job_end(kept, true);
         if (!attempt(kept, all, effort, draws))
             return false;
+        Agreement agreement = agreement_of(all->log_evidence, all->tallies,
+                                           particles->quantity_count, all->island_size);
         particles->island_size = all->island_size;
-        judge(all, particles);
-        double count = (double)(ISLANDS * all->island_size), se = particles->log_evidence.se;
-        if (particles->effective_draws >= fmin(count / 8, 6000) && se <= 0.15)
+        particles->effective_draws = agreement.effective_draws;
+        particles->log_evidence = agreement.log_evidence;
+        double count = (double)(ISLANDS * all->island_size);
+        double next_work = 4 * tempering_work(all);
+        bool wants_many = kept->settings.draws || next_work < DEFAULT_WORK;
+        if (is_sound(agreement, fmin(count / 8, wants_many ? 6000 : 500), 0.2))
             return true;
-        if (effort < MOST_EFFORT && 8 * tempering_work(all) < MOST_WORK)
+        if (effort < MOST_EFFORT && next_work < MOST_WORK)
             continue;
-        return (particles->effective_draws >= fmin(count / 4, FEWEST_EFFECTIVE_DRAWS) &&
-                se <= 0.4) ||
-               refuse_collapse(job, particles);
+        return is_sound(agreement, fmin(count / 4, FEWEST_EFFECTIVE_DRAWS), 0.4) ||
+               fail(kept, WALD_NO_ANSWER,
+                    "the posterior sampler collapsed: its %d independent runs disagree, so no "
+                    "answer "
+                    "can be trusted; narrower priors, or fewer unknowns that the data cannot tell "
+                    "apart, may help",
+                    ISLANDS);
     }
 }
 
@@ -214,12 +182,12 @@ const Particles *posterior_sample(Job *job, const Model *model, uint64_t seed, u
     size_t count = target ? target->unknowns.count : 0;
     Archipelago all = {target, .seed = random_mix(seed, hash_bytes("posterior", 9)),
                        .values = NEW(job, double *, count),
-                       .tallies = NEW(&scratch, Tally, ISLANDS * count)};
+                       .tallies = NEW(&scratch, Moments, ISLANDS * count)};
     size_t *quantities = NEW(job, size_t, count);
     Particles particles = {ISLANDS, 0, count, quantities, (const double *const *)all.values};
     for (size_t i = 0; quantities && i < count; i++)
         quantities[i] = target->unknowns.items[i].quantity;
-    bool sampled = target && !job_failed(job) && sample(job, &kept, &all, draws, &particles);
+    bool sampled = target && !job_failed(job) && sample(&kept, &all, draws, &particles);
     job_merge(&kept);
     job_end(&scratch, true);
     return sampled ? COPY(job, Particles, &particles, 1) : NULL;

@@ -46,8 +46,13 @@ Target *target_new(Job *job, const Model *model) {
     World *world = compiler ? world_new(compiler) : NULL;
     if (!target || !world)
         return NULL;
-    target->builder = (Builder){job, model, compiler, world, KERNELS(job->isa, ParticleKernels)};
-    bool built =
-        target_add_unknowns(target) && target_add_evidence(target) && target_add_moves(target);
+    target->builder = (Builder){job,
+                                model,
+                                compiler,
+                                world,
+                                KERNELS(job->isa, ParticleKernels),
+                                NEW(job, Node, model->quantities.count)};
+    bool built = target->builder.logs && target_add_unknowns(target) &&
+                 target_add_evidence(target) && target_add_moves(target);
     return built && !job_failed(job) ? target : NULL;
 }

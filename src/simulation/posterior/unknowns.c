@@ -10,6 +10,9 @@
 /* A value is kept this far inside its limits, where a vague prior would underflow. */
 #define SMALLEST_GAP 1e-300
 
+/* Up to this many, a vector comparison for each state is quicker than looking each value up. */
+enum { FEW_STATES = 4 };
+
 /* An unknown being made. */
 typedef struct Draft {
     Unknown unknown;
@@ -41,11 +44,23 @@ static Node prior_draw(const Builder *b, const Draft *draft) {
     return world_quantity(b->world, draft->unknown.quantity);
 }
 
-static void state_at(const void *states, const Operand *arguments, double *out, size_t count) {
+static void look_up_state(const void *states, const Operand *arguments, double *out, size_t count) {
     for (size_t i = 0; i < count; i++) {
         double position = *operand_at(arguments[0], i);
         out[i] = isnan(position) ? position : ((const double *)states)[(size_t)position];
     }
+}
+
+static Node state_at(const Builder *b, const double *states, size_t count, Node position) {
+    if (count == 2 && states[0] == 0 && states[1] == 1)
+        return position;
+    if (count > FEW_STATES)
+        return node_function(b->compiler, look_up_state, states, &position, 1);
+    Node value = number(b, NAN);
+    for (size_t i = 0; i < count; i++)
+        value = node_if(b->compiler, binary(b, OP_EQUAL, position, number(b, (double)i)),
+                        number(b, states[i]), value);
+    return value;
 }
 
 /* The position of the state in which a uniform falls. */
@@ -74,7 +89,7 @@ static Node value_at_score(const Builder *b, ExprId id, Node z) {
         return 0;
     Node position =
         position_at(b, law, &states, node_function(b->compiler, score_to_uniform, NULL, &z, 1));
-    return node_function(b->compiler, state_at, states.items, &position, 1);
+    return state_at(b, states.items, states.count, position);
 }
 
 /* Any law can be a function of a standard normal, also one that mixes densities with certainties.
@@ -95,7 +110,7 @@ static void draft_by_state(const Builder *b, Draft *draft) {
     const Quantity *quantity = model_quantity(b->model, index);
     draft->unknown.coordinate = COORDINATE_STATE;
     draft->unknown.state_count = quantity->state_count;
-    draft->value = node_function(b->compiler, state_at, quantity->states, &draft->coordinate, 1);
+    draft->value = state_at(b, quantity->states, quantity->state_count, draft->coordinate);
     draft->prior = log_density(b, index, quantity->definition, &(Sample){draft->value});
     Node draw = prior_draw(b, draft), position = number(b, 0);
     for (size_t i = 1; i < quantity->state_count; i++)
@@ -117,6 +132,9 @@ static void draft_by_count(const Builder *b, Draft *draft) {
 static Node beyond_one_limit(const Builder *b, Draft *draft, Node limit, Op side, Node draw) {
     Node gap = binary(b, OP_MAX, unary(b, OP_EXP, draft->coordinate), number(b, SMALLEST_GAP));
     draft->value = binary(b, side, limit, gap);
+    if (side == OP_ADD && limit == number(b, 0))
+        b->logs[draft->unknown.quantity] =
+            binary(b, OP_MAX, draft->coordinate, number(b, log(SMALLEST_GAP)));
     Node drawn_gap = unary(b, OP_ABS, minus(b, draw, limit));
     draft->start[0] = unary(b, OP_LOG, binary(b, OP_MAX, drawn_gap, number(b, SMALLEST_GAP)));
     return draft->coordinate;
