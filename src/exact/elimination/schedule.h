@@ -3,22 +3,7 @@
 #ifndef WALD_EXACT_ELIMINATION_SCHEDULE_H
 #define WALD_EXACT_ELIMINATION_SCHEDULE_H
 
-#include "exact/elimination/average.h"
-#include "exact/elimination/walk.h"
-
-/* The product of some potentials, with all but the result's variables summed out. A utility in the
- * result is an average over what was summed out. */
-typedef struct Contraction {
-    size_t count;
-    Potential **inputs;
-    size_t variable; /* The one that it eliminates, or NO_INDEX. */
-    Potential result;
-    size_t size;
-    double log_scale; /* The result's weights have been divided by the exponential of this. */
-    Walk walk;
-    double *weights, *utilities;
-    Average *averages;
-} Contraction;
+#include "exact/elimination/contraction.h"
 
 typedef struct Schedule {
     const Network *network;
@@ -48,12 +33,6 @@ bool schedule_gather(Job *job, Schedule *schedule, Potentials *potentials);
 
 /* Runs the steps before `end` that have not been run. */
 bool schedule_run(Job *job, Schedule *schedule, size_t end);
-
-/* Runs a step again, after the cells of its inputs have changed. */
-void contraction_run(Contraction *step, double risk_tolerance);
-
-/* The product of the inputs' weights, where the step's walk now is. */
-double contraction_weight(const Contraction *step);
 
 /* Fails with WALD_TOO_LARGE if this many bytes more, or this many steps in all, are too many. */
 bool exact_affordable(Job *job, double bytes, double steps);

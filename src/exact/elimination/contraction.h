@@ -1,0 +1,34 @@
+/* One step of an elimination. */
+#ifndef WALD_EXACT_ELIMINATION_CONTRACTION_H
+#define WALD_EXACT_ELIMINATION_CONTRACTION_H
+
+#include "exact/elimination/average.h"
+#include "exact/elimination/walk.h"
+
+/* The product of some potentials, with all but the result's variables summed out. A utility in the
+ * result is an average over what was summed out. */
+typedef struct Contraction {
+    size_t count;
+    Potential **inputs;
+    size_t variable; /* The one that it eliminates, or NO_INDEX. */
+    Potential result;
+    size_t size;
+    double log_scale; /* The result's weights have been divided by the exponential of this. */
+    Walk walk;
+    double *weights, *utilities;
+    Average *averages;
+    struct Stretch *stretch;
+} Contraction;
+
+/* The doubles that each cell of the result takes. */
+double contraction_cell_width(const Contraction *step);
+
+bool contraction_allocate(Job *job, Contraction *step);
+
+/* It can run again after the cells of its inputs have changed. */
+void contraction_run(Contraction *step, double risk_tolerance);
+
+/* The product of the inputs' weights, where the step's walk now is. */
+double contraction_weight(const Contraction *step);
+
+#endif
