@@ -28,6 +28,9 @@ OPERATION(plan_standard)
 OPERATION(chart)
 
 TOPIC("Adaptive decisions")
+OPERATION(bandit_simulate)
+OPERATION(bandit_gittins)
+OPERATION(bandit_optimal)
 
 TOPIC("Tools")
 OPERATION(check)

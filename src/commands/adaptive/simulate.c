@@ -1,0 +1,222 @@
+/* wald bandit simulate */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adaptive/policies/rule.h"
+#include "commands/adaptive/policy_options.h"
+#include "table/table.h"
+
+/* ---- The problem ---- */
+
+/* 3 for "x3" or "X3", and 0 for a name that is not a feature's. */
+static size_t feature_number(const char *name) {
+    bool is_feature = (name[0] == 'x' || name[0] == 'X') && name[1] &&
+                      name[1 + strspn(name + 1, "0123456789")] == '\0';
+    size_t number = is_feature ? strtoull(name + 1, NULL, 10) : 0;
+    return is_feature && number == 0 ? NO_INDEX : number;
+}
+
+/* Puts the columns x1, x2... first and in that order, and then the arms'. */
+static size_t *order_columns(Job *job, const Sheet *sheet, size_t *features) {
+    size_t *order = NEW(job, size_t, sheet->column_count);
+    bool *is_placed = NEW(job, bool, sheet->column_count);
+    if (!order || !is_placed)
+        return NULL;
+    *features = 0;
+    for (size_t column = 0; column < sheet->column_count; column++)
+        *features += feature_number(sheet->names[column]) > 0;
+    for (size_t column = 0, next_arm = *features; column < sheet->column_count; column++) {
+        size_t number = feature_number(sheet->names[column]);
+        const char *fault = NULL;
+        if (!sheet->names[column][0])
+            fault = "has no name, but would be an arm; name it or delete it";
+        else if (number > *features || (number && is_placed[number - 1]))
+            fault = "is out of sequence; a context's columns are x1, x2 and so on, each once";
+        if (fault) {
+            job_record_in(job, sheet->name, sheet->header_line, sheet_field(sheet, column),
+                          "column '%s' %s", sheet->names[column], fault);
+            return NULL;
+        }
+        size_t place = number ? number - 1 : next_arm++;
+        order[place] = column;
+        is_placed[place] = true;
+    }
+    return order;
+}
+
+/* These columns' numbers, a row at a time. */
+static const double *read_rows(Job *job, const Sheet *sheet, const size_t *columns, size_t count) {
+    const double **numbers = NEW(job, const double *, count);
+    double *rows = NEW(job, double, count * sheet->row_count);
+    if (!numbers || !rows || (count && !sheet_number_columns(job, sheet, count, columns, numbers)))
+        return NULL;
+    for (size_t row = 0; row < sheet->row_count; row++)
+        for (size_t i = 0; i < count; i++)
+            rows[row * count + i] = numbers[i][row];
+    return rows;
+}
+
+static bool check_rates(Job *job, const Sheet *sheet, const size_t *columns,
+                        const wald_bandit_problem *problem) {
+    for (size_t i = 0; i < problem->horizon * problem->arms; i++)
+        if (problem->means[i] < 0 || problem->means[i] > 1)
+            return fail_in_cell(job, sheet, i / problem->arms, columns[i % problem->arms],
+                                "%s is not a success rate, from 0 to 1; every column but x1, x2... "
+                                "is an arm, and normal rewards need --sd",
+                                digits_of(problem->means[i]).text);
+    return true;
+}
+
+static bool read_scenario(Job *job, const Call *call, Document *doc, wald_bandit_problem *problem) {
+    const Sheet *sheet = arg_table(job, call, "scenario");
+    const size_t *columns = sheet && sheet_require_rows(job, sheet)
+                                ? order_columns(job, sheet, &problem->features)
+                                : NULL;
+    if (!columns)
+        return false;
+    const size_t *arms = columns + problem->features;
+    problem->arms = sheet->column_count - problem->features;
+    problem->horizon = sheet->row_count;
+    problem->means_vary = true;
+    if (problem->arms < 2)
+        return fail_in(job, sheet->name, sheet->header_line, 1,
+                       "a scenario needs a column of means for each of at least two arms");
+    problem->contexts = read_rows(job, sheet, columns, problem->features);
+    problem->means = problem->contexts ? read_rows(job, sheet, arms, problem->arms) : NULL;
+    Text names = {0};
+    for (size_t arm = 0; arm < problem->arms; arm++)
+        text_print(job, &names, "%s%s", list_separator(arm, problem->arms, " and "),
+                   sheet->names[arms[arm]]);
+    say(doc, "The arms are %s.", text_string(&names));
+    return problem->means && (arg_given(call, "sd") || check_rates(job, sheet, arms, problem));
+}
+
+static bool read_problem(Job *job, const Call *call, Document *doc, wald_bandit_problem *problem) {
+    NumberList means = arg_numbers(call, "means");
+    *problem = (wald_bandit_problem){means.count, arg_count(call, "horizon"), means.items,
+                                     .batch = arg_count(call, "batch")};
+    if (problem->batch == 0)
+        return fail(job, WALD_BAD_INPUT, "--batch must be at least 1");
+    if (arg_given(call, "scenario"))
+        return arg_excludes(job, call, "scenario", "means") &&
+               arg_excludes(job, call, "scenario", "horizon") &&
+               read_scenario(job, call, doc, problem);
+    if (!arg_given(call, "means"))
+        return fail(job, WALD_BAD_USAGE,
+                    "give the arms as --means with --horizon, or as --scenario");
+    return arg_needs(job, call, "means", "horizon");
+}
+
+/* All are checked before any is run. */
+static wald_policy *read_policies(Job *job, const Call *call, wald_strings names, size_t features) {
+    wald_policy *policies = NEW(job, wald_policy, names.count);
+    for (size_t i = 0; policies && i < names.count; i++) {
+        if (!read_policy(job, call, names.items[i], &policies[i]))
+            return NULL;
+        policies[i].features = features;
+        if (policy_is_linear(policies[i].kind) && features == 0)
+            job_record(job, WALD_BAD_INPUT,
+                       "%s needs a context: a --scenario with columns x1, x2...", names.items[i]);
+        for (size_t j = 0; j < i; j++)
+            if (policies[j].kind == policies[i].kind)
+                job_record(job, WALD_BAD_USAGE, "--policy lists %s twice", names.items[i]);
+        if (job_failed(job) || !policy_check(job, &policies[i]))
+            return NULL;
+    }
+    return policies;
+}
+
+/* ---- The report ---- */
+
+static void put_regrets(Document *doc, wald_strings names, const wald_regret *const *results) {
+    Node *policies = put_object(doc->root, "policies");
+    add_table(doc, policies,
+              COLUMNS({"policy", "Policy", AS_KEY}, {"regret", "Regret"},
+                      {"best_arm_share", "Best arm chosen", AS_PERCENT}));
+    Chart *chart = add_chart(doc, CHART_LINES, "Regret", "Choices", "Expected regret");
+    for (size_t i = 0; i < names.count; i++) {
+        Node *policy = put_object(policies, names.items[i]);
+        put_estimate(policy, "regret", results[i]->regret);
+        put_estimate(policy, "best_arm_share", results[i]->best_arm_share);
+        const Node *curve =
+            PUT_RECORDS(policy, "curve", results[i]->curve, results[i]->point_count,
+                        FIELDS(FIELD(wald_regret_point, at), FIELD(wald_regret_point, regret)));
+        chart_series(chart, (Series){names.items[i], curve, "at", "regret"});
+    }
+}
+
+static void put_headline(Document *doc, wald_strings names, const wald_regret *const *results,
+                         const wald_bandit_problem *problem) {
+    size_t best = 0;
+    for (size_t i = 1; i < names.count; i++)
+        best = results[i]->regret.value < results[best]->regret.value ? i : best;
+    wald_estimate least = results[best]->regret;
+    put_string(doc->root, "best", names.items[best]);
+    headline(doc, "Over %s choice%s, %s has %s %sregret%s %s.", show_count(doc, problem->horizon),
+             plural(problem->horizon), names.items[best], names.count > 1 ? "the least" : "a",
+             problem->discount_factor ? "discounted " : "", names.count > 1 ? ":" : " of",
+             show_estimate(doc, least));
+    for (size_t i = 0; i < names.count; i++)
+        if (i != best &&
+            results[i]->regret.value - least.value <= 2 * hypot(least.se, results[i]->regret.se))
+            say(doc, "These runs cannot tell it from %s.", names.items[i]);
+}
+
+static void report(Document *doc, wald_strings names, const wald_regret *const *results,
+                   const wald_bandit_problem *problem, uint64_t runs) {
+    put_method(doc, WALD_SIMULATION, runs);
+    put_count(doc->root, "runs", runs);
+    put_count(doc->root, "horizon", problem->horizon);
+    put_headline(doc, names, results, problem);
+    put_regrets(doc, names, results);
+    say(doc, "Regret is the expected reward lost by not always choosing %s best arm.",
+        problem->means_vary ? "each round's" : "the");
+    if (isnan(results[0]->asymptote))
+        return;
+    put_number(doc->root, "asymptote", results[0]->asymptote);
+    say(doc,
+        "Lai and Robbins' asymptote is %s here. It bounds regret only in the long run, and good "
+        "policies beat it at ordinary horizons.",
+        show_rounded(doc, results[0]->asymptote, 4));
+}
+
+static bool run(Job *job, const Call *call, Document *doc) {
+    wald_strings names = arg_strings(call, "policy");
+    uint64_t runs = arg_count(call, "runs");
+    wald_bandit_problem problem;
+    if (!read_problem(job, call, doc, &problem))
+        return false;
+    const wald_policy *policies = read_policies(job, call, names, problem.features);
+    const wald_regret **results = NEW(job, const wald_regret *, names.count);
+    if (!policies || !results)
+        return false;
+    problem.sd = policies[0].sd;
+    problem.discount_factor = policies[0].discount_factor;
+    for (size_t i = 0; i < names.count; i++) {
+        results[i] = keep(
+            job, wald_bandit_simulate(&problem, &policies[i], runs, &job->settings, job->error));
+        if (!results[i])
+            return false;
+    }
+    report(doc, names, results, &problem, runs);
+    return true;
+}
+
+const Operation bandit_simulate_operation = {
+    {"bandit simulate", "Compare bandit policies by their simulated regret",
+     "Arms succeed or fail, or with --sd pay normal rewards. A scenario has a row for each round: "
+     "the columns x1, x2... are its context, and each other column is an arm's true mean. "
+     "--discount-factor also discounts regret, from the second choice on.",
+     "wald bandit simulate --means 0.4,0.5 --policy thompson,ucb1,uniform --horizon 1000\n"
+     "wald bandit simulate --means 0,0.5,1 --sd 2 --horizon 500 --batch 50\n"
+     "wald bandit simulate --scenario examples/two-audiences.csv --policy thompson,linucb"},
+    PARAMETERS({"means", WALD_NUMBERS, "LIST", "Each arm's true mean"},
+               {"horizon", WALD_COUNT, "T", "The choices in one run"},
+               {"scenario", WALD_TABLE_FILE, "FILE", "In place of those two: a row for each round"},
+               {"policy", WALD_NAMES, "LIST", "Any of " POLICY_NAMES, "thompson"},
+               {"runs", WALD_COUNT, "R", "How many runs to average", "1000"},
+               {"batch", WALD_COUNT, "B", "Rewards arrive every B choices", "1"},
+               POLICY_PARAMETERS),
+    TAKES_THREADS | TAKES_SEED | TAKES_TABLES,
+    run};

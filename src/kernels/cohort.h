@@ -1,0 +1,45 @@
+/* Runs of a bandit simulation that are played side by side, one in each lane. */
+#ifndef WALD_KERNELS_COHORT_H
+#define WALD_KERNELS_COHORT_H
+
+#include "kernels/policies.h"
+
+/* Arms that tie are marked by bits, this many to a word. */
+enum { TIE_WORD = 64 };
+
+typedef struct Cohort {
+    _Alignas(64) RandomStream stream;
+    double regret[MOST_COPIES], best_choices[MOST_COPIES]; /* Of each run so far. */
+    const PolicyRule *rule;
+    const wald_bandit_problem *problem; /* Its batch and discount factor are not 0. */
+    bool looks_to_horizon;
+    Cells seen;   /* What the policy goes by. */
+    Cells learnt; /* With the rewards of the batch so far. The same cells if the batch is 1. */
+    Cells chosen; /* A copy of each run's chosen cell. */
+    double *scores;
+    uint64_t *ties; /* A word for each TIE_WORD arms of each run. */
+    uint64_t tie_seed;
+    Round round;
+    uint64_t played;
+    double rewards_learnt; /* Their weight, under a half-life. */
+    double discount;
+    bool has_overflowed;
+} Cohort;
+
+static inline double best_mean(const double *means, size_t arms) {
+    double best = means[0];
+    for (size_t arm = 1; arm < arms; arm++)
+        best = means[arm] > best ? means[arm] : best;
+    return best;
+}
+
+typedef struct CohortKernels {
+    /* Starts fresh runs, whose draws depend only on the arguments. */
+    void (*begin)(Cohort *cohort, uint64_t seed, uint64_t number);
+    /* Plays until this many choices have been made. */
+    void (*play)(Cohort *cohort, uint64_t until);
+} CohortKernels;
+
+DECLARE_KERNELS(CohortKernels);
+
+#endif
