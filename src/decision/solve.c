@@ -10,10 +10,10 @@
 
 bool solve_check(Job *job, const Model *model) {
     if (model->objective == NO_INDEX)
-        return fail(job, WALD_BAD_INPUT,
-                    "%s has no objective, so no option is best; add `maximize` or `minimize`, or "
-                    "to a network a utility node",
-                    model->name);
+        return fail(
+            job, WALD_BAD_INPUT,
+            "the model has no objective, so no option is best; add `maximize` or `minimize`, or "
+            "to a network a utility node");
     return model_check_evidence_precedes_decisions(job, model);
 }
 

@@ -183,7 +183,8 @@ static bool attempt_beliefs(Job *job, void *context, Attempt *attempt) {
     double **marginals = network ? find_marginals(&scratch, enquiry, network, &log_evidence) : NULL;
     if (!marginals)
         return job_end(&scratch, false);
-    *enquiry->log_evidence = log_evidence;
+    bool is_given = model_has_evidence(model) || model->has_absorbed_evidence;
+    *enquiry->log_evidence = is_given ? log_evidence : 0;
     attempt->log_likelihood = log_evidence - network->log_scale;
     bool ok = PUSH(job, &attempt->figures, (Figure){enquiry->log_evidence, 1});
     for (size_t i = 0; ok && i < enquiry->questions.count; i++) {

@@ -55,6 +55,15 @@ def test_a_mean_that_does_not_exist_is_refused():
     assert "does not exist" in refusal("solve", "-e", "n ~ geometric(0.5); maximize 2^n")
 
 
+def test_a_cut_tail_is_no_evidence():
+    result = answer("query", "-e", "n ~ geometric(0.5)", "1.5^n")
+    assert "log_evidence" not in result or result["log_evidence"] == 0
+    assert (result["results"]["1.5^n"]["mean"], result["results"]["1.5^n"]["sd"]) == (
+        close(2),
+        None,
+    )
+
+
 def test_continuous_observations_of_a_discrete_cause():
     model = "m ~ {0: 0.5, 1: 0.5}; x ~ normal(m, 1)"
     rows = ", ".join(["0.9, 0.1"] * 2000 + ["0.7"])

@@ -59,11 +59,10 @@ static bool list_items(Job *job, Analysis *a, const wald_sensitivity_request *re
         if (is_usual_input(a->updated, listed.items[i]) &&
             !PUSH(job, &a->items, (Item){{model_quantity(a->updated, listed.items[i])->name}}))
             return false;
-    return a->items.count > 0 ||
-           fail(job, WALD_BAD_INPUT,
-                "%s has no named constant or uncertain number to vary; give the figure a name, as "
-                "in `cost = 2500`",
-                a->updated->name);
+    return a->items.count > 0 || fail(job, WALD_BAD_INPUT,
+                                      "the model has no named constant or uncertain number to "
+                                      "vary; give the figure a name, as "
+                                      "in `cost = 2500`");
 }
 
 static bool sweep_item(Job *job, void *context, size_t index) {
