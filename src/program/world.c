@@ -26,6 +26,21 @@ World *world_new(Compiler *compiler) {
     return world->quantities && world->expressions ? world : NULL;
 }
 
+/* Evidence cannot take a quantity outside the support of its prior. */
+static bool is_bounded(const Model *model, ExprId id) {
+    const Expr *law = model_expr(model, id);
+    double low, high;
+    if (law->op == OP_TRUNCATE)
+        return is_bounded(model, law->arguments[0]) ||
+               (model_constant(model, law->arguments[1], &low) &&
+                model_constant(model, law->arguments[2], &high) && isfinite(high - low));
+    FamilyId family = law->op == OP_FAMILY ? law->family->id : FAMILY_COUNT;
+    bool has_ends =
+        family == FAMILY_UNIFORM || family == FAMILY_TRIANGULAR || family == FAMILY_PERT;
+    return family == FAMILY_BETA || (has_ends && model_constant(model, law->arguments[0], NULL) &&
+                                     model_constant(model, law->arguments[law->count - 1], NULL));
+}
+
 void world_bind(World *world, size_t quantity, Node node) {
     if (!world || !node)
         return;
@@ -35,7 +50,8 @@ void world_bind(World *world, size_t quantity, Node node) {
     if (bound->is_discrete)
         data->traits |= TRAIT_COUNTABLE | (bound->state_count ? TRAIT_LIGHT : 0);
     else if (data->action.kind == NODE_INPUT)
-        data->traits |= TRAIT_SMOOTH;
+        data->traits |= TRAIT_SMOOTH |
+                        (is_bounded(world->compiler->model, bound->definition) ? TRAIT_LIGHT : 0);
 }
 
 /* `context` is an OP_CALL or an OP_PARAMETER. */

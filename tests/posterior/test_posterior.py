@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from command import SANITIZED, answer, refusal, run
+from command import SANITIZED, answer, output, refusal, run
 
 lgamma = np.vectorize(math.lgamma)
 cdf = np.vectorize(lambda z: math.erfc(-z / math.sqrt(2)) / 2)
@@ -302,6 +302,27 @@ def test_two_standard_errors_hold_the_truth_95_times_in_100():
     )
     slack = 3.5 * math.sqrt(0.95 * 0.05 / len(scores))
     assert (abs(scores) < 2).mean() == pytest.approx(0.95, abs=slack)
+
+
+def test_a_bounded_quantity_has_an_sd_however_skewed():
+    model = "p ~ beta(0.01, 0.01); k ~ binomial(5, 0.9 * p); observe k == 5"
+    belief = answer("query", "-e", model, "p", "--draws", DRAWS)["results"]["p"]
+    assert abs(belief["sd"] - math.sqrt(5.01 * 0.01 / 5.02**2 / 6.02)) < 4.5 * belief["sd_se"]
+
+
+def test_a_network_is_sampled_as_the_junction_tree_answers_it(tmp_path):
+    network = tmp_path / "chain.bif"
+    source = """a ~ {x: 0.2, y: 0.5, z: 0.3}
+        b ~ case a {x: {u: 0.9, v: 0.1}, y: {u: 0, v: 1}, z: {u: 0.4, v: 0.6}}
+        c ~ case b {u: {s: 0.7, t: 0.3}, v: {s: 0.1, t: 0.9}}"""
+    output("convert", "-e", source, network)
+    arguments = "query", network, "a", "--given", "c=s", "--likelihood", "b=0.3,0.8"
+    wanted = answer(*arguments)["results"]["a"]["probabilities"]
+    belief = answer(*arguments, "--method", "simulation", "--draws", DRAWS)["results"]["a"]
+    for state, chance in wanted.items():
+        assert (
+            abs(belief["probabilities"][state] - chance) < 4.5 * belief["probabilities_se"][state]
+        )
 
 
 def test_threads_and_instruction_sets_change_nothing():
