@@ -19,13 +19,24 @@ void chart_percent_axes(Chart *chart, bool x, bool y) {
 }
 
 void chart_series(Chart *chart, Series series) {
-    if (!chart || !series.rows)
+    if (!chart || (!series.rows && !series.density))
         return;
     const char **strings[] = {&series.name, &series.x,    &series.y,
                               &series.low,  &series.high, &series.label};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = document_copy(chart->doc, *strings[i]);
     document_check(chart->doc, PUSH(chart->doc->job, &chart->series, series));
+}
+
+void chart_density(Chart *chart, const char *name, const Distribution *distribution) {
+    const Distribution *copy = chart ? COPY(chart->doc->job, Distribution, distribution, 1) : NULL;
+    if (chart && document_check(chart->doc, copy))
+        chart_series(chart, (Series){name, .style = SERIES_AREA, .density = copy});
+}
+
+void chart_make_main(Chart *chart) {
+    if (chart)
+        chart->is_main = true;
 }
 
 void chart_mark(Chart *chart, MarkKind kind, double x, double y, const char *label) {
@@ -49,4 +60,10 @@ void chart_edge(Chart *chart, size_t from, size_t to, const char *label, bool is
         return;
     ChartEdge edge = {from, to, document_copy(chart->doc, label), is_marked};
     document_check(chart->doc, PUSH(chart->doc->job, &chart->edges, edge));
+}
+
+void add_charts_later(Document *doc, DescribeCharts *describe, const void *context, size_t size) {
+    const void *copy = job_copy(doc->job, context, 1, size);
+    if (document_check(doc, copy))
+        document_add(doc, (Block){BLOCK_LATER_CHARTS, .describe = describe, .context = copy});
 }

@@ -57,7 +57,8 @@ typedef enum BlockKind {
     BLOCK_TABLE,
     BLOCK_WHOLE_TABLE,
     BLOCK_CSV_TABLE,
-    BLOCK_CHART
+    BLOCK_CHART,
+    BLOCK_LATER_CHARTS
 } BlockKind;
 
 struct Block {
@@ -67,6 +68,8 @@ struct Block {
     const ReportColumn *columns;
     size_t column_count;
     const Chart *chart;
+    DescribeCharts *describe;
+    const void *context;
 };
 
 /* These remember a failure in the document. */
