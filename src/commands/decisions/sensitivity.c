@@ -52,7 +52,7 @@ static void say_headline(Document *doc, const wald_sensitivity *result) {
         deciding += result->inputs[i].switch_count > 0;
     const char *value = show_estimate(doc, result->value);
     if (result->has_switches && deciding == 0)
-        headline(doc, "The best option, %s (worth %s), stays best over every range.",
+        headline(doc, "The best option, %s (worth %s), stays best while any one input moves.",
                  show_value(doc, result->best), value);
     else if (result->has_switches)
         headline(doc, "The best option, %s (worth %s), depends on", show_value(doc, result->best),
