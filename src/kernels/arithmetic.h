@@ -44,6 +44,10 @@ typedef enum VectorOp {
     VECTOR_SUM_TIMES,        /* (a + b) c */
     VECTOR_DIFFERENCE_TIMES, /* (a - b) c */
     VECTOR_TWO_PRODUCTS,     /* a b + c d */
+    VECTOR_TWO_PRODUCTS_PLUS,  /* (a b + c d) + e */
+    VECTOR_TWO_PRODUCTS_MINUS, /* (a b + c d) - e */
+    VECTOR_TWO_PRODUCTS_TIMES, /* (a b + c d) e */
+    VECTOR_PRODUCT_PLUS_TIMES, /* (a b + c) d */
     VECTOR_OP_COUNT
 } VectorOp;
 

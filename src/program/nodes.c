@@ -231,6 +231,8 @@ Node node_binary(Compiler *compiler, Op op, Node a, Node b) {
         return op == OP_AND ? node_if(compiler, a, b, a) : node_if(compiler, a, a, b);
     if (a_known && (op == OP_ADD || op == OP_MULTIPLY))
         return node_binary(compiler, op, b, a);
+    if (op == OP_ADD && node_data(compiler, b)->action.op == OP_NEGATE)
+        return node_binary(compiler, OP_SUBTRACT, a, node_data(compiler, b)->arguments[0]);
     if (op == OP_DIVIDE && is_number(compiler, a, 0) && node_is(compiler, b, TRAIT_POSITIVE))
         return a;
     Node simpler = b_known ? simplify(compiler, op, a, y) : 0;

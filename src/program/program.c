@@ -1,4 +1,6 @@
 /* From nodes to instructions: which kernel computes each, and where its result is kept. */
+#include <string.h>
+
 #include "program/instruction.h"
 #include "program/order.h"
 
@@ -57,6 +59,12 @@ static void choose_step(Assembly *assembly, Node node) {
 
 /* The kernel for `outer` with its argument `side` computed by `inner` in the same pass. */
 static VectorOp fused_kernel(VectorOp outer, VectorOp inner, size_t side) {
+    if (inner == VECTOR_TWO_PRODUCTS && outer != VECTOR_SUBTRACT)
+        return outer == VECTOR_ADD ? VECTOR_TWO_PRODUCTS_PLUS : VECTOR_TWO_PRODUCTS_TIMES;
+    if (inner == VECTOR_TWO_PRODUCTS && !side)
+        return VECTOR_TWO_PRODUCTS_MINUS;
+    if (inner == VECTOR_PRODUCT_PLUS && outer == VECTOR_MULTIPLY)
+        return VECTOR_PRODUCT_PLUS_TIMES;
     if (inner == VECTOR_MULTIPLY && outer == VECTOR_SUBTRACT)
         return side ? VECTOR_MINUS_PRODUCT : VECTOR_PRODUCT_MINUS;
     if (inner == VECTOR_ADD && outer == VECTOR_SUBTRACT && !side)
@@ -101,8 +109,10 @@ static bool fuse(Assembly *assembly, Node node) {
         const Step *inner = sides[side];
         VectorOp kernel = inner ? fused_kernel(step->kernel, inner->kernel, side) : VECTOR_OP_COUNT;
         if (kernel != VECTOR_OP_COUNT) {
-            Node arguments[] = {inner->arguments[0], inner->arguments[1], step->arguments[!side]};
-            return replace_step(assembly, step, kernel, arguments, 3);
+            Node arguments[5];
+            memcpy(arguments, inner->arguments, inner->count * sizeof *arguments);
+            arguments[inner->count] = step->arguments[!side];
+            return replace_step(assembly, step, kernel, arguments, inner->count + 1);
         }
     }
     return true;

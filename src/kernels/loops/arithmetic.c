@@ -2,6 +2,40 @@
 
 #include "kernels/elementwise.h"
 
+/* Sums and products are limited by their loads. So each has a loop for the usual patterns of uniform
+ * arguments, bit k of `fixed`, in which those stay in registers. */
+#define READ(k) ((k) >= arity ? vsplat(0) : fixed >> (k) & 1 ? held[k] : vload(from[k] + i))
+#define PATTERN(name, bits)                                                                        \
+    case bits: name##_loop(arguments, out, count, bits); break;
+#define STREAMING(name, argument_count, expression)                                                \
+    ELEMENTWISE(name##_generally, argument_count, expression)                                      \
+    static inline __attribute__((always_inline)) void name##_loop(                                 \
+        const Operand *arguments, double *out, size_t count, unsigned fixed) {                     \
+        const unsigned arity = argument_count;                                                     \
+        const double *from[5];                                                                     \
+        vreal held[5];                                                                             \
+        _Pragma("GCC unroll 5") for (unsigned k = 0; k < arity; k++)                               \
+            held[k] = vload(from[k] = arguments[k].values);                                        \
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += WIDTH) {                        \
+            vreal a = READ(0), b = READ(1), c = READ(2), d = READ(3), e = READ(4);                 \
+            (void)c, (void)d, (void)e;                                                             \
+            vstore(out + i, expression);                                                           \
+        }                                                                                          \
+    }                                                                                              \
+    static void name(const Operand *arguments, double *out, size_t count) {                        \
+        switch (uniform_pattern(arguments, argument_count)) {                                      \
+            PATTERN(name, 0) PATTERN(name, 2) PATTERN(name, 8) PATTERN(name, 10)  PATTERN(name, 16) PATTERN(name, 18)                                        \
+        default: name##_generally(arguments, out, count);                                          \
+        }                                                                                          \
+    }
+
+static inline unsigned uniform_pattern(const Operand *arguments, unsigned count) {
+    unsigned bits = 0;
+    for (unsigned k = 0; k < count; k++)
+        bits |= (unsigned)!arguments[k].mask << k;
+    return bits;
+}
+
 static inline vreal unless_nan(vreal a, vreal b, vreal result) {
     return vonly(~(vis_nan(a) | vis_nan(b)), result);
 }
@@ -32,9 +66,9 @@ ELEMENTWISE(round_up, 1, -vfloor(-a))
 ELEMENTWISE(round_to_even, 1, vround(a))
 ELEMENTWISE(logit, 1, vlog(a / (1 - a)))
 ELEMENTWISE(inverse_logit, 1, 1 / (1 + vexp(-a)))
-ELEMENTWISE(add, 2, a + b)
-ELEMENTWISE(subtract, 2, a - b)
-ELEMENTWISE(multiply, 2, a * b)
+STREAMING(add, 2, a + b)
+STREAMING(subtract, 2, a - b)
+STREAMING(multiply, 2, a * b)
 ELEMENTWISE(divide, 2, a / b)
 ELEMENTWISE(power, 2, quick_power(a, b))
 ELEMENTWISE(least, 2, vselect(vis_nan(a), a, vmin(a, b)))
@@ -46,15 +80,19 @@ ELEMENTWISE(at_most, 2, unless_nan(a, b, vindicator(a <= b)))
 ELEMENTWISE(both, 2, branch(a, b, a))
 ELEMENTWISE(either, 2, branch(a, a, b))
 ELEMENTWISE(choose, 3, branch(a, b, c))
-ELEMENTWISE(product_plus, 3, a * b + c)
-ELEMENTWISE(product_minus, 3, a * b - c)
-ELEMENTWISE(minus_product, 3, c - a * b)
-ELEMENTWISE(product_times, 3, a * b * c)
-ELEMENTWISE(sum_plus, 3, a + b + c)
-ELEMENTWISE(sum_minus, 3, a + b - c)
-ELEMENTWISE(sum_times, 3, (a + b) * c)
-ELEMENTWISE(difference_times, 3, (a - b) * c)
-ELEMENTWISE(two_products, 4, a * b + c * d)
+STREAMING(product_plus, 3, a * b + c)
+STREAMING(product_minus, 3, a * b - c)
+STREAMING(minus_product, 3, c - a * b)
+STREAMING(product_times, 3, a * b * c)
+STREAMING(sum_plus, 3, a + b + c)
+STREAMING(sum_minus, 3, a + b - c)
+STREAMING(sum_times, 3, (a + b) * c)
+STREAMING(difference_times, 3, (a - b) * c)
+STREAMING(two_products, 4, a * b + c * d)
+STREAMING(two_products_plus, 5, a * b + c * d + e)
+STREAMING(two_products_minus, 5, a * b + c * d - e)
+STREAMING(two_products_times, 5, (a * b + c * d) * e)
+STREAMING(product_plus_times, 4, (a * b + c) * d)
 
 static bool any_nan(const double *values, size_t count) {
     /* clang-format on */
@@ -117,7 +155,7 @@ DEFINE_KERNELS(ArithmeticKernels) = {.apply = {[VECTOR_COPY] = copy,
                                                [VECTOR_SUM_MINUS] = sum_minus,
                                                [VECTOR_SUM_TIMES] = sum_times,
                                                [VECTOR_DIFFERENCE_TIMES] = difference_times,
-                                               [VECTOR_TWO_PRODUCTS] = two_products},
+                                               [VECTOR_TWO_PRODUCTS] = two_products, [VECTOR_TWO_PRODUCTS_PLUS] = two_products_plus, [VECTOR_TWO_PRODUCTS_MINUS] = two_products_minus, [VECTOR_TWO_PRODUCTS_TIMES] = two_products_times, [VECTOR_PRODUCT_PLUS_TIMES] = product_plus_times},
                                      .any_nan = any_nan,
                                      .any_not_finite = any_not_finite,
                                      .step_function = step_function};

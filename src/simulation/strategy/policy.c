@@ -1,6 +1,9 @@
 #include "simulation/strategy/policy.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "kernels/random.h"
 
 /* A `between` that must be fitted is tried at this many points across a span. */
 enum { POINTS_IN_SPAN = 33 };
@@ -24,19 +27,40 @@ Policy *policy_new(Job *job, const Outline *outline, size_t position) {
     return job_failed(job) ? NULL : policy;
 }
 
-void policy_key(const Policy *policy, const Operand *arguments, size_t i, double *key) {
-    for (size_t k = 0; k < policy_key_size(policy); k++) {
-        double value = *operand_at(arguments[k], i) + 0.0; /* The sum turns -0 into 0. */
-        bool is_input = k < policy->known->count &&
-                        (policy->regresses_all || (policy->is_regressed[k] && !is_label(value)));
-        key[k] = is_input ? NAN : value;
-    }
+static double key_value(const Policy *policy, size_t k, double value) {
+    bool is_input = k < policy->known->count &&
+                    (policy->regresses_all || (policy->is_regressed[k] && !is_label(value)));
+    return is_input ? NAN : value + 0.0; /* The sum turns -0 into 0. */
 }
 
-static size_t situation_at(const Policy *policy, const Operand *arguments, size_t i) {
+void policy_key(const Policy *policy, const Operand *arguments, size_t i, double *key) {
+    for (size_t k = 0; k < policy_key_size(policy); k++)
+        key[k] = key_value(policy, k, *operand_at(arguments[k], i));
+}
+
+/* Most draws of a block share a few situations, which are recognized by a 64-bit hash of the key. */
+static void policy_locate(const Policy *policy, const Operand *arguments, size_t count, size_t *situations) {
+    enum { REMEMBERED = 256 };
+    uint64_t hashes[BLOCK] = {0}, remembered[REMEMBERED] = {0};
+    size_t found[REMEMBERED], size = policy_key_size(policy);
+    for (size_t k = 0; k < size; k++) {
+        for (size_t i = 0; arguments[k].mask && i < count; i++) {
+            double value = key_value(policy, k, arguments[k].values[i]);
+            uint64_t bits;
+            memcpy(&bits, &value, sizeof bits);
+            hashes[i] = random_mix(hashes[i], bits);
+        }
+    }
     double key[LONGEST_KEY];
-    policy_key(policy, arguments, i, key);
-    return map_get(&policy->keys, key, policy_key_size(policy) * sizeof *key);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = hashes[i] | 1, slot = hash >> 56;
+        if (remembered[slot] != hash) {
+            policy_key(policy, arguments, i, key);
+            remembered[slot] = hash;
+            found[slot] = map_get(&policy->keys, key, size * sizeof *key);
+        }
+        situations[i] = found[slot]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
+    }
 }
 
 double policy_option(const Policy *policy, const Situation *situation, size_t index) {
@@ -59,11 +83,10 @@ Node *policy_arguments(Job *job, const Policy *policy, World *world) {
 
 static size_t rule_by_threshold(const Policy *policy, const Situation *situation,
                                 const Operand *arguments, size_t i) {
-    size_t rule = situation->first_rule, last = rule + situation->rule_count - 1;
-    while (rule<last && * operand_at(arguments[situation->inputs.items[0]], i)> policy->rules
-               .items[rule]
-               .to.value)
-        rule++;
+    size_t rule = situation->first_rule;
+    const PolicyRule *rules = policy->rules.items + rule;
+    for (size_t k = 1; k < situation->rule_count; k++)
+        rule += *operand_at(arguments[situation->inputs.items[0]], i) > rules[k].from.value;
     return rule;
 }
 
@@ -96,8 +119,9 @@ static void rules_by_regression(const Policy *policy, const Operand *arguments, 
 static void find_rules(const void *context, const Operand *arguments, double *out, size_t count) {
     const Policy *policy = context;
     size_t pending[BLOCK];
+    policy_locate(policy, arguments, count, pending);
     for (size_t i = 0; i < count; i++) {
-        size_t index = situation_at(policy, arguments, i);
+        size_t index = pending[i];
         const Situation *situation = index == NO_INDEX ? NULL : &policy->situations.items[index];
         pending[i] = situation && situation->regression ? index : NO_INDEX;
         if (pending[i] == NO_INDEX)
@@ -160,8 +184,10 @@ Node policy_follow(Job *job, const Policy *policy, Compiler *compiler, World *wo
 static void find_option(const void *context, const Operand *arguments, double *out, size_t count) {
     const Policy *policy = context;
     size_t option = (size_t)arguments[policy_key_size(policy)].values[0];
+    size_t situations[BLOCK];
+    policy_locate(policy, arguments, count, situations);
     for (size_t i = 0; i < count; i++) {
-        size_t index = situation_at(policy, arguments, i);
+        size_t index = situations[i];
         out[i] = policy_option(policy, index == NO_INDEX ? NULL : &policy->situations.items[index],
                                option);
     }

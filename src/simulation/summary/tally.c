@@ -113,9 +113,13 @@ bool figures_new(Job *job, const Layout *layout, Figures *figures) {
     return figures->chances && figures->group_means;
 }
 
-/* The sample variance, from the count and the first two sums of powers. */
+/* The sample variance, from the count and the first two sums of powers. What is left of a
+ * constant's is rounding. */
 static double variance_of(const double *sums) {
-    return sums[0] > 1 ? fmax(0, sums[2] - sums[1] * (sums[1] / sums[0])) / (sums[0] - 1) : NAN;
+    double squares = sums[2] - sums[1] * (sums[1] / sums[0]);
+    if (sums[0] < 2)
+        return NAN;
+    return squares <= 1e-11 * sums[2] && isfinite(squares) ? 0 : squares / (sums[0] - 1);
 }
 
 static wald_estimate mean_of(const Layout *layout, const double *sums) {
