@@ -23,7 +23,7 @@ static bool refuse_precision(Job *job, double needed) {
 bool attempt_to_precision(Job *job, const Model *model, Attempt *attempt, void *context,
                           wald_strings *notes) {
     double precision = job->settings.precision, error;
-    uint64_t draws = draws_wanted(job, model), limit = job->settings.draws;
+    uint64_t draws = draws_wanted(job, model), limit = job->settings.draws, usual = draws;
     if (draws < 2)
         return fail(job, WALD_BAD_USAGE, "a standard error takes at least 2 draws; raise --draws");
     if (precision && draws > FIRST_DRAWS)
@@ -34,7 +34,9 @@ bool attempt_to_precision(Job *job, const Model *model, Attempt *attempt, void *
         wald_strings earlier = *notes;
         if (!attempt(&own, context, &draws, &error))
             return job_end(&own, false);
-        bool is_enough = !precision || !(error > precision);
+        /* Draws that are all alike may only have missed something rare. */
+        bool is_unsure = error == 0 && draws < usual;
+        bool is_enough = !precision || !(error > precision || is_unsure);
         if (is_enough || (limit && draws >= limit)) {
             job_merge(&own);
             return is_enough ||
@@ -47,7 +49,7 @@ bool attempt_to_precision(Job *job, const Model *model, Attempt *attempt, void *
         }
         *notes = earlier;
         job_end(&own, true);
-        double needed = 1.1 * (double)draws * pow(error / precision, 2);
+        double needed = is_unsure ? (double)usual : 1.1 * (double)draws * pow(error / precision, 2);
         double next = fmin(needed, GREATEST_GROWTH * (double)draws);
         if (!limit && needed > MOST_DRAWS_UNASKED)
             return refuse_precision(job, needed);

@@ -44,7 +44,7 @@ static bool fill_belief(Job *job, const Draws *draws, const Question *question,
 /* A chance with no hits has no standard error, so its bound stands in: squared, it is as many
  * draws short as the bound itself is. */
 static double headline_error(const Job *job, const wald_belief *belief) {
-    if (belief->is_number)
+    if (belief->is_number && belief->summary.mean.se != 0)
         return belief->summary.mean.se;
     double error = 0, precision = job->settings.precision;
     for (size_t i = 0; i < belief->outcome_count; i++) {
@@ -60,7 +60,7 @@ static bool note_missing_moments(Job *job, const wald_belief *belief, wald_strin
         return true;
     return add_note(job, notes,
                     text_format(job,
-                                "%s has no %s: its farthest draws fall off too slowly for one to "
+                                "%s has no %s: its farthest draws are infinite, or fall off too slowly for one to "
                                 "exist. Use its quantiles.",
                                 belief->name,
                                 isnan(belief->summary.mean.value) ? "mean" : "standard deviation"));

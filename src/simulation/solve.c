@@ -26,7 +26,7 @@ static bool export_options(Job *job, const Choice *choice, wald_solution *soluti
                           {is_tied ? 0 : behind, worth->gap_se},
                           is_tied,
                           COPY(job, wald_estimate, worth->report, model->questions.count)};
-        solution->too_close |= !is_tied && behind < 2 * worth->gap_se;
+        solution->too_close |= choice->is_running[i] && !is_tied && behind < 2 * worth->gap_se;
     }
     return !job_failed(job);
 }

@@ -94,7 +94,7 @@ bool choose_strategy(Job *job, const Model *model, uint64_t draws, Choice *choic
         !draws_open(job, model, DRAWS_TO_REPORT, draws, &choice->draws))
         return false;
     size_t count = choice->candidates.count;
-    bool *running = NEW(job, bool, count);
+    bool *running = choice->is_running = NEW(job, bool, count);
     if (!running || !(choice->worths = NEW(job, Worth, count)))
         return false;
     for (size_t i = 0; i < count; i++)

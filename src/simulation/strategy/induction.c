@@ -1,10 +1,9 @@
 #include "simulation/strategy/induction.h"
 
-#include "kernels/random.h"
 #include "simulation/strategy/learn.h"
 
 /* The draws of one fit are held in memory: at most this many values. */
-enum { MOST_VALUES_HELD = 1 << 24, FEWEST_ROWS = 1 << 12, ZOOMS = 3 };
+enum { MOST_VALUES_HELD = 1 << 24, FEWEST_ROWS = 1 << 12, ZOOMS = 2 };
 
 /* Draws in which the decision at `position` takes one of the options of `tried`. */
 typedef struct Trial {
@@ -15,6 +14,13 @@ typedef struct Trial {
     Compiler *compiler;
     Node *earlier; /* The decisions before it, which every option shares. */
 } Trial;
+
+/* In half the draws each decision is made afresh. In the rest they all share one uniform, so that a
+ * long run of one option, such as waiting, is tried often. */
+static Node exploring_uniform(Compiler *compiler, size_t position) {
+    Node is_steady = node_binary(compiler, OP_LESS, node_uniform(compiler, 0), node_number(compiler, 0.5));
+    return node_if(compiler, is_steady, node_uniform(compiler, 1), node_uniform(compiler, 2 + position));
+}
 
 /* An earlier decision follows its policy if it has one already, and otherwise explores. */
 static World *make_earlier_decisions(Job *job, Trial *trial) {
@@ -32,7 +38,7 @@ static World *make_earlier_decisions(Job *job, Trial *trial) {
             if (!blank)
                 return NULL;
             world_bind(world, decision,
-                       policy_explore(job, blank, trial->compiler, world, random_mix(0, at)));
+                       policy_explore(job, blank, trial->compiler, world, exploring_uniform(trial->compiler, at)));
         }
         trial->earlier[at] = world_quantity(world, decision);
     }
@@ -78,20 +84,38 @@ static bool gain_experience(Job *job, Trial *trial, Experience *experience) {
     return values;
 }
 
+/* A policy that chooses among the options of `tried`. */
+static const Policy *fit_among(Job *job, const Draws *draws, const Strategy *strategy, size_t position,
+                               const Policy *tried) {
+    Policy *policy = tried ? policy_new(job, strategy->outline, position) : NULL;
+    if (!policy)
+        return NULL;
+    policy->low = tried->low;
+    policy->high = tried->high;
+    Job scratch = job_fork(job);
+    Trial trial = {draws, strategy, position, tried};
+    Experience experience;
+    bool learnt = gain_experience(&scratch, &trial, &experience) &&
+                  policy_learn(job, draws->model, &experience, policy);
+    return job_end(&scratch, learnt) ? policy : NULL;
+}
+
+/* A `between` closes in on its choices, and stays inside its ends if the objective fails there. */
 static bool fit_policy(Job *job, const Draws *draws, Strategy *strategy, size_t position) {
-    const Policy *tried = policy_new(job, strategy->outline, position);
-    int passes = is_between(outline_decision(strategy->outline, position)) ? ZOOMS : 1;
-    for (int pass = 0; tried && pass < passes; pass++) {
-        Job scratch = job_fork(job);
-        Trial trial = {draws, strategy, position, tried};
-        Experience experience;
-        Policy *policy = policy_new(job, strategy->outline, position);
-        bool learnt = policy && gain_experience(&scratch, &trial, &experience) &&
-                      policy_learn(job, draws->model, &experience, policy);
-        tried = job_end(&scratch, learnt) ? policy : NULL;
+    Policy *blank = policy_new(job, strategy->outline, position);
+    const Policy *policy = fit_among(job, draws, strategy, position, blank);
+    if (blank && is_between(blank->decision)) {
+        if (!policy && job_recover(job, WALD_BAD_INPUT)) {
+            double margin = 1e-9 * (blank->high - blank->low);
+            blank->low += margin;
+            blank->high -= margin;
+            policy = fit_among(job, draws, strategy, position, blank);
+        }
+        for (int zoom = 0; zoom < ZOOMS; zoom++)
+            policy = fit_among(job, draws, strategy, position, policy);
     }
-    strategy->policies[position] = tried;
-    return tried;
+    strategy->policies[position] = policy;
+    return policy;
 }
 
 /* A decision that forgets cannot tell that earlier ones were made at random, so with limited memory

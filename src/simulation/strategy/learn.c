@@ -209,6 +209,15 @@ static bool learn_by_regression(Job *job, Lesson *lesson, Case *at) {
     return ok;
 }
 
+static void find_extremes(const double *input, const Case *at, Situation *situation) {
+    situation->least = situation->greatest = input[at->rows[0]];
+    for (size_t i = 1; i < at->count; i++) {
+        double x = input[at->rows[i]];
+        situation->least = x < situation->least ? x : situation->least;
+        situation->greatest = x > situation->greatest ? x : situation->greatest;
+    }
+}
+
 static bool learn_situation(Job *job, Lesson *lesson, size_t index) {
     Policy *policy = lesson->policy;
     const Policy *tried = lesson->experience->tried;
@@ -221,6 +230,8 @@ static bool learn_situation(Job *job, Lesson *lesson, size_t index) {
     situation->first_rule = policy->rules.count;
     situation->low = INFINITY;
     situation->high = -INFINITY;
+    if (situation->inputs.count)
+        find_extremes(lesson->experience->arguments[situation->inputs.items[0]], &at, situation);
     if (!weigh_options(job, lesson, &at))
         return false;
     if (at.count > lesson->most_rows) {

@@ -8,6 +8,7 @@ typedef struct Graph {
     const Model *model;
     Indices *parents;    /* Of a decision: what its guards read and, once known, its requisites. */
     LIST(Indices) terms; /* What each of the objective's terms names. */
+    Indices entangled;
     bool *is_split;      /* For each expression. */
 } Graph;
 
@@ -52,6 +53,20 @@ static bool add_guard_uses(Job *job, const Model *model, const Quantity *decisio
     return true;
 }
 
+/* Evidence and copulas can tie together whatever they name. */
+static bool list_entangled(Job *job, const Model *model, Indices *entangled) {
+    bool *marked = NEW(job, bool, model->quantities.count);
+    if (!marked || !model_mark_observed(job, model, marked))
+        return false;
+    for (size_t i = 0; i < model->correlations.count; i++)
+        marked[model->correlations.items[i].first] = marked[model->correlations.items[i].second] =
+            true;
+    for (size_t q = 0; q < model->quantities.count; q++)
+        if (marked[q] && !PUSH(job, entangled, q))
+            return false;
+    return true;
+}
+
 static bool graph_new(Job *job, const Model *model, Graph *graph) {
     *graph = (Graph){model, NEW(job, Indices, model->quantities.count),
                      .is_split = NEW(job, bool, model->expressions.count)};
@@ -59,12 +74,10 @@ static bool graph_new(Job *job, const Model *model, Graph *graph) {
         return false;
     for (size_t q = 0; q < model->quantities.count; q++) {
         const Quantity *quantity = model_quantity(model, q);
-        if (!(quantity->kind == QUANTITY_DECISION
-                  ? add_guard_uses(job, model, quantity, &graph->parents[q])
-                  : model_parents(job, model, q, &graph->parents[q])))
+        if (quantity->kind != QUANTITY_DECISION && !model_parents(job, model, q, &graph->parents[q]))
             return false;
     }
-    return split_terms(job, graph);
+    return split_terms(job, graph) && list_entangled(job, model, &graph->entangled);
 }
 
 static bool any_marked(const Indices *list, const bool *marked) {
@@ -111,8 +124,7 @@ static void visit_clique(Separation *separation, size_t head, const Indices *oth
     mark_all(others, separation->is_requisite);
 }
 
-static void visit_cliques(const Graph *graph, const bool *is_affected, const Indices *observed,
-                          Separation *separation) {
+static void visit_cliques(const Graph *graph, const bool *is_affected,                           Separation *separation) {
     const Model *model = graph->model;
     for (size_t q = 0; q < model->quantities.count; q++)
         if (separation->is_ancestor[q])
@@ -120,82 +132,127 @@ static void visit_cliques(const Graph *graph, const bool *is_affected, const Ind
     for (size_t t = 0; t < graph->terms.count; t++)
         if (any_marked(&graph->terms.items[t], is_affected))
             visit_clique(separation, separation->target, &graph->terms.items[t]);
-    if (observed->count)
-        visit_clique(separation, observed->items[0], observed);
-}
-
-/* Evidence and copulas can tie together whatever they name. */
-static bool list_entangled(Job *job, const Model *model, Indices *entangled) {
-    bool *marked = NEW(job, bool, model->quantities.count);
-    if (!marked || !model_mark_observed(job, model, marked))
-        return false;
-    for (size_t i = 0; i < model->correlations.count; i++)
-        marked[model->correlations.items[i].first] = marked[model->correlations.items[i].second] =
-            true;
-    for (size_t q = 0; q < model->quantities.count; q++)
-        if (marked[q] && !PUSH(job, entangled, q))
-            return false;
-    return true;
-}
-
-static void mark_known(const Outline *outline, size_t position, bool *is_known) {
-    for (size_t k = outline->model->limited_memory ? position : 0; k <= position; k++) {
-        const Decision *decision = &outline_decision(outline, k)->decision;
-        is_known[outline->decisions.items[k]] = true;
-        for (size_t i = 0; i < decision->known_count; i++)
-            is_known[decision->known[i]] = true;
-    }
-}
-
-static bool separate(Job *job, const Graph *graph, const Outline *outline, size_t position,
-                     Separation *separation) {
-    size_t count = graph->model->quantities.count, decision = outline->decisions.items[position];
-    *separation = (Separation){NEW(job, bool, count + 1), NEW(job, bool, count),
-                               NEW(job, bool, count + 1), NEW(job, size_t, count + 1), count};
-    bool *is_affected = NEW(job, bool, count);
-    Indices entangled = {0};
-    if (job_failed(job) || !list_entangled(job, graph->model, &entangled))
-        return false;
-    mark_known(outline, position, separation->is_known);
-    memcpy(separation->is_ancestor, separation->is_known, count * sizeof(bool));
-    mark_all(&entangled, separation->is_ancestor);
-    for (size_t q = decision; q < count; q++)
-        is_affected[q] = q == decision || any_marked(&graph->parents[q], is_affected);
-    for (size_t t = 0; t < graph->terms.count; t++)
-        if (any_marked(&graph->terms.items[t], is_affected))
-            mark_all(&graph->terms.items[t], separation->is_ancestor);
-    for (size_t q = count; q-- > 0;)
-        if (separation->is_ancestor[q])
-            mark_all(&graph->parents[q], separation->is_ancestor);
-    for (size_t q = 0; q <= count; q++)
-        separation->leaders[q] = q;
-    for (int pass = 0; pass < 2; pass++) /* The second sees every join that the first made. */
-        visit_cliques(graph, is_affected, &entangled, separation);
-    return true;
-}
-
-/* A guard may read a quantity that is known only through a formula; then that formula counts. */
-static bool find_requisites(Job *job, Graph *graph, Outline *outline, size_t position) {
-    const Model *model = graph->model;
-    size_t decision = outline->decisions.items[position];
-    Job scratch = job_fork(job);
-    Separation separation;
-    bool ok = separate(&scratch, graph, outline, position, &separation);
-    Indices *parents = &graph->parents[decision];
-    for (size_t q = 0; ok && q < decision; q++) {
-        bool is_read =
-            indices_hold(parents, q) || indices_hold(parents, model_quantity(model, q)->reveals);
-        if (separation.is_known[q] && (separation.is_requisite[q] || is_read) &&
-            !model_is_constant(model, q))
-            ok = PUSH(job, &outline->requisite[position], q) && PUSH(job, parents, q);
-    }
-    return job_end(&scratch, ok);
+    if (graph->entangled.count)
+        visit_clique(separation, graph->entangled.items[0], &graph->entangled);
 }
 
 static bool all_marked(const Indices *list, const bool *marked) {
     for (size_t i = 0; i < list->count; i++)
         if (!marked[list->items[i]])
             return false;
+    return true;
+}
+
+/* `is_fixed` is scratch. With `derived`, a named formula of what is known is known too. */
+static void mark_known(const Graph *graph, const Outline *outline, size_t position, bool derived,
+                       bool *is_fixed, bool *is_known) {
+    const Model *model = graph->model;
+    for (size_t k = model->limited_memory ? position : 0; k <= position; k++) {
+        const Decision *decision = &outline_decision(outline, k)->decision;
+        is_known[outline->decisions.items[k]] = k < position;
+        for (size_t i = 0; i < decision->known_count; i++)
+            is_known[decision->known[i]] = true;
+    }
+    for (size_t q = 0; derived && q < model->quantities.count; q++) {
+        const Quantity *quantity = model_quantity(model, q);
+        is_fixed[q] = is_known[q] ||
+                      (quantity->kind == QUANTITY_FORMULA && all_marked(&graph->parents[q], is_fixed));
+        is_known[q] |= is_fixed[q] && !quantity->is_hidden;
+    }
+    is_known[outline->decisions.items[position]] = true;
+}
+
+/* These two repeat, since a decision may read a formula that stands after it. */
+static void mark_descendants(const Graph *graph, bool *marked) {
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t q = 0; q < graph->model->quantities.count; q++)
+            if (!marked[q] && any_marked(&graph->parents[q], marked))
+                has_grown = marked[q] = true;
+    }
+}
+
+static void mark_ancestors(const Graph *graph, bool *marked) {
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t q = graph->model->quantities.count; q-- > 0;) {
+            if (marked[q] && !all_marked(&graph->parents[q], marked)) {
+                mark_all(&graph->parents[q], marked);
+                has_grown = true;
+            }
+        }
+    }
+}
+
+static bool separate(Job *job, const Graph *graph, const Outline *outline, size_t position,
+                     bool derived, Separation *separation) {
+    size_t count = graph->model->quantities.count;
+    *separation = (Separation){NEW(job, bool, count + 1), NEW(job, bool, count),
+                               NEW(job, bool, count + 1), NEW(job, size_t, count + 1), count};
+    bool *is_affected = NEW(job, bool, count), *is_fixed = NEW(job, bool, count);
+    if (job_failed(job))
+        return false;
+    mark_known(graph, outline, position, derived, is_fixed, separation->is_known);
+    memcpy(separation->is_ancestor, separation->is_known, count * sizeof(bool));
+    mark_all(&graph->entangled, separation->is_ancestor);
+    is_affected[outline->decisions.items[position]] = true;
+    mark_descendants(graph, is_affected);
+    for (size_t t = 0; t < graph->terms.count; t++)
+        if (any_marked(&graph->terms.items[t], is_affected))
+            mark_all(&graph->terms.items[t], separation->is_ancestor);
+    mark_ancestors(graph, separation->is_ancestor);
+    for (size_t q = 0; q <= count; q++)
+        separation->leaders[q] = q;
+    for (int pass = 0; pass < 2; pass++) /* The second sees every join that the first made. */
+        visit_cliques(graph, is_affected, separation);
+    return true;
+}
+
+static bool list_requisites(Job *job, const Graph *graph, const Outline *outline, size_t position,
+                            bool derived, Indices *listed) {
+    const Model *model = graph->model;
+    size_t decision = outline->decisions.items[position];
+    Job scratch = job_fork(job);
+    Separation separation;
+    Indices guarded_by = {0};
+    bool ok = separate(&scratch, graph, outline, position, derived, &separation) &&
+              add_guard_uses(&scratch, model, model_quantity(model, decision), &guarded_by);
+    *listed = (Indices){0};
+    for (size_t q = 0; ok && q < model->quantities.count; q++)
+        if (q != decision && !model_is_constant(model, q) &&
+            ((separation.is_known[q] && separation.is_requisite[q]) || indices_hold(&guarded_by, q)))
+            ok = PUSH(job, listed, q);
+    return job_end(&scratch, ok);
+}
+
+/* Roughly the number of situations, counting a number without states as many. */
+static double breadth_of(const Outline *outline, const Indices *known) {
+    double breadth = 1;
+    for (size_t i = 0; i < known->count; i++) {
+        const Quantity *quantity = model_quantity(outline->model, known->items[i]);
+        bool is_opening = quantity->kind == QUANTITY_DECISION && outline->opening &&
+                          known->items[i] <= outline->decisions.items[outline->opening - 1];
+        if (!is_opening)
+            breadth *= quantity->state_count ? (double)quantity->state_count : quantity->is_discrete ? 4 : 32;
+    }
+    return breadth;
+}
+
+/* Rules name what the model says is known. Where that is too much, a formula that sums it up, such
+ * as the stock in hand, may stand in. */
+static bool find_requisites(Job *job, Graph *graph, Outline *outline, size_t position,
+                            bool may_summarize) {
+    enum { MANAGEABLE_BREADTH = 256 };
+    Indices *requisite = &outline->requisite[position], summary;
+    if (!list_requisites(job, graph, outline, position, false, requisite))
+        return false;
+    if (may_summarize && breadth_of(outline, requisite) > MANAGEABLE_BREADTH) {
+        if (!list_requisites(job, graph, outline, position, true, &summary))
+            return false;
+        if (breadth_of(outline, &summary) < breadth_of(outline, requisite))
+            *requisite = summary;
+    }
+    graph->parents[outline->decisions.items[position]] = *requisite;
     return true;
 }
 
@@ -221,15 +278,31 @@ static bool find_opening(Job *job, const Graph *graph, Outline *outline) {
     return true;
 }
 
+/* Leaves each decision only the parents that its guards read. */
+static bool forget_requisites(Job *job, Graph *graph, const Outline *outline) {
+    for (size_t position = 0; position < outline->decisions.count; position++) {
+        Indices *parents = &graph->parents[outline->decisions.items[position]];
+        *parents = (Indices){0};
+        if (!add_guard_uses(job, graph->model, outline_decision(outline, position), parents))
+            return false;
+    }
+    return true;
+}
+
 bool outline_new(Job *job, const Model *model, Outline *outline) {
     *outline = (Outline){model};
     Graph graph;
     if (!model_decisions(job, model, &outline->decisions) ||
         !(outline->requisite = NEW(job, Indices, outline->decisions.count)) ||
-        !graph_new(job, model, &graph))
+        !graph_new(job, model, &graph) || !forget_requisites(job, &graph, outline))
         return false;
     for (size_t position = outline->decisions.count; position-- > 0;)
-        if (!find_requisites(job, &graph, outline, position))
+        if (!find_requisites(job, &graph, outline, position, false))
             return false;
-    return find_opening(job, &graph, outline);
+    if (!find_opening(job, &graph, outline) || !forget_requisites(job, &graph, outline))
+        return false;
+    for (size_t position = outline->decisions.count; position-- > outline->opening;)
+        if (!find_requisites(job, &graph, outline, position, true))
+            return false;
+    return true;
 }

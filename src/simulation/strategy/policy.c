@@ -15,7 +15,7 @@ Policy *policy_new(Job *job, const Outline *outline, size_t position) {
         return NULL;
     *policy =
         (Policy){.decision = decision,
-                 .known = &outline->requisite[position],
+                 .known = &outline->requisite[position], .low = decision->decision.low, .high = decision->decision.high,
                  .is_regressed = NEW(job, bool, outline->requisite[position].count),
                  .guard_count = decision->decision.allowed ? decision->state_count : 0,
                  .option_count = is_between(decision) ? POINTS_IN_SPAN : decision->state_count};
@@ -66,8 +66,8 @@ static void policy_locate(const Policy *policy, const Operand *arguments, size_t
 double policy_option(const Policy *policy, const Situation *situation, size_t index) {
     if (!is_between(policy->decision))
         return policy->decision->states[index];
-    double low = situation ? situation->low : policy->decision->decision.low;
-    double high = situation ? situation->high : policy->decision->decision.high;
+    double low = situation ? situation->low : policy->low;
+    double high = situation ? situation->high : policy->high;
     return fmin(high, low + (high - low) * (double)index / (POINTS_IN_SPAN - 1));
 }
 
@@ -227,11 +227,11 @@ static void pick_at_random(const void *context, const Operand *arguments, double
 }
 
 Node policy_explore(Job *job, const Policy *policy, Compiler *compiler, World *world,
-                    uint64_t key) {
+                    Node uniform) {
     Node *arguments = policy_arguments(job, policy, world);
     if (!arguments)
         return 0;
-    arguments[policy_key_size(policy)] = node_uniform(compiler, key);
+    arguments[policy_key_size(policy)] = uniform;
     return node_function(compiler, pick_at_random, policy, arguments + policy->known->count,
                          policy->guard_count + 1);
 }

@@ -14,6 +14,7 @@ typedef struct Situation {
     const double *key; /* The known values, NaN for those regressed on; then the guards' values. */
     double low, high;  /* For a `between`: the span of the options tried here. */
     Indices inputs;    /* Positions in the key. */
+    double least, greatest; /* Of the first input, in the draws. */
     const Regression *regression;  /* NULL unless there are several inputs. */
     size_t first_rule, rule_count; /* With a regression, a rule for each of its responses. */
 } Situation;
@@ -33,6 +34,7 @@ typedef struct Policy {
     Map keys;
     LIST(Situation) situations;
     LIST(PolicyRule) rules;
+    double low, high; /* For a `between`: the span in a situation that it does not have. */
     double usual_choice; /* For a situation that the fit never met. */
     bool has_regression;
 } Policy;
@@ -70,7 +72,7 @@ Node policy_follow(Job *job, const Policy *policy, Compiler *compiler, World *wo
 /* Option `index` of whatever situation arises. */
 Node policy_try(Job *job, const Policy *policy, Compiler *compiler, World *world, size_t index);
 
-/* Any allowed option, at random from the stream `key`. */
-Node policy_explore(Job *job, const Policy *policy, Compiler *compiler, World *world, uint64_t key);
+/* The allowed option that a uniform picks. */
+Node policy_explore(Job *job, const Policy *policy, Compiler *compiler, World *world, Node uniform);
 
 #endif

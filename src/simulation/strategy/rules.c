@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -13,6 +14,7 @@ typedef struct Listed {
     const Model *model;
     const Policy *policy;
     size_t rule;
+    wald_estimate from, to;
 } Listed;
 
 static const Situation *situation_of(const Listed *listed) {
@@ -31,7 +33,18 @@ static int compare_rules(const void *left, const void *right) {
         if (isnan(x) != isnan(y) || x < y || x > y)
             return isnan(y) || x < y ? -1 : 1;
     }
+    if (situation_of(a)->least != situation_of(b)->least)
+        return situation_of(a)->least < situation_of(b)->least ? -1 : 1;
     return (a->rule > b->rule) - (a->rule < b->rule);
+}
+
+/* Neighbours that differ only in what guards allow meet at a threshold of the guard's. */
+static void meet_at_guard(Listed *lower, Listed *upper) {
+    const Situation *a = situation_of(lower), *b = situation_of(upper);
+    if (a == b || a->inputs.count != 1 || a->greatest > b->least ||
+        memcmp(a->key, b->key, lower->policy->known->count * sizeof *a->key) != 0)
+        return;
+    lower->to = upper->from = (wald_estimate){a->greatest / 2 + b->least / 2, (b->least - a->greatest) / 2};
 }
 
 /* What is the same in every situation that arises says nothing. */
@@ -61,11 +74,11 @@ static bool export_rule(Job *job, const Listed *listed, const bool *varies, cons
         double state = situation->key[k];
         bool is_range = isnan(state);
         if (!varies[k] || state == LABEL_UNSEEN ||
-            (is_range && (situation->regression || situation->rule_count == 1)))
+            (is_range && (situation->regression || (isinf(listed->from.value) && isinf(listed->to.value)))))
             continue;
         wald_known *known = &rule->known[rule->known_count++];
         *known = (wald_known){known_name(job, listed->model, policy->known->items[k]),
-                              .is_range = is_range, .from = source->from, .to = source->to};
+                              .is_range = is_range, .from = listed->from, .to = listed->to};
         if (!is_range)
             known->state = model_export(job, listed->model, state);
     }
@@ -93,10 +106,12 @@ static bool export_policy(Job *job, const Model *model, const Policy *policy,
     for (size_t r = 0; listed && r < policy->rules.count; r++)
         if (figures->chances[r].value > 0 &&
             is_made(policy->decision, policy->rules.items[r].choice))
-            listed[count++] = (Listed){model, policy, r};
+            listed[count++] = (Listed){model, policy, r, policy->rules.items[r].from, policy->rules.items[r].to};
     if (!listed || !(exported->rules = NEW(job, wald_rule, count)))
         return false;
     qsort(listed, count, sizeof *listed, compare_rules);
+    for (size_t i = 1; i < count; i++)
+        meet_at_guard(&listed[i - 1], &listed[i]);
     const bool *varies = mark_varying(job, listed, count, policy->known->count);
     const Listed *regressed = NULL;
     for (size_t i = 0; varies && i < count; i++) {

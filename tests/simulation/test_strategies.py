@@ -1,0 +1,208 @@
+"""Decisions by simulation, against the exact engine and closed forms."""
+
+import math
+import random
+from statistics import NormalDist
+
+import pytest
+from command import answer, output, refusal
+
+NORMAL = NormalDist()
+
+
+def solve(model, *arguments):
+    return answer("solve", "-e", model, *arguments)
+
+
+def assert_near(figures, truth, key="value", slack=0.0):
+    assert abs(figures[key] - truth) <= 4.5 * figures.get(key + "_se", 0) + slack + 1e-9
+
+
+def random_diagram(seed):
+    """Three decisions, each of which may see, or be guarded by, what came before."""
+    rng = random.Random(seed)
+
+    def chance():
+        return round(rng.uniform(0.15, 0.85), 2)
+
+    lines, seen, terms = [f"state ~ bernoulli({chance()})"], [], []
+    for k in range(3):
+        parent = rng.choice(["state", *(f"d{j}" for j in range(k)), *(f"s{j}" for j in range(k))])
+        lines.append(f"s{k} ~ bernoulli(if {parent} == 1 then {chance()} else {chance()})")
+        knowing = rng.choice(["", f" knowing s{k}", f" knowing s{k} when d0 == 1" if k else ""])
+        guard = "when d0 == 0 " if k and rng.random() < 0.3 else ""
+        seen += [f"s{k}"] * (knowing == f" knowing s{k}" and not guard)
+        third = f", 2 when {rng.choice(seen)} == 1" if seen else ""
+        lines.append(f"{guard}decide d{k} in {{0, 1{third}}}{knowing}")
+        for option in range(2 + bool(third)):
+            other = rng.choice(["state", f"s{rng.randint(0, k)}", "d0"])
+            gain, base = rng.randint(-9, 9), rng.randint(-4, 4)
+            terms.append(f"(d{k} == {option}) * ({base} + {gain} * {other})")
+    lines.append(f"{rng.choice(['maximize', 'minimize'])} {' + '.join(terms)}")
+    return "\n".join(lines + ["risk_tolerance 12"] * (seed % 3 == 0))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_diagrams_agree_with_the_exact_engine(seed):
+    model = random_diagram(seed)
+    exact = solve(model, "--method", "exact")
+    found = solve(model, "--method", "simulation", "--draws", 2e5)
+    assert_near(found, exact["value"], slack=0.02)
+    for option, figures in found.get("options", {}).items() if "options" in exact else ():
+        assert_near(figures, exact["options"][option]["value"], slack=0.02)
+
+
+def test_a_long_chain_of_decisions_keeps_only_what_matters():
+    model = """index t = 1..12; price[t] ~ normal(0, 1); decide buy[t] in {0, 1} knowing price[t]
+               maximize sum(buy[t] * price[t] for t)"""
+    found = solve(model, "--draws", 1e5)
+    assert_near(found, 12 * NORMAL.pdf(0))
+    assert [list(rule["when"]) for rule in found["strategy"]["buy[12]"]] == [["price[12]"]] * 2
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "poisson(20 * d)",
+        "poisson(20 * d * u)",
+        "binomial(30, 0.7 * d * u)",
+        "negative_binomial(5 * d * u, 0.3)",
+        "gamma(shape = 3 * d, rate = 1)",
+        "gamma(shape = 3 * d * u, rate = 1)",
+        "beta(3 * d, 2)",
+        "truncate(normal(d, 1), 0, inf)",
+    ],
+)
+def test_options_share_their_draws(law):
+    found = solve(
+        f"u ~ uniform(0.99, 1); decide d in {{1, 1.01}}; x ~ {law}; maximize x",
+        *("--method", "simulation", "--draws", 1e5),
+    )
+    assert found["options"]["1"]["shortfall_se"] < 0.3 * found["value_se"]
+
+
+def test_close_and_tied_options():
+    model = "x ~ normal(0, 1); y ~ normal(0, 1); decide d in {a, b}; maximize case d {a: x, b: %s}"
+    assert solve(model % "y")["too_close"]
+    assert not solve(model % "x + 1e-6").get("too_close")
+    assert solve(model % "x")["tied"] == ["a", "b"]
+
+
+def test_reports_and_a_certain_option():
+    model = "x ~ normal(3, 1); decide d in {0, 2}; cost = d * x; maximize 5 - cost"
+    found = solve(model, "--report", "cost")
+    assert (found["best"], found["value"], found["risk_profile"]["sd"]) == (0, 5, 0)
+    option = found["options"]["2"]
+    assert option["report"]["cost"] == pytest.approx(6, abs=4.5 * option["report_se"]["cost"])
+
+
+def test_objectives_without_a_value_are_refused():
+    choose = "decide d in {0, 1}; maximize"
+    assert "no mean when d = 1" in refusal("solve", "-e", f"x ~ normal(0, 1); {choose} d / x")
+    infinite = f"x ~ normal(0, 1); risk_tolerance 3; {choose} d + 1 / max(x, 0)"
+    assert "infinite" in refusal("solve", "-e", infinite)
+    stuck = "x ~ normal(0, 1); decide d in {0 when x > 0, 1 when x > 1} knowing x; maximize d"
+    assert "no option left" in refusal("solve", "-e", stuck)
+
+
+def test_an_option_that_is_not_allowed_is_never_valued():
+    model = """x ~ normal(0, 1); decide d in {skip, take when x > 0} knowing x
+               maximize if d == "take" then sqrt(x)^2 else 0"""
+    found = solve(model)
+    assert_near(found, NORMAL.pdf(0), slack=1e-3)
+    assert found["strategy"]["d"][0]["when"]["x"] == pytest.approx({"from": None, "to": 0, "from_se": 0, "to_se": 0}, abs=0.01)
+
+
+def test_options_that_have_clearly_lost_are_dropped():
+    model = "x ~ normal(200, 40); decide q in 0..400; maximize 5 * min(q, x) - 2 * q"
+    found = solve(model, "--draws", 4e5)
+    assert abs(found["best"] - (200 + 40 * NORMAL.inv_cdf(0.6))) <= 1
+    assert_near(found, 600 - 200 * NORMAL.pdf(NORMAL.inv_cdf(0.6)), slack=0.02)
+    assert len(found["options"]) == 401
+    assert found["options"]["400"]["value_se"] > 4 * found["value_se"]
+    assert_near(found["options"]["400"], 200)
+
+
+@pytest.mark.parametrize(
+    ("model", "best", "within"),
+    [
+        ("decide q in between(0, 400); maximize 5 * min(q, x) - 2 * q", 205.067, 0.3),
+        ("decide q in between(0, 1e7); minimize (q - x)^2", 200, 0.2),
+        ("decide q in between(0, 150); minimize abs(q - x)", 150, 0),
+        ("decide q in between(0, 1000); maximize x * log(q) - q", 200, 0.2),
+        ("decide q in between(0, 9); maximize x * (exp(-(q - 2)^2) + 1.1 * exp(-9 * (q - 7)^2))", 7, 0.01),
+        ("decide q in between(0, 1); risk_tolerance 1; maximize q * (x / 10 - 19)", 0.25, 0.005),
+    ],
+)
+def test_a_continuous_decision(model, best, within):
+    assert solve(f"x ~ normal(200, 20); {model}")["best"] == pytest.approx(best, abs=within)
+
+
+def test_several_continuous_decisions_after_a_listed_one():
+    found = solve("""x ~ normal(1, 1); y ~ normal(-2, 1); decide fit in {both, one}
+        decide a in between(-5, 5); decide b in between(-5, 5); decide c in between(-5, 5)
+        minimize (a + b - x)^2 + (c - a)^2 + 10 * (if fit == "both" then (b - y)^2 else b^2 + y^2)""")
+    assert found["best"] == "both"
+    chosen = [found["strategy"][name][0]["choose"] for name in "abc"]
+    assert chosen == pytest.approx([3, -2, 3], abs=0.02)
+    assert_near(found["options"]["one"], 51)
+
+
+def test_a_continuous_decision_after_a_discrete_signal():
+    found = solve("""s ~ {low: 0.5, high: 0.5}; x ~ normal(case s {low: 10, high: 700}, 2)
+                     decide q in between(0, 1000) knowing s; minimize (q - x)^2""")
+    chosen = {rule["when"]["s"]: rule["choose"] for rule in found["strategy"]["q"]}
+    assert chosen == pytest.approx({"low": 10, "high": 700}, abs=0.15)
+    assert_near(found, 4, slack=0.02)
+
+
+def test_a_continuous_decision_before_a_signal():
+    """Each unit of capacity is used where the price is positive."""
+    found = solve("""price ~ normal(0, 1); decide size in between(0, 2)
+        decide run in {0, 1} knowing price; maximize size * run * price - size^2 / 2""")
+    assert found["best"] == pytest.approx(NORMAL.pdf(0), abs=0.02)
+
+
+def test_thresholds_and_what_follows_them():
+    model = """z ~ normal(0, 1); noise ~ normal(0, 1); decide d in {short, wait, long} knowing z
+               maximize case d {short: -z - noise - 0.5, wait: 0, long: z + noise - 1}"""
+    found = solve(model)
+    rules = found["strategy"]["d"]
+    assert [rule["choose"] for rule in rules] == ["short", "wait", "long"]
+    assert [rule["when"]["z"]["to"] for rule in rules] == pytest.approx([-0.5, 1, None], abs=0.03)
+    assert "at least" in output("solve", "-e", model)
+    followed = answer("query", "-e", model, "d")["results"]["d"]["probabilities"]
+    assert followed["long"] == pytest.approx(1 - NORMAL.cdf(1), abs=0.008)
+
+
+def test_a_decision_that_knows_two_continuous_quantities():
+    found = solve("""a ~ normal(0, 1); b ~ normal(0, 1); noise ~ normal(0, 1)
+                     decide d in {0, 1} knowing a, b; maximize d * (a + b + noise)""")
+    assert_near(found, math.sqrt(2) * NORMAL.pdf(0), slack=1e-3)
+    assert found["method"] == "regression"
+
+
+def test_optimal_stopping():
+    """With n uniform offers to come the value is v, where v = (1 + v^2) / 2 of one fewer."""
+    found = solve(
+        """index t = 1..25; offer[t] ~ uniform(0, 1); open[0] = 1
+           decide take[t] in {0, 1} knowing offer[t]; open[t] = open[t - 1] * (1 - take[t])
+           maximize sum(open[t - 1] * take[t] * offer[t] for t)""",
+        *("--draws", 1e5),
+    )
+    value = 0.0
+    for _ in range(24):
+        value = (1 + value**2) / 2
+    assert found["strategy"]["take[1]"][0]["when"]["offer[1]"]["to"] == pytest.approx(value, abs=0.005)
+    assert_near(found, (1 + value**2) / 2, slack=1e-3)
+
+
+def test_a_bet_that_must_stay_short_of_everything():
+    """Kelly's stake at even odds is 2 p - 1."""
+    found = solve(
+        """tip ~ {0.6: 0.5, 0.9: 0.5}; win ~ bernoulli(tip); decide stake in between(0, 1) knowing tip
+           maximize log(1 + stake * (2 * win - 1))""",
+        *("--draws", 2e5),
+    )
+    stakes = [rule["choose"] for rule in found["strategy"]["stake"]]
+    assert stakes == pytest.approx([0.2, 0.8], abs=0.03)
