@@ -35,15 +35,15 @@ typedef enum VectorOp {
     VECTOR_OR,
     VECTOR_IF,
     /* Several steps in one pass over memory, each rounded as if alone. */
-    VECTOR_PRODUCT_PLUS,     /* a b + c */
-    VECTOR_PRODUCT_MINUS,    /* a b - c */
-    VECTOR_MINUS_PRODUCT,    /* c - a b */
-    VECTOR_PRODUCT_TIMES,    /* (a b) c */
-    VECTOR_SUM_PLUS,         /* (a + b) + c */
-    VECTOR_SUM_MINUS,        /* (a + b) - c */
-    VECTOR_SUM_TIMES,        /* (a + b) c */
-    VECTOR_DIFFERENCE_TIMES, /* (a - b) c */
-    VECTOR_TWO_PRODUCTS,     /* a b + c d */
+    VECTOR_PRODUCT_PLUS,       /* a b + c */
+    VECTOR_PRODUCT_MINUS,      /* a b - c */
+    VECTOR_MINUS_PRODUCT,      /* c - a b */
+    VECTOR_PRODUCT_TIMES,      /* (a b) c */
+    VECTOR_SUM_PLUS,           /* (a + b) + c */
+    VECTOR_SUM_MINUS,          /* (a + b) - c */
+    VECTOR_SUM_TIMES,          /* (a + b) c */
+    VECTOR_DIFFERENCE_TIMES,   /* (a - b) c */
+    VECTOR_TWO_PRODUCTS,       /* a b + c d */
     VECTOR_TWO_PRODUCTS_PLUS,  /* (a b + c d) + e */
     VECTOR_TWO_PRODUCTS_MINUS, /* (a b + c d) - e */
     VECTOR_TWO_PRODUCTS_TIMES, /* (a b + c d) e */

@@ -40,17 +40,15 @@ typedef void FamilySampler(RandomStream *stream, const Operand *parameters, doub
 
 typedef struct FamilyKernels {
     FamilySampler *normal, *lognormal, *beta, *gamma, *weibull, *exponential, *uniform, *triangular,
-        *pert, *student_t, *bernoulli, *geometric, *negative_binomial, *beta_binomial,
-        *beta_negative_binomial, *lomax;
+        *pert, *student_t, *bernoulli, *geometric, *beta_binomial, *beta_negative_binomial, *lomax;
 } FamilyKernels;
 
 DECLARE_KERNELS(FamilyKernels);
 
+/* The second of each pair is coupled: from one stream, draws for different parameters move
+ * together. It inverts up to a larger mean, and is slower. */
 typedef struct CountKernels {
-    FamilySampler *poisson, *binomial;
-    /* With these a draw rises with the stream's next uniform, and is NaN where the mean is too
-     * large for that to be quick. */
-    FamilySampler *poisson_inverted, *binomial_inverted, *negative_binomial_inverted;
+    FamilySampler *poisson[2], *binomial[2], *negative_binomial[2];
 } CountKernels;
 
 DECLARE_KERNELS(CountKernels);

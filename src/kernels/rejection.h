@@ -8,6 +8,14 @@
 #include "kernels/random.h"
 #include "kernels/vector.h"
 
+/* A new stream, seeded from this one's state, which the caller must go on to advance. However many
+ * numbers a rejection sampler takes from one of them, the other's stay the same. */
+static inline RandomStream branch_off(const RandomStream *stream) {
+    RandomStream branch;
+    OWN_KERNELS(RandomKernels)->seed(&branch, stream->state[0][0], stream->state[1][0], stream->state[2][0]);
+    return branch;
+}
+
 /* A bit for each element of a block. Start from {0}, and set them in rising order. */
 typedef struct Marks {
     uint8_t bytes[BLOCK / 8];

@@ -80,13 +80,13 @@ static Node normal_from_score(Compiler *compiler, const Distribution *d, Node sc
 
 /* Sets *node where a table serves better than the family's sampler, or the sampler will not do. */
 static bool tabulate_family(Compiler *compiler, size_t quantity, uint64_t key,
-                            const Distribution *d, bool inverted, Node *node) {
+                            const Distribution *d, bool coupled, Node *node) {
     Job *job = compiler->job;
     bool is_correlated = indices_hold(&compiler->copula.members, quantity);
     bool is_truncated = distribution_is_truncated(d);
     if (d->family->is_discrete) {
         bool is_needed =
-            inverted || is_correlated || is_truncated || d->family->id == FAMILY_HYPERGEOMETRIC;
+            coupled || is_correlated || is_truncated || d->family->id == FAMILY_HYPERGEOMETRIC;
         const StepTable *steps;
         if (!step_table_of_count(job, d, is_needed ? 1 << 20 : 1 << 13, &steps))
             return false;
@@ -98,15 +98,15 @@ static bool tabulate_family(Compiler *compiler, size_t quantity, uint64_t key,
     }
     if (d->family->id == FAMILY_NORMAL && !is_truncated)
         *node = normal_from_score(compiler, d, copula_score(compiler, quantity, key));
-    else if (is_correlated || is_truncated || (inverted && is_sampled_by_rejection(d->family->id)))
+    else if (is_correlated || is_truncated || (coupled && is_sampled_by_rejection(d->family->id)))
         *node = look_up(compiler, score_table_invert, score_table_new(job, d),
                         copula_score(compiler, quantity, key), fixed_traits(d));
     return true;
 }
 
-/* Whether options must share this draw through inversion. A scale that depends on a decision does
- * not need it, since the same standard draw is scaled. */
-static bool needs_inversion(const Compiler *compiler, size_t quantity, const Expr *family) {
+/* Whether options need help to share this draw. Where only a scale depends on a decision they do
+ * not, since the same standard draw is scaled. */
+static bool needs_coupling(const Compiler *compiler, size_t quantity, const Expr *family) {
     FamilyId id = family->family->id;
     double shape;
     if ((id == FAMILY_GAMMA || id == FAMILY_STUDENT_T) &&
@@ -130,8 +130,8 @@ static Node family_draw(Compiler *compiler, size_t quantity, uint64_t key, const
                         const Node *arguments, size_t count) {
     bool is_truncated = law->op == OP_TRUNCATE;
     const Expr *family = is_truncated ? model_expr(compiler->model, law->arguments[0]) : law;
-    bool inverted = needs_inversion(compiler, quantity, family);
-    Sampler sampler = sampler_of(compiler->job->isa, family->family, is_truncated, inverted);
+    bool coupled = needs_coupling(compiler, quantity, family);
+    Sampler sampler = sampler_of(compiler->job->isa, family->family, is_truncated, coupled);
     double values[MOST_PARAMETERS + 2] = {0};
     if (!all_constant(compiler, arguments, count, values))
         return sampled(compiler, key, sampler, varying_traits(compiler, family->family, arguments),
@@ -144,7 +144,7 @@ static Node family_draw(Compiler *compiler, size_t quantity, uint64_t key, const
     if (distribution_fault(&d))
         return node_number(compiler, NAN);
     Node node = 0;
-    if (!tabulate_family(compiler, quantity, key, &d, inverted, &node) || job_failed(compiler->job))
+    if (!tabulate_family(compiler, quantity, key, &d, coupled, &node) || job_failed(compiler->job))
         return 0;
     return node ? node : sampled(compiler, key, sampler, fixed_traits(&d), arguments, count);
 }

@@ -22,7 +22,6 @@ static void act(Machine *machine, const Action *action, const Operand *arguments
     switch (action->kind) {
     case NODE_NUMBER: operand_uniform(out, action->number); break;
     case NODE_INPUT: break; /* Never an instruction. */
-    case NODE_SLOT: operand_uniform(out, run->slots[action->index]); break;
     case NODE_COLUMN: operand_uniform(out, cells[machine->row]); break;
     case NODE_GATHER:
         machine->program->copy(&arguments[(size_t)cells[machine->row]], out, count);

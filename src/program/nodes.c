@@ -64,10 +64,6 @@ Node node_input(Compiler *compiler, size_t index) {
     return node_make(compiler, (Action){NODE_INPUT, .index = index}, 0, NULL, 0);
 }
 
-Node node_slot(Compiler *compiler, size_t index) {
-    return node_make(compiler, (Action){NODE_SLOT, .index = index}, SCALAR_TRAITS, NULL, 0);
-}
-
 Node node_column(Compiler *compiler, const double *cells) {
     Action action = {NODE_COLUMN, .context = cells};
     return node_make(compiler, action, SCALAR_TRAITS | TRAIT_ROW, NULL, 0);

@@ -8,7 +8,6 @@
 typedef enum NodeKind {
     NODE_NUMBER,
     NODE_INPUT,
-    NODE_SLOT,
     NODE_COLUMN,
     NODE_GATHER,
     NODE_OPERATION,
@@ -36,7 +35,7 @@ typedef struct Action {
     Op op;
     union {
         double number;
-        uint64_t index; /* Of an input or a slot. */
+        uint64_t index; /* Of an input. */
         uint64_t key;   /* Of a draw's stream. */
     };
     union {

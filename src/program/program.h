@@ -36,9 +36,6 @@ Node node_number(Compiler *compiler, double value);
 /* The block Run.inputs[index]. */
 Node node_input(Compiler *compiler, size_t index);
 
-/* The number Run.slots[index], which can change from run to run without compiling again. */
-Node node_slot(Compiler *compiler, size_t index);
-
 /* cells[row], as OP_COLUMN is. */
 Node node_column(Compiler *compiler, const double *cells);
 
@@ -83,7 +80,6 @@ typedef struct Run {
     size_t count;         /* A multiple of LANES, at most BLOCK. */
     uint64_t seed, block; /* With its name, these fix a quantity's draws. */
     const double *const *inputs;
-    const double *slots;
 } Run;
 
 /* Computes all that does not depend on a plate's row. */

@@ -1,7 +1,8 @@
 #include "program/sampler.h"
 
-static FamilySampler *family_kernel(InstructionSet isa, FamilyId family) {
+static FamilySampler *family_kernel(InstructionSet isa, FamilyId family, bool coupled) {
     const FamilyKernels *kernels = KERNELS(isa, FamilyKernels);
+    const CountKernels *counts = KERNELS(isa, CountKernels);
     switch (family) {
     case FAMILY_NORMAL: return kernels->normal;
     case FAMILY_LOGNORMAL: return kernels->lognormal;
@@ -14,10 +15,10 @@ static FamilySampler *family_kernel(InstructionSet isa, FamilyId family) {
     case FAMILY_PERT: return kernels->pert;
     case FAMILY_STUDENT_T: return kernels->student_t;
     case FAMILY_BERNOULLI: return kernels->bernoulli;
-    case FAMILY_BINOMIAL: return KERNELS(isa, CountKernels)->binomial;
-    case FAMILY_POISSON: return KERNELS(isa, CountKernels)->poisson;
+    case FAMILY_BINOMIAL: return counts->binomial[coupled];
+    case FAMILY_POISSON: return counts->poisson[coupled];
     case FAMILY_GEOMETRIC: return kernels->geometric;
-    case FAMILY_NEGATIVE_BINOMIAL: return kernels->negative_binomial;
+    case FAMILY_NEGATIVE_BINOMIAL: return counts->negative_binomial[coupled];
     case FAMILY_BETA_BINOMIAL: return kernels->beta_binomial;
     case FAMILY_BETA_NEGATIVE_BINOMIAL: return kernels->beta_negative_binomial;
     case FAMILY_LOMAX: return kernels->lomax;
@@ -25,22 +26,10 @@ static FamilySampler *family_kernel(InstructionSet isa, FamilyId family) {
     }
 }
 
-static FamilySampler *inverted_kernel(InstructionSet isa, FamilyId family) {
-    const CountKernels *kernels = KERNELS(isa, CountKernels);
-    switch (family) {
-    case FAMILY_BINOMIAL: return kernels->binomial_inverted;
-    case FAMILY_POISSON: return kernels->poisson_inverted;
-    case FAMILY_NEGATIVE_BINOMIAL: return kernels->negative_binomial_inverted;
-    default: return NULL;
-    }
-}
-
-Sampler sampler_of(InstructionSet isa, const Family *family, bool truncated, bool inverted) {
-    FamilySampler *kernel = inverted ? inverted_kernel(isa, family->id) : NULL;
+Sampler sampler_of(InstructionSet isa, const Family *family, bool truncated, bool coupled) {
     return (Sampler){.family = family,
                      .is_truncated = truncated,
-                     .is_inverted = kernel && !truncated,
-                     .kernel = kernel ? kernel : family_kernel(isa, family->id),
+                     .kernel = family_kernel(isa, family->id, coupled),
                      .random = KERNELS(isa, RandomKernels),
                      .arithmetic = KERNELS(isa, ArithmeticKernels)};
 }
@@ -60,27 +49,45 @@ static double draw_by_quantile(const Sampler *sampler, const Operand *arguments,
     return distribution_quantile(&distribution, u, LOWER_TAIL);
 }
 
-static void drop_outside(const Operand *bounds, double *out, size_t count) {
+/* Draws again for the elements outside their bounds, while that still fills some; the rest are NaN.
+ * Most truncations keep much of the family, and its quantiles cost a thousand times a draw. */
+static void draw_until_inside(const Sampler *sampler, RandomStream *stream,
+                              const Operand *arguments, double *out, size_t count) {
+    const Operand *bounds = arguments + sampler->family->forms[0].count;
+    _Alignas(64) double drawn[BLOCK];
+    uint16_t pending[BLOCK];
     for (size_t i = 0; i < count; i++)
-        if (!(out[i] >= *operand_at(bounds[0], i) && out[i] <= *operand_at(bounds[1], i)))
-            out[i] = NAN;
+        pending[i] = (uint16_t)i;
+    for (size_t left = count, before = NO_INDEX; left && left < before;) {
+        sampler->kernel(stream, arguments, drawn, count);
+        before = left;
+        left = 0;
+        for (size_t k = 0; k < before; k++) {
+            size_t i = pending[k];
+            double choices[2] = {NAN, drawn[i]};
+            bool is_inside =
+                (drawn[i] >= *operand_at(bounds[0], i)) & (drawn[i] <= *operand_at(bounds[1], i));
+            out[i] = choices[is_inside];
+            pending[left] = (uint16_t)i;
+            left += !is_inside;
+        }
+    }
 }
 
-/* The kernel does nearly all. What it leaves, and what falls outside a truncation, is drawn one by
- * one through the quantile function. */
+/* The kernel does nearly all. What it leaves is drawn one by one through the quantile function. */
 void sampler_draw(const void *context, RandomStream *stream, const Operand *arguments, double *out,
                   size_t count) {
     const Sampler *sampler = context;
-    RandomStream start = *stream;
     if (sampler->kernel) {
-        sampler->kernel(stream, arguments, out, count);
         if (sampler->is_truncated)
-            drop_outside(arguments + sampler->family->forms[0].count, out, count);
+            draw_until_inside(sampler, stream, arguments, out, count);
+        else
+            sampler->kernel(stream, arguments, out, count);
         if (!sampler->arithmetic->any_nan(out, count))
             return;
     }
     _Alignas(64) double u[BLOCK];
-    sampler->random->uniform(sampler->is_inverted ? &start : stream, u, count);
+    sampler->random->uniform(stream, u, count);
     for (size_t i = 0; i < count; i++)
         if (!sampler->kernel || isnan(out[i]))
             out[i] = draw_by_quantile(sampler, arguments, i, u[i]);

@@ -9,14 +9,13 @@
 typedef struct Sampler {
     const Family *family;
     bool is_truncated;
-    bool is_inverted;      /* Each draw rises with a uniform that no parameter changes. */
     FamilySampler *kernel; /* NULL if the family has none. */
     const RandomKernels *random;
     const ArithmeticKernels *arithmetic;
 } Sampler;
 
-/* `inverted` asks that draws with different parameters should move together. */
-Sampler sampler_of(InstructionSet isa, const Family *family, bool truncated, bool inverted);
+/* `coupled` asks that draws with different parameters should move together. */
+Sampler sampler_of(InstructionSet isa, const Family *family, bool truncated, bool coupled);
 
 /* `context` is a Sampler. The arguments are the family's parameters and then, if it is truncated,
  * the least and greatest values. A draw is NaN where they are invalid. */

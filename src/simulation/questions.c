@@ -99,7 +99,6 @@ bool simulate_draws(Job *job, const Model *model, wald_draws_receiver *receive, 
         names[k] = model->questions.items[k].text;
     uint64_t total = wanted < asking.draws.count ? wanted : asking.draws.count;
     Delivery delivery = {model, receive, context, {{width, names}, 0, total}};
-    return deliver_all(
-        job, &delivery, &asking.draws,
-        stream_new(job, &asking.draws, asking.compiler, asking.columns, width, NULL));
+    return deliver_all(job, &delivery, &asking.draws,
+                       stream_new(job, &asking.draws, asking.compiler, asking.columns, width));
 }

@@ -80,14 +80,13 @@ struct Stream {
     const Program *program;
     const StreamColumn *columns;
     size_t column_count;
-    const double *slots;
     Job *owner;
     size_t desk_count;
     Desk *desks;
 };
 
 Stream *stream_new(Job *job, const Draws *draws, Compiler *compiler, const StreamColumn *columns,
-                   size_t count, const double *slots) {
+                   size_t count) {
     Stream *stream = NEW(job, Stream, 1);
     Node *outputs = NEW(job, Node, count);
     if (!stream || !outputs)
@@ -99,7 +98,6 @@ Stream *stream_new(Job *job, const Draws *draws, Compiler *compiler, const Strea
                        .program = program_new(job, compiler, outputs, count),
                        .columns = COPY(job, StreamColumn, columns, count),
                        .column_count = count,
-                       .slots = slots,
                        .owner = job};
     return stream->program && stream->columns ? stream : NULL;
 }
@@ -121,8 +119,7 @@ static void run_block(const Stream *stream, Desk *desk, size_t range, size_t blo
     machine_run(desk->machine, (Run){.count = left < BLOCK ? left : BLOCK,
                                      .seed = draws->seed,
                                      .block = range * ((size + BLOCK - 1) / BLOCK) + block,
-                                     .inputs = desk->inputs,
-                                     .slots = stream->slots});
+                                     .inputs = desk->inputs});
 }
 
 static size_t first_bad_lane(const Job *job, const Stream *stream, const DrawBlock *block,

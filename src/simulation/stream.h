@@ -62,10 +62,9 @@ static inline StreamColumn stream_column(World *world, size_t quantity) {
 
 typedef struct Stream Stream;
 
-/* Keeps pointers to `draws`, whose count may change between runs, and to `slots`, the values of the
- * compiler's slots, which may too. `slots` may be NULL. */
+/* Keeps a pointer to `draws`, whose count may change between runs. */
 Stream *stream_new(Job *job, const Draws *draws, Compiler *compiler, const StreamColumn *columns,
-                   size_t count, const double *slots);
+                   size_t count);
 
 typedef struct DrawBlock {
     size_t range;

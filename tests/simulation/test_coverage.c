@@ -48,14 +48,17 @@ Test(coverage, of_a_query) {
     for (uint64_t seed = 1; seed <= SEEDS; seed++, scores.next = 0) {
         wald_error error;
         wald_settings settings = simulated(seed);
-        wald_beliefs *found = wald_query(model, WALD_STRINGS("a + b", "a + b > 2"), &settings, &error);
+        wald_beliefs *found =
+            wald_query(model, WALD_STRINGS("a + b", "a + b > 2"), &settings, &error);
         cr_assert(found, "%s", error.message);
         const wald_summary *summary = &found->beliefs[0].summary;
         score(&scores, summary->mean, distribution_mean(&sum));
         score(&scores, summary->sd, distribution_sd(&sum));
         for (size_t i = 0; i < WALD_QUANTILE_COUNT; i++)
-            score(&scores, summary->quantiles[i], distribution_quantile(&sum, levels[i], LOWER_TAIL));
-        score(&scores, found->beliefs[1].outcomes[1].probability, distribution_tail(&sum, 2, UPPER_TAIL));
+            score(&scores, summary->quantiles[i],
+                  distribution_quantile(&sum, levels[i], LOWER_TAIL));
+        score(&scores, found->beliefs[1].outcomes[1].probability,
+              distribution_tail(&sum, 2, UPPER_TAIL));
         wald_free(found);
     }
     assert_covered(&scores);
@@ -84,7 +87,8 @@ Test(coverage, of_a_strategy_against_the_exact_engine) {
         "oil ~ {dry: 0.5, wet: 0.3, soaking: 0.2}\n"
         "sign ~ case oil {dry: {poor: 0.9, good: rest}, else: {poor: 0.2, good: rest}}\n"
         "decide test in {yes, no}; decide drill in {yes, no} knowing sign when test == \"yes\"\n"
-        "maximize (drill == \"yes\") * case oil {dry: -70, wet: 50, soaking: 200} - 5 * (test == \"yes\")");
+        "maximize (drill == \"yes\") * case oil {dry: -70, wet: 50, soaking: 200} - 5 * (test == "
+        "\"yes\")");
     wald_solution *exact = solve(model, (wald_settings){WALD_EXACT});
     Score scores = {0};
     for (uint64_t seed = 1; seed <= SEEDS; seed++, scores.next = 0) {

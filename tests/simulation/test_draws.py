@@ -11,7 +11,7 @@ EVERY_KIND = """
     g ~ gamma(shape = u, rate = 2); b ~ beta(u, 3); t ~ student_t(9 * u, 0, 1); p ~ pert(0, u, 2)
     k ~ poisson(50 * u); n ~ binomial(200, u / 2); m ~ poisson(9); e ~ truncate(normal(u, 1), 0, inf)
     c ~ {low: b / 2, high: rest}
-    decide d in {1, 2}; x ~ poisson(d * u); decide later in {0, 1} knowing z
+    decide d in {1, 2}; x ~ poisson(150 * d * u); decide later in {0, 1} knowing z
     maximize later * z + w^u + log1p(g) + inv_logit(t) * p + (k + n + m + x) / 100 + e * (c == "low")
 """
 
@@ -31,7 +31,8 @@ def assert_near(figures, key, truth):
 
 @pytest.mark.parametrize("command", ["solve", "query"])
 def test_the_same_bits_for_any_threads_and_instruction_set(command):
-    arguments = [command, "-e", EVERY_KIND, "--draws", 70_001, "--json"]
+    model = EVERY_KIND if command == "solve" else EVERY_KIND.split("decide")[0]
+    arguments = [command, "-e", model, "--draws", 70_001, "--json"]
     wanted = output(*arguments, "--threads", 1)
     for isa, threads in [("baseline", 2), ("avx2", 3), ("avx512", 7)]:
         assert output(*arguments, "--threads", threads, env={"WALD_ISA": isa}) == wanted

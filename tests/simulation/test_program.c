@@ -29,7 +29,8 @@ static ExprId random_number(Model *model, uint64_t *state, int depth) {
                     : expr_number(job, model, numbers[test_below(state, COUNT_OF(numbers))]);
     ExprId a = random_number(model, state, depth - 1);
     if (kind < 5)
-        return expr_unary(job, model, kind == 3 ? OP_NEGATE : (Op)(OP_ABS + test_below(state, 11)), a);
+        return expr_unary(job, model, kind == 3 ? OP_NEGATE : (Op)(OP_ABS + test_below(state, 11)),
+                          a);
     ExprId b = random_number(model, state, depth - 1);
     if (kind == 5)
         return expr_if(job, model, random_condition(model, state, depth - 1), a, b);
@@ -57,7 +58,8 @@ Test(program, agrees_with_the_evaluator_on_counts) {
     Job *job = test_job();
     double inputs[INPUTS][BLOCK];
     for (size_t i = 0; i < (size_t)INPUTS * BLOCK; i++)
-        inputs[i / BLOCK][i % BLOCK] = (double[]){0, 1, 2, 3, 10, 49, -1, NAN}[test_below(&state, 8)];
+        inputs[i / BLOCK][i % BLOCK] =
+            (double[]){0, 1, 2, 3, 10, 49, -1, NAN}[test_below(&state, 8)];
     for (int round = 0; round < 200; round++) {
         job->isa = round % 2 ? ISA_BASELINE : job_begin(NULL, job->error).isa;
         Model *model = model_of_counts();
@@ -73,7 +75,8 @@ Test(program, agrees_with_the_evaluator_on_counts) {
             nodes[k] = world_expression(world, expressions[k]);
         Machine *machine = machine_new(job, program_new(job, compiler, nodes, OUTPUTS));
         assert_succeeds(job, machine);
-        machine_run(machine, (Run){BLOCK, .inputs = (const double *[]){inputs[0], inputs[1], inputs[2]}});
+        machine_run(machine,
+                    (Run){BLOCK, .inputs = (const double *[]){inputs[0], inputs[1], inputs[2]}});
         for (size_t n = 0; n < (size_t)OUTPUTS * BLOCK; n++) {
             size_t k = n / BLOCK, i = n % BLOCK;
             Outcome outcome = {(double[]){inputs[0][i], inputs[1][i], inputs[2][i]}};

@@ -24,7 +24,8 @@ static double place_of(const Distribution *d, double x, uint64_t *state) {
     return below + test_uniform(state) * (distribution_tail(d, centre + reach, LOWER_TAIL) - below);
 }
 
-/* Anderson and Darling's statistic, which weighs the tails, passes 11 about 3 times in a million. */
+/* Anderson and Darling's statistic, which weighs the tails, passes 11 about 3 times in a million.
+ */
 static void assert_uniform(double *places, size_t count, const char *what) {
     gsl_sort(places, 1, count);
     double sum = 0, n = (double)count;
@@ -48,7 +49,7 @@ static void assert_fits(const char *text) {
     StreamColumn *columns = NEW(job, StreamColumn, count);
     for (size_t q = 0; q < count; q++)
         columns[q] = stream_column(world, q);
-    double **values = stream_collect(job, stream_new(job, &draws, compiler, columns, count, NULL), 0, 1);
+    double **values = stream_collect(job, stream_new(job, &draws, compiler, columns, count), 0, 1);
     cr_assert(values, "%s: %s", text, job->error->message);
     double *outcome = NEW(job, double, count), *places = NEW(job, double, DRAWS);
     uint64_t state = 1;
@@ -156,10 +157,14 @@ Test(samplers, fit_closely_where_they_reject) {
     const struct {
         FamilyId family;
         double parameters[MOST_PARAMETERS];
-    } cases[] = {{FAMILY_NORMAL, {0, 1}},          {FAMILY_GAMMA, {1, 1}},
-                 {FAMILY_POISSON, {51}},           {FAMILY_BINOMIAL, {103, 0.5}},
-                 {FAMILY_BINOMIAL, {6000, 0.99}},  {FAMILY_LOMAX, {1.5, 2}},
-                 {FAMILY_BETA_BINOMIAL, {6, 2, 3}}, {FAMILY_BETA_NEGATIVE_BINOMIAL, {2, 9, 3}}};
+    } cases[] = {{FAMILY_NORMAL, {0, 1}},
+                 {FAMILY_GAMMA, {1, 1}},
+                 {FAMILY_POISSON, {51}},
+                 {FAMILY_BINOMIAL, {103, 0.5}},
+                 {FAMILY_BINOMIAL, {6000, 0.99}},
+                 {FAMILY_LOMAX, {1.5, 2}},
+                 {FAMILY_BETA_BINOMIAL, {6, 2, 3}},
+                 {FAMILY_BETA_NEGATIVE_BINOMIAL, {2, 9, 3}}};
     uint64_t state = 2;
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         Distribution d = distribution_of(cases[c].family, cases[c].parameters);

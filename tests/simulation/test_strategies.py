@@ -70,6 +70,9 @@ def test_a_long_chain_of_decisions_keeps_only_what_matters():
         "gamma(shape = 3 * d, rate = 1)",
         "gamma(shape = 3 * d * u, rate = 1)",
         "beta(3 * d, 2)",
+        "beta(3 * d * u, 2)",
+        "poisson(2000 * d * u)",
+        "binomial(5000, 0.7 * d * u)",
         "truncate(normal(d, 1), 0, inf)",
     ],
 )
@@ -110,7 +113,9 @@ def test_an_option_that_is_not_allowed_is_never_valued():
                maximize if d == "take" then sqrt(x)^2 else 0"""
     found = solve(model)
     assert_near(found, NORMAL.pdf(0), slack=1e-3)
-    assert found["strategy"]["d"][0]["when"]["x"] == pytest.approx({"from": None, "to": 0, "from_se": 0, "to_se": 0}, abs=0.01)
+    assert found["strategy"]["d"][0]["when"]["x"] == pytest.approx(
+        {"from": None, "to": 0, "from_se": 0, "to_se": 0}, abs=0.01
+    )
 
 
 def test_options_that_have_clearly_lost_are_dropped():
@@ -130,7 +135,11 @@ def test_options_that_have_clearly_lost_are_dropped():
         ("decide q in between(0, 1e7); minimize (q - x)^2", 200, 0.2),
         ("decide q in between(0, 150); minimize abs(q - x)", 150, 0),
         ("decide q in between(0, 1000); maximize x * log(q) - q", 200, 0.2),
-        ("decide q in between(0, 9); maximize x * (exp(-(q - 2)^2) + 1.1 * exp(-9 * (q - 7)^2))", 7, 0.01),
+        (
+            "decide q in between(0, 9); maximize x * (exp(-(q - 2)^2) + 1.1 * exp(-9 * (q - 7)^2))",
+            7,
+            0.01,
+        ),
         ("decide q in between(0, 1); risk_tolerance 1; maximize q * (x / 10 - 19)", 0.25, 0.005),
     ],
 )
@@ -193,7 +202,9 @@ def test_optimal_stopping():
     value = 0.0
     for _ in range(24):
         value = (1 + value**2) / 2
-    assert found["strategy"]["take[1]"][0]["when"]["offer[1]"]["to"] == pytest.approx(value, abs=0.005)
+    assert found["strategy"]["take[1]"][0]["when"]["offer[1]"]["to"] == pytest.approx(
+        value, abs=0.005
+    )
     assert_near(found, (1 + value**2) / 2, slack=1e-3)
 
 

@@ -26,7 +26,7 @@ Stream *rivalry_stream(Job *job, const Rivalry *rivalry, const Draws *draws,
     World *world = draws_world(draws, compiler);
     for (size_t i = 0; i < quantities->count; i++)
         columns[count + i] = stream_column(world, quantities->items[i]);
-    return stream_new(job, draws, compiler, columns, count + quantities->count, NULL);
+    return stream_new(job, draws, compiler, columns, count + quantities->count);
 }
 
 /* Values are measured from the certain equivalent of acting now, so the weights stay near 1. */

@@ -29,7 +29,7 @@ static bool side_open(Job *job, const Model *model, uint64_t count, Side *side) 
     World *world =
         strategy_world(job, choice->candidates.items[choice->best], &choice->draws, compiler, NULL);
     StreamColumn objective = stream_column(world, model->objective);
-    side->stream = stream_new(job, &choice->draws, compiler, &objective, 1, NULL);
+    side->stream = stream_new(job, &choice->draws, compiler, &objective, 1);
     return side->stream;
 }
 

@@ -2,11 +2,13 @@
 
 #include "kernels/elementwise.h"
 
-/* Sums and products are limited by their loads. So each has a loop for the usual patterns of uniform
- * arguments, bit k of `fixed`, in which those stay in registers. */
-#define READ(k) ((k) >= arity ? vsplat(0) : fixed >> (k) & 1 ? held[k] : vload(from[k] + i))
+/* Sums and products are limited by their loads. So each has a loop for the usual patterns of
+ * uniform arguments, bit k of `fixed`, in which those stay in registers. */
+#define READ(k) ((k) >= arity ? vsplat(0) : fixed >> (k)&1 ? held[k] : vload(from[k] + i))
 #define PATTERN(name, bits)                                                                        \
-    case bits: name##_loop(arguments, out, count, bits); break;
+    case bits:                                                                                     \
+        name##_loop(arguments, out, count, bits);                                                  \
+        break;
 #define STREAMING(name, argument_count, expression)                                                \
     ELEMENTWISE(name##_generally, argument_count, expression)                                      \
     static inline __attribute__((always_inline)) void name##_loop(                                 \
@@ -14,8 +16,8 @@
         const unsigned arity = argument_count;                                                     \
         const double *from[5];                                                                     \
         vreal held[5];                                                                             \
-        _Pragma("GCC unroll 5") for (unsigned k = 0; k < arity; k++)                               \
-            held[k] = vload(from[k] = arguments[k].values);                                        \
+        _Pragma("GCC unroll 5") for (unsigned k = 0; k < arity; k++) held[k] =                     \
+            vload(from[k] = arguments[k].values);                                                  \
         _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += WIDTH) {                        \
             vreal a = READ(0), b = READ(1), c = READ(2), d = READ(3), e = READ(4);                 \
             (void)c, (void)d, (void)e;                                                             \
@@ -24,8 +26,13 @@
     }                                                                                              \
     static void name(const Operand *arguments, double *out, size_t count) {                        \
         switch (uniform_pattern(arguments, argument_count)) {                                      \
-            PATTERN(name, 0) PATTERN(name, 2) PATTERN(name, 8) PATTERN(name, 10)  PATTERN(name, 16) PATTERN(name, 18)                                        \
-        default: name##_generally(arguments, out, count);                                          \
+            PATTERN(name, 0); \
+            PATTERN(name, 2); \
+ PATTERN(name, 8); \
+ PATTERN(name, 10); \
+ PATTERN(name, 16); \
+                PATTERN(name, 18); \
+ default : name##_generally(arguments, out, count);               \
         }                                                                                          \
     }
 
@@ -155,7 +162,11 @@ DEFINE_KERNELS(ArithmeticKernels) = {.apply = {[VECTOR_COPY] = copy,
                                                [VECTOR_SUM_MINUS] = sum_minus,
                                                [VECTOR_SUM_TIMES] = sum_times,
                                                [VECTOR_DIFFERENCE_TIMES] = difference_times,
-                                               [VECTOR_TWO_PRODUCTS] = two_products, [VECTOR_TWO_PRODUCTS_PLUS] = two_products_plus, [VECTOR_TWO_PRODUCTS_MINUS] = two_products_minus, [VECTOR_TWO_PRODUCTS_TIMES] = two_products_times, [VECTOR_PRODUCT_PLUS_TIMES] = product_plus_times},
+                                               [VECTOR_TWO_PRODUCTS] = two_products,
+                                               [VECTOR_TWO_PRODUCTS_PLUS] = two_products_plus,
+                                               [VECTOR_TWO_PRODUCTS_MINUS] = two_products_minus,
+                                               [VECTOR_TWO_PRODUCTS_TIMES] = two_products_times,
+                                               [VECTOR_PRODUCT_PLUS_TIMES] = product_plus_times},
                                      .any_nan = any_nan,
                                      .any_not_finite = any_not_finite,
                                      .step_function = step_function};

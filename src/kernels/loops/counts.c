@@ -5,9 +5,11 @@
 
 #define RANDOM OWN_KERNELS(RandomKernels)
 
-/* Rejection is the quicker above the first mean. Above the second, P(0) nears underflow. */
+/* Rejection is the quicker above the first mean. Coupled draws are inverted up to the second. */
 #define REJECTION_MEAN 50.0
-#define LARGEST_INVERTED_MEAN 480.0
+#define COUPLED_REJECTION_MEAN 200.0
+/* Beyond this, doubles cannot hold every count. */
+#define LARGEST_COUNT 0x1p52
 /* No count that is searched for has a chance of 2^-53 of being this large. */
 enum { MOST_STEPS = 4096 };
 
@@ -94,26 +96,71 @@ static void propose_poisson(RandomStream *stream, Operand rates, Operand unused,
     }
 }
 
+/* The chance of the rarer outcome, or NaN for invalid parameters. */
+static inline vreal rarer_chance(vreal n, vreal p) {
+    vmask valid = (n >= 0) & (n < LARGEST_COUNT) & (vround(n) == n) & (p >= 0) & (p <= 1);
+    return vonly(valid, vmin(p, 1 - p));
+}
+
+/* The rarer outcome is counted, from a uniform mirrored so that successes rise with it. */
+static inline vreal mirrored(vreal p, vreal u) {
+    return vselect(p > 0.5, 1 - u, u);
+}
+
 /* A binomial is a Poisson count given its sum with another, so its probabilities are proportional
- * to the product of theirs. The chance is at most a half. */
+ * to the product of theirs. */
 static void propose_binomial(RandomStream *stream, Operand trials, Operand chances, double *out,
                              size_t count) {
     _Alignas(64) double v[BLOCK];
     RANDOM->uniform(stream, out, count);
     RANDOM->uniform(stream, v, count);
     for (size_t i = 0; i < count; i += WIDTH) {
-        vreal n = vread(trials, i), p = vread(chances, i), hits = n * p, misses = n - hits;
-        vreal sd = vsqrt(hits * (1 - p)), b = 1.15 + 2.53 * sd, mode = vfloor(hits + p), level;
+        vreal n = vread(trials, i), p = rarer_chance(n, vread(chances, i));
+        vreal hits = n * p, misses = n - hits, level;
+        vreal sd = vsqrt(hits * (1 - p)), b = 1.15 + 2.53 * sd, mode = vfloor(hits + p);
         Hat hat = {-0.0873 + 0.0248 * b + 0.01 * p, b, hits + 0.5, (2.83 + 5.1 / b) * sd};
-        vreal k = hat_proposal(hat, vload(out + i), vload(v + i), &level);
+        vreal k =
+            hat_proposal(hat, mirrored(vread(chances, i), vload(out + i)), vload(v + i), &level);
         vreal ratio = log_poisson(k, hits) + log_poisson(n - k, misses) - log_poisson(mode, hits) -
                       log_poisson(n - mode, misses);
         vstore(out + i, vselect((k >= 0) & (k <= n) & (level <= ratio), k, vsplat(REJECTED)));
     }
 }
 
-static void search_poisson(RandomStream *stream, Operand rates, double largest, double *out,
-                           size_t count) {
+/* As redraw_rejected, but each element keeps its place in the stream whatever becomes of the
+ * others, so two blocks drawn with similar parameters nearly always accept the same proposal. */
+static void redraw_in_place(Proposal *propose, RandomStream *stream, Operand a, Operand b,
+                            double *out, size_t count) {
+    _Alignas(64) double drawn[BLOCK];
+    for (size_t first = 0; first < count;) {
+        if (!vmask_bits(vload(out + first) < 0)) {
+            first += WIDTH;
+            continue;
+        }
+        propose(stream, a, b, drawn, count);
+        for (size_t i = first; i < count; i += WIDTH)
+            vstore(out + i, vselect(vload(out + i) < 0, vload(drawn + i), vload(out + i)));
+    }
+}
+
+/* Given the stream as it was at the `start`, the first proposal comes from the uniform that
+ * inversion would have used. */
+static void finish_by_rejection(Proposal *propose, RandomStream *stream, RandomStream *start,
+                                Operand a, Operand b, double *out, size_t count) {
+    if (!start) {
+        redraw_rejected(propose, stream, a, b, out, count);
+        return;
+    }
+    RandomStream unused = *start;
+    redraw_in_place(propose, start, a, b, out, count);
+    if (memcmp(start, &unused, sizeof unused) != 0)
+        *stream = *start;
+}
+
+static void draw_poisson(RandomStream *stream, Operand rates, bool coupled, double *out,
+                         size_t count) {
+    double largest = coupled ? COUPLED_REJECTION_MEAN : REJECTION_MEAN;
+    RandomStream start = *stream;
     Recurrence law;
     for (size_t i = 0; i < count; i += WIDTH) {
         vreal rate = vread(rates, i);
@@ -123,89 +170,66 @@ static void search_poisson(RandomStream *stream, Operand rates, double largest, 
     }
     RANDOM->uniform(stream, out, count);
     search(&law, out, count);
-}
-
-/* Beyond this, doubles cannot hold every count. */
-#define LARGEST_COUNT 0x1p52
-
-static void poisson(RandomStream *stream, const Operand *p, double *out, size_t count) {
-    search_poisson(stream, p[0], REJECTION_MEAN, out, count);
     for (size_t i = 0; i < count; i += WIDTH) {
-        vmask large = (vread(p[0], i) > REJECTION_MEAN) & (vread(p[0], i) < LARGEST_COUNT);
+        vmask large = (vread(rates, i) > largest) & (vread(rates, i) < LARGEST_COUNT);
         vstore(out + i, vselect(large, vsplat(REJECTED), vload(out + i)));
     }
-    redraw_rejected(propose_poisson, stream, p[0], p[0], out, count);
+    finish_by_rejection(propose_poisson, stream, coupled ? &start : NULL, rates, rates, out, count);
 }
 
-static void poisson_inverted(RandomStream *stream, const Operand *p, double *out, size_t count) {
-    search_poisson(stream, p[0], LARGEST_INVERTED_MEAN, out, count);
-}
-
-/* The chance of the rarer outcome, or NaN for invalid parameters. */
-static inline vreal rarer_chance(vreal n, vreal p) {
-    vmask valid = (n >= 0) & (n < LARGEST_COUNT) & (vround(n) == n) & (p >= 0) & (p <= 1);
-    return vonly(valid, vmin(p, 1 - p));
-}
-
-/* Counts the rarer outcome. Its uniform is mirrored, so that successes rise with the uniform. */
-static void search_binomial(RandomStream *stream, const Operand *p, double largest, double *rarer,
-                            double *out, size_t count) {
+static void draw_binomial(RandomStream *stream, const Operand *p, bool coupled, double *out,
+                          size_t count) {
+    double largest = coupled ? COUPLED_REJECTION_MEAN : REJECTION_MEAN;
+    RandomStream start = *stream;
     Recurrence law;
+    RANDOM->uniform(stream, out, count);
     for (size_t i = 0; i < count; i += WIDTH) {
         vreal n = vread(p[0], i), chance = rarer_chance(n, vread(p[1], i));
         vreal odds = chance / (1 - chance);
-        vstore(rarer + i, chance);
         vstore(law.first + i, vonly(n * chance <= largest, n * vlog1p(-chance)));
         vstore(law.a + i, -odds);
         vstore(law.b + i, (n + 1) * odds);
+        vstore(out + i, mirrored(vread(p[1], i), vload(out + i)));
     }
-    RANDOM->uniform(stream, out, count);
-    for (size_t i = 0; i < count; i += WIDTH)
-        vstore(out + i, vselect(vread(p[1], i) > 0.5, 1 - vload(out + i), vload(out + i)));
     search(&law, out, count);
-}
-
-static void count_successes(const Operand *p, double *out, size_t count) {
+    for (size_t i = 0; i < count; i += WIDTH) {
+        vmask large = vread(p[0], i) * rarer_chance(vread(p[0], i), vread(p[1], i)) > largest;
+        vstore(out + i, vselect(large, vsplat(REJECTED), vload(out + i)));
+    }
+    finish_by_rejection(propose_binomial, stream, coupled ? &start : NULL, p[0], p[1], out, count);
     for (size_t i = 0; i < count; i += WIDTH) {
         vreal n = vread(p[0], i), rarer = vmin(n, vload(out + i));
         vstore(out + i, vselect(vread(p[1], i) > 0.5, n - rarer, rarer));
     }
 }
 
-static void binomial(RandomStream *stream, const Operand *p, double *out, size_t count) {
-    _Alignas(64) double rarer[BLOCK];
-    search_binomial(stream, p, REJECTION_MEAN, rarer, out, count);
+/* A Poisson count whose rate is a gamma. */
+static void draw_negative_binomial(RandomStream *stream, const Operand *p, bool coupled,
+                                   double *out, size_t count) {
+    _Alignas(64) double rates[BLOCK];
+    RandomStream own = branch_off(stream);
+    RANDOM->gamma(&own, p[0], rates, count);
     for (size_t i = 0; i < count; i += WIDTH) {
-        vmask large = vread(p[0], i) * vload(rarer + i) > REJECTION_MEAN;
-        vstore(out + i, vselect(large, vsplat(REJECTED), vload(out + i)));
+        vreal chance = vread(p[1], i);
+        vreal rate = vload(rates + i) * (1 - chance) / chance;
+        vstore(rates + i, vonly((chance > 0) & (chance <= 1), rate));
     }
-    redraw_rejected(propose_binomial, stream, p[0], operand_varying(rarer), out, count);
-    count_successes(p, out, count);
+    draw_poisson(stream, operand_varying(rates), coupled, out, count);
 }
 
-static void binomial_inverted(RandomStream *stream, const Operand *p, double *out, size_t count) {
-    _Alignas(64) double rarer[BLOCK];
-    search_binomial(stream, p, LARGEST_INVERTED_MEAN, rarer, out, count);
-    count_successes(p, out, count);
-}
-
-static void negative_binomial_inverted(RandomStream *stream, const Operand *p, double *out,
-                                       size_t count) {
-    Recurrence law;
-    for (size_t i = 0; i < count; i += WIDTH) {
-        vreal size = vread(p[0], i), chance = vread(p[1], i), failure = 1 - chance;
-        vmask quick = (size > 0) & (chance >= 0.02) & (chance <= 1) &
-                      (size * failure <= LARGEST_INVERTED_MEAN * chance);
-        vstore(law.first + i, vonly(quick, size * vlog(chance)));
-        vstore(law.a + i, failure);
-        vstore(law.b + i, (size - 1) * failure);
+#define BOTH_WAYS(name, parameters)                                                                \
+    static void name(RandomStream *stream, const Operand *p, double *out, size_t count) {          \
+        draw_##name(stream, parameters, false, out, count);                                        \
+    }                                                                                              \
+    static void name##_coupled(RandomStream *stream, const Operand *p, double *out,                \
+                               size_t count) {                                                     \
+        draw_##name(stream, parameters, true, out, count);                                         \
     }
-    RANDOM->uniform(stream, out, count);
-    search(&law, out, count);
-}
+BOTH_WAYS(poisson, p[0])
+BOTH_WAYS(binomial, p)
+BOTH_WAYS(negative_binomial, p)
 
-DEFINE_KERNELS(CountKernels) = {.poisson = poisson,
-                                .binomial = binomial,
-                                .poisson_inverted = poisson_inverted,
-                                .binomial_inverted = binomial_inverted,
-                                .negative_binomial_inverted = negative_binomial_inverted};
+DEFINE_KERNELS(CountKernels) = {
+    .poisson = {poisson, poisson_coupled},
+    .binomial = {binomial, binomial_coupled},
+    .negative_binomial = {negative_binomial, negative_binomial_coupled}};

@@ -129,19 +129,6 @@ static void geometric(RandomStream *stream, const Operand *p, double *out, size_
     }
 }
 
-/* A Poisson count whose rate is a gamma. */
-static void negative_binomial(RandomStream *stream, const Operand *p, double *out, size_t count) {
-    _Alignas(64) double rates[BLOCK];
-    RANDOM->gamma(stream, p[0], rates, count);
-    for (size_t i = 0; i < count; i += WIDTH) {
-        vreal chance = vread(p[1], i);
-        vreal rate = vload(rates + i) * (1 - chance) / chance;
-        vstore(rates + i, vonly((chance > 0) & (chance <= 1), rate));
-    }
-    Operand rate = operand_varying(rates);
-    OWN_KERNELS(CountKernels)->poisson(stream, &rate, out, count);
-}
-
 /* A count whose first parameter is p[0] and whose chance is a beta. */
 static void with_beta_chance(FamilySampler *counted, RandomStream *stream, const Operand *p,
                              double *out, size_t count) {
@@ -151,12 +138,12 @@ static void with_beta_chance(FamilySampler *counted, RandomStream *stream, const
 }
 
 static void beta_binomial(RandomStream *stream, const Operand *p, double *out, size_t count) {
-    with_beta_chance(OWN_KERNELS(CountKernels)->binomial, stream, p, out, count);
+    with_beta_chance(OWN_KERNELS(CountKernels)->binomial[0], stream, p, out, count);
 }
 
 static void beta_negative_binomial(RandomStream *stream, const Operand *p, double *out,
                                    size_t count) {
-    with_beta_chance(negative_binomial, stream, p, out, count);
+    with_beta_chance(OWN_KERNELS(CountKernels)->negative_binomial[0], stream, p, out, count);
 }
 
 static void lomax(RandomStream *stream, const Operand *p, double *out, size_t count) {
@@ -178,7 +165,7 @@ DEFINE_KERNELS(FamilyKernels) = {.normal = normal,
                                  .student_t = student_t,
                                  .bernoulli = bernoulli,
                                  .geometric = geometric,
-                                 .negative_binomial = negative_binomial,
+
                                  .beta_binomial = beta_binomial,
                                  .beta_negative_binomial = beta_negative_binomial,
                                  .lomax = lomax};

@@ -115,8 +115,9 @@ static void standard_gamma(RandomStream *stream, Operand shape, double *out, siz
  * factors meet as logarithms. */
 static void beta(RandomStream *stream, Operand a, Operand b, double *out, size_t count) {
     _Alignas(64) double other[BLOCK], log_a[BLOCK], log_b[BLOCK];
+    RandomStream own = branch_off(stream);
     bool small_a = gamma_in_parts(stream, a, out, log_a, count);
-    bool small_b = gamma_in_parts(stream, b, other, log_b, count);
+    bool small_b = gamma_in_parts(&own, b, other, log_b, count);
     for (size_t i = 0; i < count; i += WIDTH) {
         vreal mine = vload(out + i), rest = vload(other + i);
         if (small_a || small_b)

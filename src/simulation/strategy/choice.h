@@ -12,7 +12,7 @@ typedef struct Choice {
     size_t best;
     Worth *worths; /* Their gap_se is from the best. */
     Course course;
-    bool *is_running; /* Each candidate that was valued on all the draws. */
+    bool *is_running;       /* Each candidate that was valued on all the draws. */
     size_t dropped;         /* How many clearly lost, and were valued only on... */
     uint64_t screened_with; /* ...this many draws. */
 } Choice;

@@ -18,8 +18,10 @@ typedef struct Trial {
 /* In half the draws each decision is made afresh. In the rest they all share one uniform, so that a
  * long run of one option, such as waiting, is tried often. */
 static Node exploring_uniform(Compiler *compiler, size_t position) {
-    Node is_steady = node_binary(compiler, OP_LESS, node_uniform(compiler, 0), node_number(compiler, 0.5));
-    return node_if(compiler, is_steady, node_uniform(compiler, 1), node_uniform(compiler, 2 + position));
+    Node is_steady =
+        node_binary(compiler, OP_LESS, node_uniform(compiler, 0), node_number(compiler, 0.5));
+    return node_if(compiler, is_steady, node_uniform(compiler, 1),
+                   node_uniform(compiler, 2 + position));
 }
 
 /* An earlier decision follows its policy if it has one already, and otherwise explores. */
@@ -38,7 +40,8 @@ static World *make_earlier_decisions(Job *job, Trial *trial) {
             if (!blank)
                 return NULL;
             world_bind(world, decision,
-                       policy_explore(job, blank, trial->compiler, world, exploring_uniform(trial->compiler, at)));
+                       policy_explore(job, blank, trial->compiler, world,
+                                      exploring_uniform(trial->compiler, at)));
         }
         trial->earlier[at] = world_quantity(world, decision);
     }
@@ -77,16 +80,15 @@ static bool gain_experience(Job *job, Trial *trial, Experience *experience) {
     for (size_t k = 0; k < tried->option_count; k++)
         columns[size + k] = try_option(job, trial, arguments + tried->known->count, k);
     Draws held = draws_prefix(trial->draws, MOST_VALUES_HELD / (count + 1) + FEWEST_ROWS);
-    double **values =
-        stream_collect(job, stream_new(job, &held, trial->compiler, columns, count, NULL), 0,
-                       draws_range_count(&held));
+    double **values = stream_collect(job, stream_new(job, &held, trial->compiler, columns, count),
+                                     0, draws_range_count(&held));
     *experience = (Experience){held.count, values, values ? values + size : NULL, tried};
     return values;
 }
 
 /* A policy that chooses among the options of `tried`. */
-static const Policy *fit_among(Job *job, const Draws *draws, const Strategy *strategy, size_t position,
-                               const Policy *tried) {
+static const Policy *fit_among(Job *job, const Draws *draws, const Strategy *strategy,
+                               size_t position, const Policy *tried) {
     Policy *policy = tried ? policy_new(job, strategy->outline, position) : NULL;
     if (!policy)
         return NULL;

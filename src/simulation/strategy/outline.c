@@ -9,7 +9,7 @@ typedef struct Graph {
     Indices *parents;    /* Of a decision: what its guards read and, once known, its requisites. */
     LIST(Indices) terms; /* What each of the objective's terms names. */
     Indices entangled;
-    bool *is_split;      /* For each expression. */
+    bool *is_split; /* For each expression. */
 } Graph;
 
 /* Terms of the objective that a decision does not affect cannot bear on it. */
@@ -74,7 +74,8 @@ static bool graph_new(Job *job, const Model *model, Graph *graph) {
         return false;
     for (size_t q = 0; q < model->quantities.count; q++) {
         const Quantity *quantity = model_quantity(model, q);
-        if (quantity->kind != QUANTITY_DECISION && !model_parents(job, model, q, &graph->parents[q]))
+        if (quantity->kind != QUANTITY_DECISION &&
+            !model_parents(job, model, q, &graph->parents[q]))
             return false;
     }
     return split_terms(job, graph) && list_entangled(job, model, &graph->entangled);
@@ -124,7 +125,7 @@ static void visit_clique(Separation *separation, size_t head, const Indices *oth
     mark_all(others, separation->is_requisite);
 }
 
-static void visit_cliques(const Graph *graph, const bool *is_affected,                           Separation *separation) {
+static void visit_cliques(const Graph *graph, const bool *is_affected, Separation *separation) {
     const Model *model = graph->model;
     for (size_t q = 0; q < model->quantities.count; q++)
         if (separation->is_ancestor[q])
@@ -155,8 +156,8 @@ static void mark_known(const Graph *graph, const Outline *outline, size_t positi
     }
     for (size_t q = 0; derived && q < model->quantities.count; q++) {
         const Quantity *quantity = model_quantity(model, q);
-        is_fixed[q] = is_known[q] ||
-                      (quantity->kind == QUANTITY_FORMULA && all_marked(&graph->parents[q], is_fixed));
+        is_fixed[q] = is_known[q] || (quantity->kind == QUANTITY_FORMULA &&
+                                      all_marked(&graph->parents[q], is_fixed));
         is_known[q] |= is_fixed[q] && !quantity->is_hidden;
     }
     is_known[outline->decisions.items[position]] = true;
@@ -220,7 +221,8 @@ static bool list_requisites(Job *job, const Graph *graph, const Outline *outline
     *listed = (Indices){0};
     for (size_t q = 0; ok && q < model->quantities.count; q++)
         if (q != decision && !model_is_constant(model, q) &&
-            ((separation.is_known[q] && separation.is_requisite[q]) || indices_hold(&guarded_by, q)))
+            ((separation.is_known[q] && separation.is_requisite[q]) ||
+             indices_hold(&guarded_by, q)))
             ok = PUSH(job, listed, q);
     return job_end(&scratch, ok);
 }
@@ -233,7 +235,9 @@ static double breadth_of(const Outline *outline, const Indices *known) {
         bool is_opening = quantity->kind == QUANTITY_DECISION && outline->opening &&
                           known->items[i] <= outline->decisions.items[outline->opening - 1];
         if (!is_opening)
-            breadth *= quantity->state_count ? (double)quantity->state_count : quantity->is_discrete ? 4 : 32;
+            breadth *= quantity->state_count   ? (double)quantity->state_count
+                       : quantity->is_discrete ? 4
+                                               : 32;
     }
     return breadth;
 }

@@ -15,7 +15,9 @@ Policy *policy_new(Job *job, const Outline *outline, size_t position) {
         return NULL;
     *policy =
         (Policy){.decision = decision,
-                 .known = &outline->requisite[position], .low = decision->decision.low, .high = decision->decision.high,
+                 .known = &outline->requisite[position],
+                 .low = decision->decision.low,
+                 .high = decision->decision.high,
                  .is_regressed = NEW(job, bool, outline->requisite[position].count),
                  .guard_count = decision->decision.allowed ? decision->state_count : 0,
                  .option_count = is_between(decision) ? POINTS_IN_SPAN : decision->state_count};
@@ -38,8 +40,10 @@ void policy_key(const Policy *policy, const Operand *arguments, size_t i, double
         key[k] = key_value(policy, k, *operand_at(arguments[k], i));
 }
 
-/* Most draws of a block share a few situations, which are recognized by a 64-bit hash of the key. */
-static void policy_locate(const Policy *policy, const Operand *arguments, size_t count, size_t *situations) {
+/* Most draws of a block share a few situations, which are recognized by a 64-bit hash of the key.
+ */
+static void policy_locate(const Policy *policy, const Operand *arguments, size_t count,
+                          size_t *situations) {
     enum { REMEMBERED = 256 };
     uint64_t hashes[BLOCK] = {0}, remembered[REMEMBERED] = {0};
     size_t found[REMEMBERED], size = policy_key_size(policy);

@@ -14,7 +14,7 @@ typedef struct Situation {
     const double *key; /* The known values, NaN for those regressed on; then the guards' values. */
     double low, high;  /* For a `between`: the span of the options tried here. */
     Indices inputs;    /* Positions in the key. */
-    double least, greatest; /* Of the first input, in the draws. */
+    double least, greatest;        /* Of the first input, in the draws. */
     const Regression *regression;  /* NULL unless there are several inputs. */
     size_t first_rule, rule_count; /* With a regression, a rule for each of its responses. */
 } Situation;
@@ -34,7 +34,7 @@ typedef struct Policy {
     Map keys;
     LIST(Situation) situations;
     LIST(PolicyRule) rules;
-    double low, high; /* For a `between`: the span in a situation that it does not have. */
+    double low, high;    /* For a `between`: the span in a situation that it does not have. */
     double usual_choice; /* For a situation that the fit never met. */
     bool has_regression;
 } Policy;

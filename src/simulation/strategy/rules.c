@@ -44,7 +44,8 @@ static void meet_at_guard(Listed *lower, Listed *upper) {
     if (a == b || a->inputs.count != 1 || a->greatest > b->least ||
         memcmp(a->key, b->key, lower->policy->known->count * sizeof *a->key) != 0)
         return;
-    lower->to = upper->from = (wald_estimate){a->greatest / 2 + b->least / 2, (b->least - a->greatest) / 2};
+    lower->to = upper->from =
+        (wald_estimate){a->greatest / 2 + b->least / 2, (b->least - a->greatest) / 2};
 }
 
 /* What is the same in every situation that arises says nothing. */
@@ -74,7 +75,8 @@ static bool export_rule(Job *job, const Listed *listed, const bool *varies, cons
         double state = situation->key[k];
         bool is_range = isnan(state);
         if (!varies[k] || state == LABEL_UNSEEN ||
-            (is_range && (situation->regression || (isinf(listed->from.value) && isinf(listed->to.value)))))
+            (is_range &&
+             (situation->regression || (isinf(listed->from.value) && isinf(listed->to.value)))))
             continue;
         wald_known *known = &rule->known[rule->known_count++];
         *known = (wald_known){known_name(job, listed->model, policy->known->items[k]),
@@ -106,7 +108,8 @@ static bool export_policy(Job *job, const Model *model, const Policy *policy,
     for (size_t r = 0; listed && r < policy->rules.count; r++)
         if (figures->chances[r].value > 0 &&
             is_made(policy->decision, policy->rules.items[r].choice))
-            listed[count++] = (Listed){model, policy, r, policy->rules.items[r].from, policy->rules.items[r].to};
+            listed[count++] =
+                (Listed){model, policy, r, policy->rules.items[r].from, policy->rules.items[r].to};
     if (!listed || !(exported->rules = NEW(job, wald_rule, count)))
         return false;
     qsort(listed, count, sizeof *listed, compare_rules);

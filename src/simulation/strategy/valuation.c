@@ -35,9 +35,9 @@ static bool find_anchors(Job *job, Ledger *ledger) {
     const Model *model = ledger->draws->model;
     Draws few = draws_prefix(ledger->draws, ANCHOR_DRAWS);
     size_t count = ledger->contest->count;
-    double **values = stream_collect(
-        job, stream_new(job, &few, ledger->compiler, ledger->objectives, count, NULL), 0,
-        draws_range_count(&few));
+    double **values =
+        stream_collect(job, stream_new(job, &few, ledger->compiler, ledger->objectives, count), 0,
+                       draws_range_count(&few));
     for (size_t s = 0; values && s < count; s++) {
         double worst = worst_outcome(model, values[s], few.count), sum = 0;
         for (size_t i = 0; i < few.count; i++)

@@ -92,7 +92,7 @@ static Survey *survey_new(Job *job, const Draws *draws, Compiler *compiler, cons
         if (measures[m].group_count)
             columns[column_count++] = (StreamColumn){measures[m].group, NULL, NO_INDEX};
     }
-    survey->stream = stream_new(job, &survey->draws, compiler, columns, column_count, NULL);
+    survey->stream = stream_new(job, &survey->draws, compiler, columns, column_count);
     if (!survey->stream || !lay_out(job, survey, compiler, measures))
         return NULL;
     survey->tally_size = whole_lanes(survey->starts[count]);
