@@ -14,7 +14,7 @@ from functools import partial
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from timing import ROOT, WALD, best_times, command, report
+from timing import ROOT, WALD, Task, best_times, command, report
 
 CORES = len(os.sched_getaffinity(0))
 Payoffs = NDArray[np.float64]
@@ -73,7 +73,10 @@ def race(written: Filler, options: int, draws: int) -> None:
     found = json.loads(subprocess.check_output(words, cwd=ROOT))["options"].values()
     for option, mean in zip(found, solve(fill, options, draws)[0], strict=True):
         assert abs(option["value"] - mean) < 7 * option["value_se"], "the two sides disagree"
-    tasks = {"wald": command(*words), "numba": partial(solve, fill, options, draws)}
+    tasks: dict[str, Task] = {
+        "wald": command(*words),
+        "numba": partial(solve, fill, options, draws),
+    }
     report(f"{written.__name__}, {draws:,} draws", best_times(tasks))
 
 

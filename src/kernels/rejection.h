@@ -12,7 +12,8 @@
  * numbers a rejection sampler takes from one of them, the other's stay the same. */
 static inline RandomStream branch_off(const RandomStream *stream) {
     RandomStream branch;
-    OWN_KERNELS(RandomKernels)->seed(&branch, stream->state[0][0], stream->state[1][0], stream->state[2][0]);
+    OWN_KERNELS(RandomKernels)
+        ->seed(&branch, stream->state[0][0], stream->state[1][0], stream->state[2][0]);
     return branch;
 }
 

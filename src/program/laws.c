@@ -61,6 +61,10 @@ static unsigned fixed_traits(const Distribution *d) {
     unsigned traits = kind_traits(d->family);
     if (profile.tail_index == 0 || is_bounded)
         traits |= TRAIT_FINITE | TRAIT_LIGHT;
+    /* These have every moment, but can put them beyond the reach of any number of draws. */
+    bool is_stretched = d->family->id == FAMILY_LOGNORMAL || d->family->id == FAMILY_WEIBULL;
+    if (is_stretched && !is_bounded && !(profile.sd < 2 * profile.mean))
+        traits &= ~(unsigned)TRAIT_LIGHT;
     /* A gamma of smaller shape can underflow to zero. */
     if (d->family->id == FAMILY_GAMMA ? d->parameters[0] >= 0.1 : fmax(profile.least, d->low) > 0)
         traits |= traits & TRAIT_FINITE ? TRAIT_POSITIVE : 0;

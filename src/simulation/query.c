@@ -58,13 +58,12 @@ static double headline_error(const Job *job, const wald_belief *belief) {
 static bool note_missing_moments(Job *job, const wald_belief *belief, wald_strings *notes) {
     if (!belief->is_number || !isnan(belief->summary.sd.value))
         return true;
-    return add_note(
-        job, notes,
-        text_format(
-            job,
-            "%s has no %s: its farthest draws are infinite, or fall off too slowly for one to "
-            "exist. Use its quantiles.",
-            belief->name, isnan(belief->summary.mean.value) ? "mean" : "standard deviation"));
+    return add_note(job, notes,
+                    text_format(job,
+                                "The draws of %s show no %s: the farthest are infinite, or fall "
+                                "off too slowly for one to settle. Use its quantiles.",
+                                belief->name,
+                                isnan(belief->summary.mean.value) ? "mean" : "standard deviation"));
 }
 
 static bool attempt_query(Job *job, void *context, uint64_t *draws, double *error) {

@@ -69,7 +69,8 @@ static bool export_reported(Job *job, const Model *model, wald_strings *reported
 static bool add_caveats(Job *job, const Choice *choice, wald_solution *solution) {
     if (isnan(solution->risk_profile.summary.sd.value))
         add_note(job, &solution->notes,
-                 "The objective has no standard deviation: its farthest draws fall off too slowly. "
+                 "The draws of the objective show no standard deviation: the farthest fall off too "
+                 "slowly. "
                  "The standard errors of values may therefore be too small.");
     if (choice->dropped)
         add_note(job, &solution->notes,

@@ -1,4 +1,4 @@
-"""Simulated queries: repeatable, right at point masses and in tails, and refused where they must be."""
+"""Simulated queries: repeatable, right at point masses and in tails, or refused."""
 
 import math
 
@@ -7,12 +7,15 @@ import pytest
 from command import answer, output, refusal
 
 EVERY_KIND = """
-    u ~ uniform(0.5, 1.5); z ~ normal(0, 1); w ~ weibull(shape = 2, scale = 1); correlate z, w = 0.5
+    u ~ uniform(0.5, 1.5); z ~ normal(0, 1); w ~ weibull(shape = 2, scale = 1)
+    correlate z, w = 0.5
     g ~ gamma(shape = u, rate = 2); b ~ beta(u, 3); t ~ student_t(9 * u, 0, 1); p ~ pert(0, u, 2)
-    k ~ poisson(50 * u); n ~ binomial(200, u / 2); m ~ poisson(9); e ~ truncate(normal(u, 1), 0, inf)
+    k ~ poisson(50 * u); n ~ binomial(200, u / 2); m ~ poisson(9)
+    e ~ truncate(normal(u, 1), 0, inf)
     c ~ {low: b / 2, high: rest}
     decide d in {1, 2}; x ~ poisson(150 * d * u); decide later in {0, 1} knowing z
-    maximize later * z + w^u + log1p(g) + inv_logit(t) * p + (k + n + m + x) / 100 + e * (c == "low")
+    maximize later * z + w^u + log1p(g) + inv_logit(t) * p +
+        (k + n + m + x) / 100 + e * (c == "low")
 """
 
 
@@ -68,7 +71,8 @@ def test_quantiles_at_point_masses_and_over_many_magnitudes():
 
 def test_correlations_hold_and_margins_stay():
     model = """a ~ normal(5, 2); b ~ normal(0, 1); c ~ uniform(0, 1); same ~ exponential(rate = 1)
-               other ~ uniform(0, 1); correlate a, b = 0.6; correlate b, c = -0.5; correlate same, other = 1"""
+               other ~ uniform(0, 1)
+               correlate a, b = 0.6; correlate b, c = -0.5; correlate same, other = 1"""
     found = draws(model, "--draws", 40_000)
     assert np.corrcoef(found["a"], found["b"])[0, 1] == pytest.approx(0.6, abs=0.015)
     assert np.corrcoef(found["b"], found["c"])[0, 1] == pytest.approx(
@@ -79,7 +83,8 @@ def test_correlations_hold_and_margins_stay():
 
 
 def test_contradictory_correlations_are_refused():
-    model = "a ~ normal(0, 1); b ~ normal(0, 1); c ~ normal(0, 1); correlate a, b = 0.9; correlate b, c = 0.9"
+    model = """a ~ normal(0, 1); b ~ normal(0, 1); c ~ normal(0, 1)
+               correlate a, b = 0.9; correlate b, c = 0.9"""
     assert "correlations" in refusal("query", "-e", model, "a + c")
 
 
@@ -97,7 +102,7 @@ def test_a_choice_whose_probabilities_vary():
     assert found["probabilities"] == pytest.approx(
         {"a": 0.125, "never": 0, "b": 0.125, "c": 0.75}, abs=0.002
     )
-    assert found["probabilities"]["never"] == 0
+    assert found["probabilities"]["never"] == 0 < found["probability_at_most"]
     assert "sum" in refusal("query", "-e", "p ~ beta(1, 3); c ~ {a: p, b: 0.5}", "c")
 
 
@@ -131,6 +136,7 @@ def test_only_the_branch_taken_counts():
         ("x ~ student_t(0.05, 0, 1)", False, False),
         ("z ~ normal(1, 1); x = 1 / z", False, False),
         ("z ~ student_t(5, 0, 1); x = exp(z)", False, False),
+        ("x ~ lognormal(meanlog = 0, sdlog = 5)", False, False),
         ("x ~ student_t(1.7, 0, 1)", True, False),
         ("x ~ student_t(3.5, 0, 1)", True, True),
         ("z ~ normal(0, 1); x = exp(z)", True, True),

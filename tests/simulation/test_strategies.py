@@ -147,10 +147,18 @@ def test_a_continuous_decision(model, best, within):
     assert solve(f"x ~ normal(200, 20); {model}")["best"] == pytest.approx(best, abs=within)
 
 
+def test_a_continuous_choice_keeps_only_the_digits_that_are_known():
+    certain = solve("decide q in between(0, 10); minimize (q - 1.23456)^2")
+    noisy = solve("x ~ normal(1.23456, 1); decide q in between(0, 10); minimize (q - x)^2")
+    assert certain["best"] == 1.23456
+    assert noisy["best"] == round(noisy["best"], 3) == pytest.approx(1.23456, abs=0.01)
+
+
 def test_several_continuous_decisions_after_a_listed_one():
     found = solve("""x ~ normal(1, 1); y ~ normal(-2, 1); decide fit in {both, one}
         decide a in between(-5, 5); decide b in between(-5, 5); decide c in between(-5, 5)
-        minimize (a + b - x)^2 + (c - a)^2 + 10 * (if fit == "both" then (b - y)^2 else b^2 + y^2)""")
+        minimize (a + b - x)^2 + (c - a)^2 +
+            10 * (if fit == "both" then (b - y)^2 else b^2 + y^2)""")
     assert found["best"] == "both"
     chosen = [found["strategy"][name][0]["choose"] for name in "abc"]
     assert chosen == pytest.approx([3, -2, 3], abs=0.02)
@@ -211,7 +219,8 @@ def test_optimal_stopping():
 def test_a_bet_that_must_stay_short_of_everything():
     """Kelly's stake at even odds is 2 p - 1."""
     found = solve(
-        """tip ~ {0.6: 0.5, 0.9: 0.5}; win ~ bernoulli(tip); decide stake in between(0, 1) knowing tip
+        """tip ~ {0.6: 0.5, 0.9: 0.5}; win ~ bernoulli(tip)
+           decide stake in between(0, 1) knowing tip
            maximize log(1 + stake * (2 * win - 1))""",
         *("--draws", 2e5),
     )

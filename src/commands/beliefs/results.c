@@ -20,6 +20,14 @@ static void put_distribution(Node *result, const wald_closed_form *form) {
         put_number(result, "prior_sample_size", form->prior_sample_size);
 }
 
+/* The most that an outcome which no draw met can have; 0 if there is none. */
+static double unseen_bound(const wald_belief *belief) {
+    double bound = 0;
+    for (size_t i = 0; i < belief->outcome_count; i++)
+        bound = fmax(bound, belief->outcomes[i].probability_at_most);
+    return bound;
+}
+
 static void put_belief(Document *doc, Node *result, const wald_belief *belief) {
     if (belief->is_condition) {
         put_estimate(result, "probability", belief->outcomes[1].probability);
@@ -31,6 +39,8 @@ static void put_belief(Document *doc, Node *result, const wald_belief *belief) {
     for (size_t i = 0; i < belief->outcome_count; i++)
         put_estimate(probabilities, show_value(doc, belief->outcomes[i].value),
                      belief->outcomes[i].probability);
+    if (unseen_bound(belief) > 0)
+        put_number(result, "probability_at_most", unseen_bound(belief));
     if (belief->is_number)
         put_summary(result, &belief->summary);
     if (belief->distribution.family)
@@ -58,7 +68,7 @@ static const char *show_distribution(Document *doc, const wald_closed_form *form
 
 static const char *show_holding(Document *doc, const wald_belief *condition) {
     const wald_outcome *holds = &condition->outcomes[1];
-    double unseen = fmax(holds->probability_at_most, condition->outcomes[0].probability_at_most);
+    double unseen = unseen_bound(condition);
     if (unseen == 0)
         return show_chance(doc, holds->probability);
     return holds->probability_at_most > 0
@@ -120,7 +130,8 @@ void put_results(Document *doc, const wald_beliefs *beliefs) {
     for (size_t i = 0; i < beliefs->count; i++) {
         const wald_belief *belief = &beliefs->beliefs[i];
         put_belief(doc, put_object(results, belief->name), belief);
-        if (beliefs->count <= MOST_IN_HEADLINE)
+        if (beliefs->count <= MOST_IN_HEADLINE ||
+            (belief->is_condition && unseen_bound(belief) > 0))
             add_sentence(doc, belief, i == 0 ? opening : "");
     }
     if (beliefs->count > MOST_IN_HEADLINE)

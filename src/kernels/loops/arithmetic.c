@@ -4,21 +4,20 @@
 
 /* Sums and products are limited by their loads. So each has a loop for the usual patterns of
  * uniform arguments, bit k of `fixed`, in which those stay in registers. */
-#define READ(k) ((k) >= arity ? vsplat(0) : fixed >> (k)&1 ? held[k] : vload(from[k] + i))
-#define PATTERN(name, bits)                                                                        \
-    case bits:                                                                                     \
-        name##_loop(arguments, out, count, bits);                                                  \
-        break;
+/* clang-format off */
+#define READ(k) ((k) >= arity ? vsplat(0) : fixed >> (k) & 1 ? held[k] : vload(from[k] + i))
 #define STREAMING(name, argument_count, expression)                                                \
     ELEMENTWISE(name##_generally, argument_count, expression)                                      \
-    static inline __attribute__((always_inline)) void name##_loop(                                 \
-        const Operand *arguments, double *out, size_t count, unsigned fixed) {                     \
+    static inline __attribute__((always_inline))                                                   \
+    void name##_loop(const Operand *arguments, double *out, size_t count, unsigned fixed) {        \
         const unsigned arity = argument_count;                                                     \
         const double *from[5];                                                                     \
         vreal held[5];                                                                             \
-        _Pragma("GCC unroll 5") for (unsigned k = 0; k < arity; k++) held[k] =                     \
-            vload(from[k] = arguments[k].values);                                                  \
-        _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += WIDTH) {                        \
+        _Pragma("GCC unroll 5")                                                                    \
+        for (unsigned k = 0; k < arity; k++)                                                       \
+            held[k] = vload(from[k] = arguments[k].values);                                        \
+        _Pragma("GCC unroll 4")                                                                    \
+        for (size_t i = 0; i < count; i += WIDTH) {                                                \
             vreal a = READ(0), b = READ(1), c = READ(2), d = READ(3), e = READ(4);                 \
             (void)c, (void)d, (void)e;                                                             \
             vstore(out + i, expression);                                                           \
@@ -26,15 +25,16 @@
     }                                                                                              \
     static void name(const Operand *arguments, double *out, size_t count) {                        \
         switch (uniform_pattern(arguments, argument_count)) {                                      \
-            PATTERN(name, 0); \
-            PATTERN(name, 2); \
- PATTERN(name, 8); \
- PATTERN(name, 10); \
- PATTERN(name, 16); \
-                PATTERN(name, 18); \
- default : name##_generally(arguments, out, count);               \
+        case 0: name##_loop(arguments, out, count, 0); break;                                      \
+        case 2: name##_loop(arguments, out, count, 2); break;                                      \
+        case 8: name##_loop(arguments, out, count, 8); break;                                      \
+        case 10: name##_loop(arguments, out, count, 10); break;                                    \
+        case 16: name##_loop(arguments, out, count, 16); break;                                    \
+        case 18: name##_loop(arguments, out, count, 18); break;                                    \
+        default: name##_generally(arguments, out, count);                                          \
         }                                                                                          \
     }
+/* clang-format on */
 
 static inline unsigned uniform_pattern(const Operand *arguments, unsigned count) {
     unsigned bits = 0;

@@ -107,6 +107,7 @@ bool choose_strategy(Job *job, const Model *model, uint64_t draws, Choice *choic
     } while (choice->screened_with && readmit(choice, running));
     for (size_t i = 0; i < count; i++)
         if (!running[i]) /* Its draws are only some of the best's. */
-            choice->worths[i].gap_se = choice->worths[i].value.se;
+            choice->worths[i].gap_se =
+                hypot(choice->worths[i].value.se, choice->worths[choice->best].value.se);
     return true;
 }

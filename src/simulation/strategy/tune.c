@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <nlopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "simulation/strategy/induction.h"
@@ -118,10 +119,50 @@ static bool search_cube(Search *search, const Draws *draws) {
     return true;
 }
 
+/* Whether the draws cannot tell the decision at `position` from this value. Near a smooth peak, a
+ * loss of a quarter of its own standard error means a move of half the peak's. */
+static bool is_as_good(Job *job, const Draws *draws, const Strategy *strategy, size_t position,
+                       double value, bool *is_good) {
+    Strategy *other = strategy_new(job, strategy->outline);
+    if (!other)
+        return false;
+    memcpy(other->opening, strategy->opening, strategy->outline->opening * sizeof(double));
+    other->opening[position] = value;
+    Contest pair = {2, 0, (const Strategy *[]){strategy, other}};
+    if (!fit_policies(job, draws, other) || !value_strategies(job, draws, &pair))
+        return job_recover(job, WALD_BAD_INPUT) || job_recover(job, WALD_NO_ANSWER);
+    double tuned = pair.worths[0].value.value, rounded = pair.worths[1].value.value;
+    *is_good = objective_sign(draws->model) * (tuned - rounded) <= pair.worths[1].gap_se / 4 ||
+               values_tie(tuned, rounded);
+    return true;
+}
+
+/* Leaves the decision with no more digits than the draws support. */
+static bool round_off(Job *job, const Draws *draws, Strategy *strategy, size_t position) {
+    const Decision *range = &outline_decision(strategy->outline, position)->decision;
+    double tuned = strategy->opening[position], tried = NAN;
+    int coarsest = (int)floor(log10(range->high - range->low));
+    bool is_good = false, ok = fit_policies(job, draws, strategy);
+    for (int place = coarsest; ok && !is_good && place > coarsest - 13; place--) {
+        double unit = pow(10, abs(place));
+        double rounded = place < 0 ? round(tuned * unit) / unit : round(tuned / unit) * unit;
+        if (rounded == tried || !(rounded >= range->low && rounded <= range->high))
+            continue;
+        tried = rounded + 0.0;
+        Job scratch = job_fork(job);
+        ok = job_end(&scratch, is_as_good(&scratch, draws, strategy, position, tried, &is_good));
+    }
+    strategy->opening[position] = is_good ? tried : tuned;
+    return ok;
+}
+
 bool tune_opening(Job *job, const Draws *draws, Strategy *strategy, double *score) {
     Search search = {job, strategy, .worst_score = INFINITY};
     for (size_t at = 0; at < strategy->outline->opening; at++)
         if (is_between(outline_decision(strategy->outline, at)) && !PUSH(job, &search.tuned, at))
             return false;
-    return search_cube(&search, draws) && score_strategy(job, draws, strategy, score);
+    bool ok = search_cube(&search, draws);
+    for (size_t i = 0; ok && i < search.tuned.count; i++)
+        ok = round_off(job, &search.draws, strategy, search.tuned.items[i]);
+    return ok && score_strategy(job, draws, strategy, score);
 }

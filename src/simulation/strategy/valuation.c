@@ -132,7 +132,8 @@ static Figures *take_survey(Job *job, Ledger *ledger) {
 static bool refuse_value(Job *job, const Model *model, const Strategy *strategy) {
     const Outline *outline = strategy->outline;
     job_record(job, WALD_NO_ANSWER,
-               "the objective%s has no mean%s%s%s%s: its farthest draws fall off so slowly that an "
+               "the draws of the objective%s show no mean%s%s%s%s: the farthest fall off so slowly "
+               "that an "
                "average would never settle; bound what can be gained or lost%s",
                model->risk_tolerance ? "'s utility" : "", outline->opening ? " when " : "",
                outline->opening ? outline_decision(outline, 0)->name : "",
