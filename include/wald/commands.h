@@ -55,7 +55,13 @@ typedef struct wald_argument {
     const struct wald_table *table; /* In place of a table's path. */
 } wald_argument;
 
-typedef enum wald_format { WALD_AS_TEXT, WALD_AS_JSON, WALD_AS_CSV } wald_format;
+typedef enum wald_format {
+    WALD_AS_TEXT,
+    WALD_AS_JSON,
+    WALD_AS_CSV,
+    WALD_AS_HTML, /* A self-contained page. Any document can be rendered so. */
+    WALD_AS_SVG   /* The main chart; WALD_UNSUPPORTED if there is none. */
+} wald_format;
 
 typedef struct wald_request {
     const wald_operation *operation;
@@ -85,7 +91,8 @@ typedef struct wald_sink {
     size_t width; /* Sentences are wrapped to this many characters; 0 for no wrapping. */
 } wald_sink;
 
-/* Streamed rows are computed as they are written, so this can be long work, and can fail. */
+/* Streamed rows and some charts are computed as they are written, so this can be long work, and
+ * can fail. */
 WALD_API bool wald_document_render(const wald_document *document, wald_format format,
                                    const wald_sink *sink, wald_error *error);
 

@@ -98,7 +98,7 @@ static bool add_value(Job *job, Argument *argument, const wald_argument *value) 
     if (!value->text)
         return fail(job, WALD_BAD_USAGE, "%s needs a value: %s", parameter_label(job, parameter),
                     parameter->placeholder);
-    return argument_read(job, argument, value->text);
+    return argument_read(job, argument, value->text) && PUSH(job, &argument->typed, argument->text);
 }
 
 static bool add_default(Job *job, const Call *call, Argument *argument) {
@@ -139,13 +139,16 @@ static Document *run_request(Job *job, const wald_request *request) {
         return NULL;
     *call = (Call){(const Operation *)request->operation, request->format};
     if (!read_arguments(job, call, request) || !call_apply_settings(job, call) ||
-        !call->operation->run(job, call, doc))
+        !call_check_reports(job, call))
+        return NULL;
+    doc->command = call_command_line(job, call);
+    if (job_failed(job) || !call->operation->run(job, call, doc))
         return NULL;
     if (doc->is_incomplete) /* A later public call may have cleared the error. */
         job_record(job, WALD_NO_MEMORY, "out of memory");
     doc->job = NULL;
     doc->settings = job->settings;
-    return job_failed(job) ? NULL : doc;
+    return job_failed(job) || !call_write_reports(job, call, doc) ? NULL : doc;
 }
 
 wald_document *wald_run(const wald_request *request, const wald_settings *settings,

@@ -8,6 +8,7 @@ typedef struct Argument {
     const wald_parameter *parameter;
     bool is_given;
     const char *text;
+    LIST(const char *) typed; /* Each value, as it was given. */
     LIST(const char *) strings;
     LIST(double) numbers; /* Also the one number of a scalar, or the position of a choice. */
     LIST(size_t) rows;
@@ -29,6 +30,13 @@ bool argument_read(Job *job, Argument *argument, const char *text);
 
 /* Applies --seed, --threads and the like to the job. */
 bool call_apply_settings(Job *job, const Call *call);
+
+/* The call as a shell would take it, with what the caller gave in memory or in settings. */
+const char *call_command_line(Job *job, const Call *call);
+
+/* --html and --svg: the first refuses a path that is not fit, before any work is done. */
+bool call_check_reports(Job *job, const Call *call);
+bool call_write_reports(Job *job, const Call *call, const Document *doc);
 
 /* As a message names it: "--alpha", or "FILE" for a positional. Never NULL. */
 const char *parameter_label(Job *job, const wald_parameter *parameter);

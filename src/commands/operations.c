@@ -55,6 +55,8 @@ static const SharedParameter shared[] = {
     {TAKES_MODEL | TAKES_TABLES,
      {"encoding", WALD_TEXT, "NAME", "Of tables that are not UTF-8, such as windows-1252"}},
     {TAKES_TABLES, {"sheet", WALD_TEXT, "NAME", "The sheet of a workbook (default: the first)"}},
+    {TAKES_NO_REPORT, {"html", WALD_FILE, "FILE", "Also write a report, with charts, as one page"}},
+    {TAKES_NO_REPORT, {"svg", WALD_FILE, "FILE", "Also write the main chart"}},
 };
 
 const wald_operation *wald_operation_at(size_t index) {
@@ -85,9 +87,9 @@ const wald_parameter *wald_parameter_at(const wald_operation *operation, size_t 
     if (index < whole->parameter_count)
         return &whole->parameters[index];
     index -= whole->parameter_count;
+    unsigned takes = whole->takes ^ TAKES_NO_REPORT; /* Its parameters go to those without it. */
     for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (shared[i].groups & whole->takes && !is_own(whole, shared[i].parameter.name) &&
-            index-- == 0)
+        if (shared[i].groups & takes && !is_own(whole, shared[i].parameter.name) && index-- == 0)
             return &shared[i].parameter;
     return NULL;
 }

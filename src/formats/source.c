@@ -82,6 +82,7 @@ static wald_model *open_source(Job *job, const SourceText *source, ModelText tex
         return NULL;
     }
     text.name = source->name;
+    text.whole = source->bytes;
     return open_text(job, text, reading);
 }
 
@@ -112,6 +113,8 @@ static const SourceText *open_model_file(Job *job, Files *files, const char *pat
 static wald_model *load(Job *job, const char *path, const wald_reading *reading) {
     const char *slash = strrchr(path, '/');
     ModelText text = {.folder = text_copy(job, path, slash ? (size_t)(slash + 1 - path) : 0)};
+    text.path = text_duplicate(job, path);
+    text.normalize = reading && reading->normalize;
     bool is_network = network_recognises(path);
     if (!text.folder || !copy_files(job, reading, &text.files))
         return NULL;
@@ -119,7 +122,7 @@ static wald_model *load(Job *job, const char *path, const wald_reading *reading)
         job, &text.files, path, is_network ? LARGEST_NETWORK_FILE : LARGEST_MODEL_FILE);
     if (!source || !is_network)
         return open_source(job, source, text, reading);
-    text.base = network_read(job, source, reading && reading->normalize);
+    text.base = network_read(job, source, text.normalize);
     return text.base ? open_text(job, text, reading) : NULL;
 }
 
@@ -138,6 +141,11 @@ const wald_model *source_extend(Job *job, const Model *base, const char *name, c
 const wald_model *source_parse(Job *job, const char *name, const char *text,
                                const wald_reading *reading) {
     return source_extend(job, NULL, name, text, reading);
+}
+
+Origin source_origin(const wald_model *handle) {
+    const ModelText *text = &handle->text;
+    return (Origin){text->path, text->whole, {handle->scenario, text->normalize, text->encoding}};
 }
 
 const wald_model *source_wrap(Job *job, const Model *model) {

@@ -24,6 +24,14 @@ const wald_model *source_load(Job *job, const char *path, const wald_reading *re
 const wald_model *source_parse(Job *job, const char *name, const char *text,
                                const wald_reading *reading);
 
+/* What it would take to read the handle again: a path or else a text, and the reading. */
+typedef struct Origin {
+    const char *path, *text;
+    wald_reading reading;
+} Origin;
+
+Origin source_origin(const wald_model *handle);
+
 /* A handle for a model that was built some other way, as from a payoff table. */
 const wald_model *source_wrap(Job *job, const Model *model);
 

@@ -34,6 +34,11 @@ void chart_density(Chart *chart, const char *name, const Distribution *distribut
         chart_series(chart, (Series){name, .style = SERIES_AREA, .density = copy});
 }
 
+void chart_caption(Chart *chart, const char *caption) {
+    if (chart)
+        chart->caption = document_copy(chart->doc, caption);
+}
+
 void chart_make_main(Chart *chart) {
     if (chart)
         chart->is_main = true;

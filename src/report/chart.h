@@ -72,6 +72,9 @@ typedef struct Chart {
     const char *title, *x_title, *y_title;
     bool x_is_percent, y_is_percent;
     bool is_main;
+    const char *caption;            /* Under the title; or NULL. */
+    bool favors_peaks;              /* Of many series, colour the highest, not the first. */
+    double window_low, window_high; /* If they differ, densities are drawn only between them. */
     LIST(Series) series;
     LIST(ChartMark) marks;
     LIST(ChartVertex) vertices;
@@ -83,6 +86,7 @@ Chart *add_chart(Document *doc, ChartKind kind, const char *title, const char *x
 void chart_percent_axes(Chart *chart, bool x, bool y);
 void chart_series(Chart *chart, Series series);
 void chart_density(Chart *chart, const char *name, const Distribution *distribution);
+void chart_caption(Chart *chart, const char *caption);
 void chart_make_main(Chart *chart); /* In place of the first. */
 void chart_mark(Chart *chart, MarkKind kind, double x, double y, const char *label);
 size_t chart_vertex(Chart *chart, VertexShape shape, const char *label, const char *detail);

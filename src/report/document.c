@@ -13,6 +13,11 @@ Document *document_new(Job *job) {
     return doc->root ? doc : NULL;
 }
 
+bool is_streamed(const Document *doc) {
+    return doc->main_block != NO_INDEX &&
+           doc->blocks.items[doc->main_block].rows->kind == NODE_STREAM;
+}
+
 bool document_check(Document *doc, bool succeeded) {
     doc->is_incomplete |= !succeeded;
     return succeeded;
@@ -75,6 +80,11 @@ void add_heading(Document *doc, const char *format, ...) {
 
 void add_verbatim(Document *doc, const char *lines) {
     document_add(doc, (Block){BLOCK_VERBATIM, document_copy(doc, lines)});
+}
+
+void add_text_picture(Document *doc, const char *heading, const char *lines) {
+    document_add(doc, (Block){BLOCK_HEADING, document_copy(doc, heading), .is_text_only = true});
+    document_add(doc, (Block){BLOCK_VERBATIM, document_copy(doc, lines), .is_text_only = true});
 }
 
 static void add_view(Document *doc, BlockKind kind, const Node *rows, const ReportColumn *columns,

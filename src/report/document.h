@@ -21,6 +21,7 @@ typedef struct wald_document {
     Job *job; /* While it is being filled. */
     Node *root;
     const char *headline;
+    const char *command; /* That gives this document again; or NULL. */
     LIST(Block) blocks;
     size_t main_block; /* The table for CSV, or NO_INDEX. */
     wald_method method;
@@ -31,6 +32,9 @@ typedef struct wald_document {
 
 /* The job's result. */
 Document *document_new(Job *job);
+
+/* Whether its rows are computed as they are written; see stream.h. */
+bool is_streamed(const Document *doc);
 
 /* ---- The tree. In a list, `key` is NULL. ---- */
 
@@ -103,6 +107,9 @@ void say(Document *doc, const char *format, ...) PRINTF_LIKE(2);      /* A parag
 void say_each(Document *doc, wald_strings notes); /* Also gives `notes`, if there are any. */
 void add_heading(Document *doc, const char *format, ...) PRINTF_LIKE(2);
 void add_verbatim(Document *doc, const char *lines); /* Never wrapped. */
+
+/* A heading and lines that stand in for a chart, so a page leaves them out. */
+void add_text_picture(Document *doc, const char *heading, const char *lines);
 
 /* Words and figures for a sentence. Never NULL. */
 const char *phrase(Document *doc, const char *format, ...) PRINTF_LIKE(2);

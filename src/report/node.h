@@ -70,6 +70,7 @@ struct Block {
     const Chart *chart;
     DescribeCharts *describe;
     const void *context;
+    bool is_text_only;
 };
 
 /* These remember a failure in the document. */

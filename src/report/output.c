@@ -139,8 +139,10 @@ bool wald_document_render(const wald_document *document, wald_format format, con
                           wald_error *error) {
     Job job = job_begin(&document->settings, error);
     Output out = {&job, sink};
-    bool ok = format == WALD_AS_JSON  ? render_json(&out, document)
-              : format == WALD_AS_CSV ? render_csv(&out, document)
-                                      : render_text(&out, document);
+    bool ok = format == WALD_AS_JSON   ? render_json(&out, document)
+              : format == WALD_AS_CSV  ? render_csv(&out, document)
+              : format == WALD_AS_HTML ? render_html(&out, document)
+              : format == WALD_AS_SVG  ? render_svg(&out, document)
+                                       : render_text(&out, document);
     return job_end(&job, ok && output_flush(&out));
 }

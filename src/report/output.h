@@ -45,6 +45,14 @@ bool output_stream(Output *out, const Syntax *syntax, const RowStream *stream);
 bool render_json(Output *out, const Document *doc);
 bool render_csv(Output *out, const Document *doc);
 bool render_text(Output *out, const Document *doc);
+bool render_html(Output *out, const Document *doc);
+bool render_svg(Output *out, const Document *doc);
+
+/* Whether it is words or a table with something to read. */
+bool block_is_shown(const Block *block);
+
+/* The closing sentence of a document that has a method. NULL on failure. */
+const char *how_it_is_known(Job *job, const Document *doc);
 
 /* Text with its control characters made harmless, in a terminal's `style` if it has colour. */
 void output_styled(Output *out, const char *style, const char *string);

@@ -53,13 +53,13 @@ static void output_block(Output *out, const Block *block) {
                      block->kind == BLOCK_VERBATIM ? 0 : out->sink->width);
 }
 
-static bool is_shown(const Block *block) {
+bool block_is_shown(const Block *block) {
     if (block->kind == BLOCK_TABLE || block->kind == BLOCK_WHOLE_TABLE)
         return row_count(block->rows) > 0;
     return block->text && *block->text;
 }
 
-static const char *how_it_is_known(Job *job, const Document *doc) {
+const char *how_it_is_known(Job *job, const Document *doc) {
     if (doc->method == WALD_EXACT)
         return "Computed exactly.";
     const char *how = doc->method == WALD_REGRESSION ? "regression" : "simulation";
@@ -70,14 +70,14 @@ static const char *how_it_is_known(Job *job, const Document *doc) {
 }
 
 bool render_text(Output *out, const Document *doc) {
-    if (doc->main_block != NO_INDEX && doc->blocks.items[doc->main_block].rows->kind == NODE_STREAM)
+    if (is_streamed(doc))
         return render_csv(out, doc);
     if (doc->headline)
         output_lines(out, STYLE_BOLD, doc->headline, out->sink->width);
     bool follows_heading = false;
     for (size_t i = 0; i < doc->blocks.count; i++) {
         const Block *block = &doc->blocks.items[i];
-        if (!is_shown(block))
+        if (!block_is_shown(block))
             continue;
         output_repeat(out, "\n", out->pending.count && !follows_heading);
         output_block(out, block);

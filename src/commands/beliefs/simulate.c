@@ -135,5 +135,5 @@ const Operation simulate_operation = {
     PARAMETERS({"expression", WALD_TEXT, "NAME",
                 "Quantities or expressions to draw (default: all that are not constant)",
                 .positional = true, .repeatable = true}),
-    TAKES_MODEL | TAKES_SIMULATION,
+    TAKES_MODEL | TAKES_SIMULATION | TAKES_NO_REPORT,
     run};

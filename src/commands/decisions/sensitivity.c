@@ -158,8 +158,9 @@ static void add_letter_map(Document *doc, const wald_two_way_map *map) {
                show_rounded(doc, map->cells[map->columns - 1].x, 4));
     for (size_t i = 0; i < count; i++)
         text_print(doc->job, &lines, "%14s%c = %s\n", "", 'A' + (int)i, options[i]);
-    add_heading(doc, "The best option, with %s across and %s up", map->across, map->down);
-    add_verbatim(doc, text_string(&lines));
+    add_text_picture(
+        doc, phrase(doc, "The best option, with %s across and %s up", map->across, map->down),
+        text_string(&lines));
 }
 
 static Node *put_map(Document *doc, const wald_two_way_map *map) {

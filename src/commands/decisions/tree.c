@@ -68,9 +68,12 @@ static void put_node(Node *into, const wald_tree_node *node) {
 
 void put_tree(Job *job, Document *doc, const wald_tree *tree) {
     put_node(put_object(doc->root, "tree"), &tree->root);
-    add_heading(doc, "The tree (□ decision, ○ chance, ▶ best option)");
+
     Drawing drawing = {job, doc, .chart = add_chart(doc, CHART_TREE, "Decision tree", NULL, NULL)};
+    chart_make_main(drawing.chart);
+    chart_caption(drawing.chart, "Thick lines follow the best strategy.");
     text_print(job, &drawing.lines, "  ");
     draw(&drawing, &tree->root, "  ", true);
-    add_verbatim(doc, text_string(&drawing.lines));
+    add_text_picture(doc, "The tree (□ decision, ○ chance, ▶ best option)",
+                     text_string(&drawing.lines));
 }

@@ -34,5 +34,5 @@ const Operation convert_operation = {
      "wald convert clinic.dne clinic.wald"},
     PARAMETERS(
         {"out", WALD_FILE, "OUT", "The file to write", .positional = true, .required = true}),
-    .takes = TAKES_MODEL | TAKES_THREADS,
+    .takes = TAKES_NO_REPORT | TAKES_MODEL | TAKES_THREADS,
     .run = run};

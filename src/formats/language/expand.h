@@ -19,10 +19,12 @@ wald_file *files_find(const Files *files, const char *name);
 typedef struct ModelText {
     const char *name;
     Statements statements;
-    const Model *base;    /* What the statements are added to, or NULL. */
-    const char *folder;   /* Stands before a relative path: "" or "models/". */
-    const char *encoding; /* Of data files. */
-    Files files;          /* Those given or read so far, the model's own too. */
+    const Model *base;        /* What the statements are added to, or NULL. */
+    const char *folder;       /* Stands before a relative path: "" or "models/". */
+    const char *encoding;     /* Of data files. */
+    const char *path, *whole; /* The model's file or, if it has none, its text. */
+    bool normalize;
+    Files files; /* Those given or read so far, the model's own too. */
 } ModelText;
 
 /* Adds the files that it reads to text->files. */

@@ -1,0 +1,156 @@
+/* A grid of cells, coloured by their labels. Each region also gets a border and a number, since
+ * there may be more regions than colours that can be told apart. */
+#include "base/map.h"
+#include "report/svg/plot.h"
+
+typedef struct Region {
+    const char *name;
+    Spot sum;
+    double cells;
+} Region;
+
+typedef struct Atlas {
+    Plot plot;
+    const Trace *trace;
+    size_t columns; /* Cells come row after row, with x and y rising. */
+    Spot half;      /* Of a cell, in pixels. */
+    LIST(Region) regions;
+    size_t *region_of;
+} Atlas;
+
+static double opacity_of(size_t region) {
+    return region / SERIES_INKS % 2 ? 0.22 : 0.5;
+}
+
+static Spot cell_value(const Atlas *atlas, size_t cell) {
+    return (Spot){trace_number(atlas->trace, cell, MEMBER_X),
+                  trace_number(atlas->trace, cell, MEMBER_Y)};
+}
+
+static Spot cell_spot(const Atlas *atlas, size_t cell) {
+    Spot value = cell_value(atlas, cell);
+    return plot_spot(&atlas->plot, value.x, value.y);
+}
+
+static bool find_regions(Canvas *canvas, Atlas *atlas) {
+    Map known = {0};
+    atlas->region_of = NEW(canvas->job, size_t, atlas->trace->count);
+    for (size_t cell = 0; atlas->region_of && cell < atlas->trace->count; cell++) {
+        const char *name = trace_text(canvas, atlas->trace, cell, MEMBER_LABEL);
+        if (map_get_name(&known, name) == NO_INDEX &&
+            !(map_put_name(canvas->job, &known, name, atlas->regions.count) &&
+              PUSH(canvas->job, &atlas->regions, (Region){name})))
+            return false;
+        atlas->region_of[cell] = map_get_name(&known, name);
+        atlas->columns += cell_value(atlas, cell).y == cell_value(atlas, 0).y;
+    }
+    return atlas->region_of && atlas->columns;
+}
+
+static void draw_key(Canvas *canvas, const Atlas *atlas) {
+    LegendEntry *entries = NEW(canvas->job, LegendEntry, atlas->regions.count);
+    for (size_t i = 0; entries && i < atlas->regions.count; i++)
+        entries[i] =
+            (LegendEntry){text_format(canvas->job, "(%zu) %s", i + 1, atlas->regions.items[i].name),
+                          (Ink)(i % SERIES_INKS), opacity_of(i)};
+    if (entries)
+        draw_legend(canvas, entries, atlas->regions.count);
+}
+
+static void frame_cells(Atlas *atlas) {
+    Plot *plot = &atlas->plot;
+    size_t rows = atlas->trace->count / atlas->columns;
+    Spot first = cell_value(atlas, 0), last = cell_value(atlas, atlas->trace->count - 1);
+    Spot half = {(last.x - first.x) / fmax((double)atlas->columns - 1, 1) / 2,
+                 (last.y - first.y) / fmax((double)rows - 1, 1) / 2};
+    axis_include(&plot->x, first.x - half.x);
+    axis_include(&plot->x, last.x + half.x);
+    axis_include(&plot->y, first.y - half.y);
+    axis_include(&plot->y, last.y + half.y);
+    plot->y.is_tight = true;
+    draw_frame(plot);
+    atlas->half = (Spot){(plot->x.to - plot->x.from) / (double)atlas->columns / 2,
+                         (plot->y.from - plot->y.to) / (double)rows / 2};
+}
+
+/* One path for the region, so that no seams show between its cells. */
+static void fill_region(Canvas *canvas, Atlas *atlas, size_t index) {
+    Region *region = &atlas->regions.items[index];
+    draw(canvas, "<path fill=\"%s\" fill-opacity=\"%g\" d=\"", color_of((Ink)(index % SERIES_INKS)),
+         opacity_of(index));
+    for (size_t cell = 0; cell < atlas->trace->count; cell++) {
+        if (atlas->region_of[cell] != index)
+            continue;
+        Spot at = cell_spot(atlas, cell), half = atlas->half;
+        draw(canvas, "M%.1f %.1fH%.1fV%.1fH%.1fz", at.x - half.x, at.y - half.y, at.x + half.x,
+             at.y + half.y, at.x - half.x);
+        region->sum = (Spot){region->sum.x + at.x, region->sum.y + at.y};
+        region->cells++;
+    }
+    draw(canvas, "\"/>\n");
+}
+
+static void draw_borders(Canvas *canvas, const Atlas *atlas) {
+    const size_t *region_of = atlas->region_of;
+    draw(canvas, "<path stroke=\"%s\" d=\"", color_of(INK_TEXT));
+    for (size_t cell = 0; cell < atlas->trace->count; cell++) {
+        Spot at = cell_spot(atlas, cell), half = atlas->half;
+        if (cell % atlas->columns && region_of[cell] != region_of[cell - 1])
+            draw(canvas, "M%.1f %.1fV%.1f", at.x - half.x, at.y - half.y, at.y + half.y);
+        if (cell >= atlas->columns && region_of[cell] != region_of[cell - atlas->columns])
+            draw(canvas, "M%.1f %.1fH%.1f", at.x - half.x, at.y + half.y, at.x + half.x);
+    }
+    draw(canvas, "\"/>\n");
+}
+
+/* Whether every cell that the box touches is the region's. */
+static bool lies_in(const Atlas *atlas, size_t region, Box box) {
+    for (size_t cell = 0; cell < atlas->trace->count; cell++) {
+        if (atlas->region_of[cell] == region)
+            continue;
+        Spot at = cell_spot(atlas, cell);
+        if (at.x + atlas->half.x > box.left && at.x - atlas->half.x < box.right &&
+            at.y + atlas->half.y > box.top && at.y - atlas->half.y < box.bottom)
+            return false;
+    }
+    return true;
+}
+
+/* At its cell nearest its centre: its name if that fits there, or else its number. */
+static void name_region(Canvas *canvas, const Atlas *atlas, size_t index) {
+    const Region *region = &atlas->regions.items[index];
+    Spot center = {region->sum.x / region->cells, region->sum.y / region->cells}, best = {0};
+    double least = INFINITY;
+    for (size_t cell = 0; cell < atlas->trace->count; cell++) {
+        Spot at = cell_spot(atlas, cell);
+        if (atlas->region_of[cell] == index && hypot(at.x - center.x, at.y - center.y) < least) {
+            least = hypot(at.x - center.x, at.y - center.y);
+            best = at;
+        }
+    }
+    const Plot *plot = &atlas->plot;
+    Box bounds = {plot->x.from, plot->y.to - 4, plot->x.to, plot->y.from + 4};
+    Label label = bold_label(canvas, region->name, 180, 3);
+    Box box = label_box(&label, best, ANCHOR_MIDDLE);
+    if (!lies_in(atlas, index, box) || !take_room(canvas, box, bounds)) {
+        label = plain_label(canvas, text_format(canvas->job, "(%zu)", index + 1));
+        if (!take_room(canvas, label_box(&label, best, ANCHOR_MIDDLE), bounds))
+            return;
+    }
+    draw_label(canvas, &label, best, ANCHOR_MIDDLE, INK_TEXT);
+}
+
+void draw_map(Canvas *canvas) {
+    Atlas atlas = {plot_new(canvas), open_traces(canvas)};
+    draw_title(canvas);
+    if (!atlas.trace || !find_regions(canvas, &atlas))
+        return;
+    draw_key(canvas, &atlas);
+    frame_cells(&atlas);
+    for (size_t i = 0; i < atlas.regions.count; i++)
+        fill_region(canvas, &atlas, i);
+    draw_borders(canvas, &atlas);
+    draw_marks(&atlas.plot);
+    for (size_t i = 0; i < atlas.regions.count; i++)
+        name_region(canvas, &atlas, i);
+}
