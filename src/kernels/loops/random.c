@@ -11,12 +11,18 @@ static void seed_stream(RandomStream *stream, uint64_t seed, uint64_t key, uint6
                 random_mix(hashes[word % 2], (word * LANES + lane) * 0x9E3779B97F4A7C15);
 }
 
+/* Narrow vectors go two at a time, to hide the generator's latency. */
 static void uniform(RandomStream *stream, double *out, size_t count) {
-    for (size_t lane = 0; lane < LANES; lane += WIDTH) {
-        VectorStream lanes = vstream_load(stream, lane);
-        for (size_t i = lane; i < count; i += LANES)
-            vstore(out + i, vuniform(&lanes));
-        vstream_store(stream, lane, lanes);
+    enum { SECOND = WIDTH < LANES ? WIDTH : 0 };
+    for (size_t lane = 0; lane < LANES; lane += WIDTH + SECOND) {
+        VectorStream first = vstream_load(stream, lane), second = vstream_load(stream, lane + SECOND);
+        for (size_t i = lane; i < count; i += LANES) {
+            vstore(out + i, vuniform(&first));
+            if (SECOND != 0)
+                vstore(out + i + SECOND, vuniform(&second));
+        }
+        vstream_store(stream, lane + SECOND, second);
+        vstream_store(stream, lane, first);
     }
 }
 

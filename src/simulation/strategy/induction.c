@@ -3,7 +3,7 @@
 #include "simulation/strategy/learn.h"
 
 /* The draws of one fit are held in memory: at most this many values. */
-enum { MOST_VALUES_HELD = 1 << 24, FEWEST_ROWS = 1 << 12, ZOOMS = 2 };
+enum { MOST_VALUES_HELD = 1 << 22, FEWEST_ROWS = 1 << 12, ZOOMS = 2 };
 
 /* Draws in which the decision at `position` takes one of the options of `tried`. */
 typedef struct Trial {
