@@ -15,7 +15,8 @@ static void seed_stream(RandomStream *stream, uint64_t seed, uint64_t key, uint6
 static void uniform(RandomStream *stream, double *out, size_t count) {
     enum { SECOND = WIDTH < LANES ? WIDTH : 0 };
     for (size_t lane = 0; lane < LANES; lane += WIDTH + SECOND) {
-        VectorStream first = vstream_load(stream, lane), second = vstream_load(stream, lane + SECOND);
+        VectorStream first = vstream_load(stream, lane),
+                     second = vstream_load(stream, lane + SECOND);
         for (size_t i = lane; i < count; i += LANES) {
             vstore(out + i, vuniform(&first));
             if (SECOND != 0)
