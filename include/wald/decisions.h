@@ -30,11 +30,11 @@ typedef struct wald_rule {
 } wald_rule;
 
 /* A decision's rules: one for each situation that can arise in which it is made. */
-typedef struct wald_policy {
+typedef struct wald_rules {
     const char *decision;
     size_t rule_count;
     wald_rule *rules;
-} wald_policy;
+} wald_rules;
 
 typedef struct wald_risk_profile {
     wald_summary summary;
@@ -61,7 +61,7 @@ typedef struct wald_solution {
     wald_strings reported; /* The expressions of wald_option.report. */
 
     size_t policy_count;
-    wald_policy *strategy; /* In the order of the decisions. */
+    wald_rules *strategy; /* In the order of the decisions. */
     wald_risk_profile risk_profile;
     wald_strings notes;
 } wald_solution;

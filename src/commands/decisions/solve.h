@@ -16,7 +16,7 @@ const char *show_choice(Document *doc, wald_value choice);
 
 /* What a policy says to do, as the rest of a sentence: "plan = drop if survey is low, and ...".
  * NULL if that would be too long. */
-const char *show_policy(Document *doc, const wald_policy *policy);
+const char *show_policy(Document *doc, const wald_rules *policy);
 
 /* `strategy`, with a table for each decision whose choice depends on something. Where
  * there are no options to list, the rules are the table for CSV. */

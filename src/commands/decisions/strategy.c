@@ -27,20 +27,20 @@ static const char *show_known(Document *doc, const wald_known *known) {
                                   : phrase(doc, "from %s to %s", from, to);
 }
 
-static size_t count_choosing(const wald_policy *policy, wald_value choice, size_t end) {
+static size_t count_choosing(const wald_rules *policy, wald_value choice, size_t end) {
     size_t count = 0;
     for (size_t i = 0; i < end; i++)
         count += same_value(policy->rules[i].choose, choice);
     return count;
 }
 
-static bool is_constant(const wald_policy *policy) {
+static bool is_constant(const wald_rules *policy) {
     return !policy->rule_count || count_choosing(policy, policy->rules[0].choose,
                                                  policy->rule_count) == policy->rule_count;
 }
 
 /* The one thing on which a short policy depends, or NULL. */
-static const char *sole_signal(const wald_policy *policy) {
+static const char *sole_signal(const wald_rules *policy) {
     for (size_t i = 0; i < policy->rule_count; i++) {
         const wald_rule *rule = &policy->rules[i];
         if (i == MOST_TOLD_RULES || rule->known_count != 1 ||
@@ -51,7 +51,7 @@ static const char *sole_signal(const wald_policy *policy) {
 }
 
 /* "high or medium": the signals that lead to a choice. */
-static const char *show_signals(Document *doc, const wald_policy *policy, wald_value choice) {
+static const char *show_signals(Document *doc, const wald_rules *policy, wald_value choice) {
     size_t count = count_choosing(policy, choice, policy->rule_count);
     const char *list = "";
     for (size_t i = 0, told = 0; i < policy->rule_count; i++)
@@ -61,7 +61,7 @@ static const char *show_signals(Document *doc, const wald_policy *policy, wald_v
     return list;
 }
 
-const char *show_policy(Document *doc, const wald_policy *policy) {
+const char *show_policy(Document *doc, const wald_rules *policy) {
     if (is_constant(policy))
         return phrase(doc, "%s = %s", policy->decision, show_choice(doc, policy->rules[0].choose));
     const char *signal = sole_signal(policy);
@@ -108,7 +108,7 @@ typedef struct RuleTable {
     Map named;
 } RuleTable;
 
-static bool add_rules(Job *job, Document *doc, RuleTable *table, const wald_policy *policy) {
+static bool add_rules(Job *job, Document *doc, RuleTable *table, const wald_rules *policy) {
     for (size_t i = 0; i < policy->rule_count; i++) {
         const wald_rule *rule = &policy->rules[i];
         put_string(put_rule(doc, table->rows, rule, true), "decision", policy->decision);
@@ -124,7 +124,7 @@ static bool add_rules(Job *job, Document *doc, RuleTable *table, const wald_poli
     return true;
 }
 
-static RuleTable rule_table(Job *job, Document *doc, const wald_policy *policies, size_t count,
+static RuleTable rule_table(Job *job, Document *doc, const wald_rules *policies, size_t count,
                             const char *value_title) {
     RuleTable table = {aside_list(doc)};
     bool ok = PUSH(job, &table.columns, (ReportColumn){"decision"});
@@ -141,7 +141,7 @@ void put_strategy(Job *job, Document *doc, const wald_solution *solution, const 
     Node *strategy = put_object(doc->root, "strategy");
     bool is_in_headline = true;
     for (size_t i = 0; i < solution->policy_count; i++) {
-        const wald_policy *policy = &solution->strategy[i];
+        const wald_rules *policy = &solution->strategy[i];
         Node *rules = put_list(strategy, policy->decision);
         for (size_t j = 0; j < policy->rule_count; j++)
             put_rule(doc, rules, &policy->rules[j], false);

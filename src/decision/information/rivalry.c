@@ -83,7 +83,7 @@ static bool choose_grids(Job *job, Rivalry *rivalry, const Indices *decisions, G
 
 /* What the solution chooses for a decision, which has at most one rule. */
 static double solved_choice(const Appraisal *appraisal, size_t level, size_t decision) {
-    const wald_policy *policy = &appraisal->solution.strategy[level];
+    const wald_rules *policy = &appraisal->solution.strategy[level];
     if (policy->rule_count == 0)
         return LABEL_NONE;
     wald_value choice = policy->rules[0].choose;

@@ -102,7 +102,7 @@ static bool write_rule(Job *job, const Situations *s, size_t row, const Average 
     return !job_failed(job);
 }
 
-static bool write_rules(Job *job, Job *scratch, const Situations *s, wald_policy *out) {
+static bool write_rules(Job *job, Job *scratch, const Situations *s, wald_rules *out) {
     const Policy *policy = s->policy;
     Average *averages = NEW(scratch, Average, policy->rows);
     const char **names = NEW(scratch, const char *, policy->scope.count);
@@ -121,7 +121,7 @@ static bool write_rules(Job *job, Job *scratch, const Situations *s, wald_policy
                     s->marginal->utilities ? s->marginal->utilities[row] : 0,
                     s->network->model->risk_tolerance);
     }
-    *out = (wald_policy){text_duplicate(job, variable_title(s->network, policy->decision)),
+    *out = (wald_rules){text_duplicate(job, variable_title(s->network, policy->decision)),
                          .rules = NEW(job, wald_rule, count)};
     for (size_t key = 0; out->rules && key < policy->rows; key++)
         if (averages[key].weight > 0 && !write_rule(job, s, s->firsts[key] - 1, &averages[key],
@@ -139,7 +139,7 @@ bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, wald_solut
         if (!buckets_want(scratch, &buckets, scope->items, scope->count))
             return false;
     }
-    solution->strategy = NEW(job, wald_policy, strategy->count);
+    solution->strategy = NEW(job, wald_rules, strategy->count);
     if (!solution->strategy || !buckets_collect(scratch, &buckets))
         return false;
     solution->policy_count = strategy->count;

@@ -102,7 +102,7 @@ static bool note_regression(Job *job, const Listed *listed, wald_strings *notes)
 }
 
 static bool export_policy(Job *job, const Model *model, const Policy *policy,
-                          const Figures *figures, wald_policy *exported, wald_strings *notes) {
+                          const Figures *figures, wald_rules *exported, wald_strings *notes) {
     Listed *listed = NEW(job, Listed, policy->rules.count);
     size_t count = 0;
     for (size_t r = 0; listed && r < policy->rules.count; r++)
@@ -126,7 +126,7 @@ static bool export_policy(Job *job, const Model *model, const Policy *policy,
     return varies && (!regressed || note_regression(job, regressed, notes));
 }
 
-static bool export_opening(Job *job, const Choice *choice, size_t position, wald_policy *exported) {
+static bool export_opening(Job *job, const Choice *choice, size_t position, wald_rules *exported) {
     double chosen = choice->candidates.items[choice->best]->opening[position];
     wald_rule rule = {.choose = model_export(job, choice->outline.model, chosen),
                       .probability = {1},
@@ -140,9 +140,9 @@ bool export_strategy(Job *job, const Choice *choice, wald_solution *solution) {
     const Outline *outline = &choice->outline;
     const Strategy *best = choice->candidates.items[choice->best];
     solution->policy_count = outline->decisions.count;
-    bool ok = (solution->strategy = NEW(job, wald_policy, solution->policy_count));
+    bool ok = (solution->strategy = NEW(job, wald_rules, solution->policy_count));
     for (size_t at = 0; ok && at < solution->policy_count; at++) {
-        wald_policy *exported = &solution->strategy[at];
+        wald_rules *exported = &solution->strategy[at];
         ok = (exported->decision = text_duplicate(job, outline_decision(outline, at)->name)) &&
              (at < outline->opening
                   ? export_opening(job, choice, at, exported)
