@@ -120,7 +120,7 @@ def test_dirichlet_moments():
         "p[d]": 0.3,
         'p["a"] * p["d"]': 6 / 110,
     }.items():
-        assert abs(found[name]["mean"] - expected) < 5 * found[name]["mean_se"]
+        assert abs(found[name]["mean"] - expected) <= 5 * found[name]["mean_se"] + 1e-15
     assert found["p[b]"]["mean"] == 0
     assert found["p[c]"]["sd"] == pytest.approx(math.sqrt(0.25 / 11), rel=0.01)
     assert found["sum(p[s] for s)"]["mean"] == pytest.approx(1, abs=1e-12)

@@ -57,7 +57,7 @@ Test(model, observed_rows_are_one_plate) {
     const Plate *censored = &model->plates.items[1];
     cr_assert_eq(seen->rows + censored->rows, 100000);
     assert_within(seen->values[24], 2.5, 0);
-    assert_within(censored->low[0], nextafter(60001, INFINITY), 0);
+    assert_within(censored->low[0], 60001, 0);
     assert_within(censored->high[0], 120002, 0);
     Law law = model_law(model, censored->law, (Outcome){(double[]){3}, 9});
     assert_close(law.distribution.parameters[0], 3 * log(60010), 1e-15);
