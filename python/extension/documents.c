@@ -24,7 +24,7 @@ static PyObject *pack_numbers(const double *numbers, size_t count) {
                                          (Py_ssize_t)(count * sizeof *numbers));
 }
 
-static PyObject *list_numbers(const double *numbers, size_t count) {
+PyObject *list_numbers(const double *numbers, size_t count) {
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list && i < count; i++) {
         PyObject *figure = new_figure(numbers[i]);

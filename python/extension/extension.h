@@ -13,7 +13,7 @@
 
 /* Each file's functions; a list ends in an empty entry. */
 extern PyMethodDef operation_functions[], document_functions[], input_functions[],
-    network_functions[], pass_functions[];
+    network_functions[], pass_functions[], bandit_functions[];
 
 /* Raises wald.Error, unless a callback has already raised something. Gives NULL. */
 PyObject *raise_error(const wald_error *error);
@@ -30,6 +30,10 @@ bool append(PyObject *list, PyObject *item);
 
 /* A tuple's strings, with NULL for None, in an array that lasts as long as `keeper`, a list. */
 const char **read_texts(PyObject *keeper, PyObject *tuple);
+
+/* A sequence's first `count` items as doubles, and back. As in JSON, what is not finite is None. */
+bool read_numbers(PyObject *sequence, Py_ssize_t count, double *numbers);
+PyObject *list_numbers(const double *numbers, size_t count);
 
 /* Python's side of a call into the library, made without the GIL. */
 typedef struct Host {

@@ -20,6 +20,17 @@ const char **read_texts(PyObject *keeper, PyObject *tuple) {
     return texts;
 }
 
+bool read_numbers(PyObject *sequence, Py_ssize_t count, double *numbers) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *item = PySequence_GetItem(sequence, i);
+        numbers[i] = item ? PyFloat_AsDouble(item) : -1;
+        Py_XDECREF(item);
+        if (numbers[i] == -1 && PyErr_Occurred())
+            return false;
+    }
+    return true;
+}
+
 static bool read_column(PyObject *keeper, PyObject *pair, Py_ssize_t rows, wald_column *column) {
     PyObject *cells;
     Py_ssize_t size = 0;

@@ -83,7 +83,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "wald._core"};
 
 PyMODINIT_FUNC PyInit__core(void) { // NOLINT(bugprone-reserved-identifier): Python sets the name
     PyMethodDef *const lists[] = {operation_functions, document_functions, input_functions,
-                                  network_functions, pass_functions};
+                                  network_functions,   pass_functions,     bandit_functions};
     PyObject *module = PyModule_Create(&definition);
     bool ready = module && PyModule_AddStringConstant(module, "version", wald_version()) == 0;
     for (size_t i = 0; ready && i < sizeof lists / sizeof *lists; i++)

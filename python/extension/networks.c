@@ -68,15 +68,10 @@ static PyObject *network_case(PyObject *module, PyObject *capsule) {
 static bool weigh(wald_case *findings, const char *name, PyObject *weights, wald_error *error) {
     Py_ssize_t count = PySequence_Size(weights);
     double *likelihood = count < 0 ? NULL : PyMem_Calloc((size_t)count + 1, sizeof *likelihood);
-    for (Py_ssize_t i = 0; likelihood && i < count && !PyErr_Occurred(); i++) {
-        PyObject *weight = PySequence_GetItem(weights, i);
-        likelihood[i] = weight ? PyFloat_AsDouble(weight) : 0;
-        Py_XDECREF(weight);
-    }
     if (!likelihood && !PyErr_Occurred())
         PyErr_NoMemory();
-    bool weighed =
-        !PyErr_Occurred() && wald_case_weigh(findings, name, likelihood, (size_t)count, error);
+    bool weighed = likelihood && read_numbers(weights, count, likelihood) &&
+                   wald_case_weigh(findings, name, likelihood, (size_t)count, error);
     PyMem_Free(likelihood);
     return weighed;
 }

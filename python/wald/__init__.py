@@ -14,7 +14,18 @@ from .errors import Error, Status
 from .models import Model, load
 from .networks import Network
 from .operations import *  # noqa: F403
+from .policies import Bandit
 from .results import Record, Result
 
-__all__ = ["Error", "Model", "Network", "Record", "Result", "Status", "__version__", "load"]
+__all__ = [
+    "Bandit",
+    "Error",
+    "Model",
+    "Network",
+    "Record",
+    "Result",
+    "Status",
+    "__version__",
+    "load",
+]
 __all__ += _operations.__all__

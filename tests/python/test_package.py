@@ -222,3 +222,30 @@ def test_a_model_works_after_fork():
     here = value_of(model)
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert pool.map(value_of, [model] * 2) == [here] * 2
+
+
+def test_a_policy_in_memory():
+    policy = wald.Bandit(["a", "b", "c"], seed=1)
+    for reward in 1, 1, 0:
+        policy.update("b", reward)
+    # beta(3, 2) beats a uniform draw with the probability of its mean.
+    copy = pickle.loads(pickle.dumps(policy))
+    assert copy.probabilities(among=["a", "b"]) == pytest.approx({"a": 0.4, "b": 0.6, "c": 0})
+    choices = [policy.choose(among=["a", "b"]) for _ in range(4000)]
+    assert abs(choices.count("b") / 4000 - 0.6) < 0.03 and "c" not in choices
+    with pytest.raises(wald.Error, match="reward"):
+        policy.update("a", 0.5)
+    with pytest.raises(ValueError, match="no arm"):
+        policy.update("d", 1)
+    with pytest.raises(TypeError, match="epsilno"):
+        wald.Bandit(2, epsilno=0.1)
+
+
+def test_a_policy_with_a_context():
+    policy = wald.Bandit(2, "linucb", features=2, seed=1)
+    for context in [np.array([1.0, 0]), (0, 1)] * 100:
+        arm = policy.choose(context)
+        policy.update(arm, context[arm], context)
+    assert [policy.choose([1, 0]), policy.choose([0, 1])] == [0, 1]
+    with pytest.raises(ValueError, match="2 numbers"):
+        policy.choose([1])

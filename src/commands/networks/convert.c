@@ -31,7 +31,7 @@ const Operation convert_operation = {
      "The extension of OUT names the format: .wald, .bif, .net (Hugin), .xdsl (GeNIe), .bifxml or "
      ".dot (Graphviz). Numbers keep all their digits, and formulas become tables.\n"
      "What the format cannot hold is refused by name, and then nothing is written.",
-     "wald convert clinic.dne clinic.wald"},
+     "wald convert examples/clinic.bif clinic.wald"},
     PARAMETERS(
         {"out", WALD_FILE, "OUT", "The file to write", .positional = true, .required = true}),
     .takes = TAKES_NO_REPORT | TAKES_MODEL | TAKES_THREADS,

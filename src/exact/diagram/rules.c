@@ -122,7 +122,7 @@ static bool write_rules(Job *job, Job *scratch, const Situations *s, wald_rules 
                     s->network->model->risk_tolerance);
     }
     *out = (wald_rules){text_duplicate(job, variable_title(s->network, policy->decision)),
-                         .rules = NEW(job, wald_rule, count)};
+                        .rules = NEW(job, wald_rule, count)};
     for (size_t key = 0; out->rules && key < policy->rows; key++)
         if (averages[key].weight > 0 && !write_rule(job, s, s->firsts[key] - 1, &averages[key],
                                                     names, &out->rules[out->rule_count++]))
