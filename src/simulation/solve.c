@@ -72,6 +72,15 @@ static bool add_caveats(Job *job, const Choice *choice, wald_solution *solution)
                  "The draws of the objective show no standard deviation: the farthest fall off too "
                  "slowly. "
                  "The standard errors of values may therefore be too small.");
+    for (size_t i = 0; i < choice->candidates.count; i++)
+        if (choice->worths[i].is_unsettled)
+            add_note(job, &solution->notes,
+                     text_format(job,
+                                 "%s = %s may be much worse than shown: its value rests on losses "
+                                 "too rare for the draws to reach.",
+                                 solution->first_decision,
+                                 model_show(job, choice->outline.model,
+                                            choice->candidates.items[i]->opening[0])));
     if (choice->dropped)
         add_note(job, &solution->notes,
                  text_format(job,

@@ -151,6 +151,13 @@ def test_moments_that_do_not_exist_are_left_out(model, has_mean, has_sd):
         assert found["median"] is not None
 
 
+def test_few_draws_do_not_deny_a_mean_that_exists():
+    model = "z ~ normal(0, 1.5); long = exp(z); heavy = 1 / z"
+    for seed in range(1, 11):
+        found = results(model, "long", "heavy", "--draws", 3000, "--seed", seed)
+        assert found["long"]["mean"] is not None and found["heavy"]["mean"] is None
+
+
 def test_a_probability_with_no_hits_has_a_bound():
     found = results("x ~ normal(0, 1)", "x > 9", "--draws", 1e5)["x > 9"]
     assert found["probability"] == 0

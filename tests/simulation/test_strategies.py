@@ -108,6 +108,23 @@ def test_objectives_without_a_value_are_refused():
     assert "no option left" in refusal("solve", "-e", stuck)
 
 
+@pytest.mark.parametrize("draws", [1e5, 1e6])
+def test_a_cautious_newsvendor(draws):
+    """Mean utility splits where demand meets the stock, and each part is a normal integral."""
+    model = "x ~ normal(100, 20); decide q in {80, 90}; maximize 5 * min(q, x) - 3 * q"
+    found = solve(model + "; risk_tolerance 50", "--draws", draws)
+    loss = 2 * math.exp(-8) * NORMAL.cdf(1)
+    assert_near(found["options"]["80"], -240 - 50 * math.log(loss))
+
+
+def test_a_ruinous_option_stops_the_answer_only_if_it_leads():
+    model = "x ~ normal(%g, 8); decide d in {0, 1}; maximize d * x; risk_tolerance 1"
+    found = solve(model % 1)
+    assert found["best"] == 0
+    assert any("d = 1 may be much worse" in note for note in found["notes"])
+    assert "risk tolerance" in refusal("solve", "-e", model % 100)
+
+
 def test_an_option_that_is_not_allowed_is_never_valued():
     model = """x ~ normal(0, 1); decide d in {skip, take when x > 0} knowing x
                maximize if d == "take" then sqrt(x)^2 else 0"""

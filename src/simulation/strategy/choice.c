@@ -47,7 +47,8 @@ static bool run_until_leader_wins(Job *job, Choice *choice, const Draws *draws, 
 static bool has_clearly_lost(const Choice *choice, size_t i, double best_value, double error) {
     double behind =
         objective_sign(choice->draws.model) * (best_value - choice->worths[i].value.value);
-    return behind > CLEARLY_LOST * error && !values_tie(best_value, choice->worths[i].value.value);
+    return !choice->worths[i].is_unsettled && behind > CLEARLY_LOST * error &&
+           !values_tie(best_value, choice->worths[i].value.value);
 }
 
 static bool screen(Job *job, Choice *choice, bool *running) {
@@ -87,6 +88,16 @@ static bool readmit(Choice *choice, bool *running) {
     return any;
 }
 
+/* Under a risk tolerance, losses beyond the draws' reach can only make a strategy worse. So one
+ * that is behind even without them has lost, and need not stop the answer. */
+static bool check_settled(Job *job, const Choice *choice) {
+    const Model *model = choice->draws.model;
+    for (size_t i = 0; i < choice->candidates.count; i++)
+        if (choice->worths[i].is_unsettled && (i == choice->best || !model->risk_tolerance))
+            return refuse_value(job, model, choice->candidates.items[i]);
+    return true;
+}
+
 bool choose_strategy(Job *job, const Model *model, uint64_t draws, Choice *choice) {
     *choice = (Choice){0};
     if (!outline_new(job, model, &choice->outline) ||
@@ -109,5 +120,5 @@ bool choose_strategy(Job *job, const Model *model, uint64_t draws, Choice *choic
         if (!running[i]) /* Its draws are only some of the best's. */
             choice->worths[i].gap_se =
                 hypot(choice->worths[i].value.se, choice->worths[choice->best].value.se);
-    return true;
+    return check_settled(job, choice);
 }

@@ -129,7 +129,7 @@ static Figures *take_survey(Job *job, Ledger *ledger) {
                            ledger->measures.count);
 }
 
-static bool refuse_value(Job *job, const Model *model, const Strategy *strategy) {
+bool refuse_value(Job *job, const Model *model, const Strategy *strategy) {
     const Outline *outline = strategy->outline;
     job_record(job, WALD_NO_ANSWER,
                "the draws of the objective%s show no mean%s%s%s%s: the farthest fall off so slowly "
@@ -148,7 +148,9 @@ static bool refuse_value(Job *job, const Model *model, const Strategy *strategy)
 static bool read_worth(Job *job, const Ledger *ledger, size_t s, const Figures **next,
                        Worth *worth) {
     const Model *model = ledger->draws->model;
-    *worth = (Worth){certain_equivalent(model, (*next)++->summary.mean, ledger->anchors[s])};
+    const Figures *own = (*next)++;
+    *worth = (Worth){certain_equivalent(model, own->average, ledger->anchors[s]),
+                     .is_unsettled = isnan(own->summary.mean.value)};
     if (!isfinite(worth->value.value))
         return refuse_value(job, model, ledger->contest->strategies[s]);
     if (ledger->contest->is_rough)

@@ -9,6 +9,7 @@ typedef struct Worth {
     wald_estimate value;
     double gap_se;         /* The standard error of the difference from the leader's value. */
     wald_estimate *report; /* The mean of each of the model's questions. */
+    bool is_unsettled;     /* The tail of the draws shows that their average is no mean. */
 } Worth;
 
 /* How things go under one strategy. */
@@ -27,8 +28,11 @@ typedef struct Contest {
     Course *course; /* and this, unless it is NULL, for the leader. */
 } Contest;
 
-/* Refuses a value that does not exist. */
+/* Refuses a value that is not finite. */
 bool value_strategies(Job *job, const Draws *draws, Contest *contest);
+
+/* Fails, saying that this strategy's objective has no mean. */
+bool refuse_value(Job *job, const Model *model, const Strategy *strategy);
 
 /* The strategy with the best value; the first, of those that tie. */
 size_t best_worth(const Model *model, const Worth *worths, size_t count);

@@ -184,6 +184,29 @@ static Figures *read_figures(Job *job, const Survey *survey) {
     return figures;
 }
 
+/* In few draws a long tail looks like one without moments, so more draws have the last word. */
+static Figures *confirm_denials(Job *job, Survey *survey, Compiler *compiler,
+                                const Measure *measures, Figures *figures) {
+    enum { DRAWS_TO_CONFIRM = 1 << 17 };
+    bool any_denied = false;
+    for (size_t m = 0; m < survey->count; m++)
+        any_denied |= isnan(figures[m].summary.sd.value);
+    if (!any_denied || survey->draws.particles || survey->draws.count >= DRAWS_TO_CONFIRM)
+        return figures;
+    Draws more = survey->draws;
+    more.count = DRAWS_TO_CONFIRM;
+    const Figures *verdicts = survey_measures(job, &more, compiler, measures, survey->count);
+    for (size_t m = 0; verdicts && m < survey->count; m++) {
+        survey->layouts[m].tail_scale = 0;
+        tally_read(&survey->layouts[m], survey->total + survey->starts[m], &figures[m]);
+        if (isnan(verdicts[m].summary.mean.value))
+            figures[m].summary.mean = verdicts[m].summary.mean;
+        if (isnan(verdicts[m].summary.sd.value))
+            figures[m].summary.sd = verdicts[m].summary.sd;
+    }
+    return verdicts ? figures : NULL;
+}
+
 Figures *survey_measures(Job *job, const Draws *draws, Compiler *compiler, const Measure *measures,
                          size_t count) {
     Survey *survey = survey_new(job, draws, compiler, measures, count);
@@ -192,5 +215,6 @@ Figures *survey_measures(Job *job, const Draws *draws, Compiler *compiler, const
     Ranges ranges = {draws_range_count(draws), survey->tally_size, tally_ranges, survey,
                      draws->particles};
     survey->total = ranges_sum(job, &ranges);
-    return survey->total ? read_figures(job, survey) : NULL;
+    Figures *figures = survey->total ? read_figures(job, survey) : NULL;
+    return figures ? confirm_denials(job, survey, compiler, measures, figures) : NULL;
 }

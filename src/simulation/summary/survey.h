@@ -24,6 +24,7 @@ typedef struct Measure {
 typedef struct Figures {
     wald_summary summary; /* A mean or sd that the draws show not to exist is NaN. */
     wald_estimate *chances, *group_means;
+    wald_estimate average; /* Of the draws, even so. */
 } Figures;
 
 /* The figures of each measure. */

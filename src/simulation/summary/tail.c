@@ -40,8 +40,8 @@ static double log_distance(const double *counts, double rank) {
 }
 
 /* Under a tail like x^-order, a quarter as many draws lie log(4) / order farther out in logs. Three
- * such steps must all be that long, within their error: one long step is only a rare, large
- * outcome. With few draws the error is not allowed to excuse much. */
+ * such steps must be that long, each and together, within their error: one long step is only a
+ * rare, large outcome. With few draws the error is not allowed to excuse much. */
 bool tail_denies_moment(const double *counts, double total, double order) {
     double rank = fmin(FARTHEST, total / 16), expected = log(4);
     if (rank < 32)
@@ -54,5 +54,5 @@ bool tail_denies_moment(const double *counts, double total, double order) {
             return false;
         at = next;
     }
-    return !isnan(start);
+    return at == INFINITY || (at - start) * order >= 3 * expected - 3.3 / sqrt(rank);
 }

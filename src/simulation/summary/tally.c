@@ -162,7 +162,7 @@ static bool lacks_moment(const Layout *layout, const double *tally, double order
 void tally_read(const Layout *layout, const double *tally, Figures *figures) {
     const wald_estimate none = {NAN, NAN};
     wald_summary *summary = &figures->summary;
-    summary->mean = mean_of(layout, tally);
+    summary->mean = figures->average = mean_of(layout, tally);
     summary->sd = sd_of(layout, tally);
     if (!isfinite(summary->mean.value) || lacks_moment(layout, tally, 1))
         summary->mean = summary->sd = none;
