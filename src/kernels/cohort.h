@@ -4,8 +4,8 @@
 
 #include "kernels/policies.h"
 
-/* Arms that tie are marked by bits, this many to a word. */
-enum { TIE_WORD = 64 };
+/* Arms that tie are marked by bits, as many to a word as a double has digits after the point. */
+enum { TIE_WORD = 52 };
 
 typedef struct Cohort {
     _Alignas(64) RandomStream stream;

@@ -90,16 +90,25 @@ static inline void vnormals(VectorStream *lanes, vreal *first, vreal *second) {
 }
 
 /* Marsaglia and Tsang's proposal for a gamma whose shape is d + 1/3, at least 1, is d (1 + t)^3,
- * where t = z / sqrt(9 d) for a normal z. It is accepted, for a uniform u, where this holds: */
-static inline vmask vgamma_accepts(vreal d, vreal t, vreal u) {
-    return vlog(1 - u) < 3 * d * (vlog1p(t) - t * (1 - t * (0.5 - t * (1.0 / 3))));
+ * where t = z / sqrt(9 d) for a normal z. This is the log of the chance that it is accepted. */
+static inline vreal vgamma_log_chance(vreal d, vreal t) {
+    return 3 * d * (vlog1p(t) - t * (1 - t * (0.5 - t * (1.0 / 3))));
 }
 
-/* Implies vgamma_accepts, and misses few of its draws: the right side there is at least
- * -3 d t^4 / (4 min(1, 1 + t)), and log(1 - u) is at most -u. */
-static inline vmask vgamma_surely_accepts(vreal d, vreal t, vreal u) {
+/* That log is at least minus this over min(1, 1 + t). */
+static inline vreal vgamma_doubt(vreal d, vreal t) {
     vreal t2 = t * t;
-    return u * vmin(1 + t, vsplat(1)) > 0.75 * d * (t2 * t2);
+    return 0.75 * d * (t2 * t2);
+}
+
+/* For a uniform u. */
+static inline vmask vgamma_accepts(vreal d, vreal t, vreal u) {
+    return vlog(1 - u) < vgamma_log_chance(d, t);
+}
+
+/* Implies vgamma_accepts, since log(1 - u) is at most -u, and misses few of its draws. */
+static inline vmask vgamma_surely_accepts(vreal d, vreal t, vreal u) {
+    return u * vmin(1 + t, vsplat(1)) > vgamma_doubt(d, t);
 }
 
 #endif

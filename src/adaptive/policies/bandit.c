@@ -141,6 +141,12 @@ static bool begin_round(Job *job, Bandit *bandit, const double *context, const b
     return true;
 }
 
+static void score(const Bandit *bandit, const Round *round, RandomStream *stream) {
+    double with_closed_arms[LANES];
+    KERNELS(bandit->isa, PolicyKernels)
+        ->score(&bandit->rule, &bandit->cells, round, stream, bandit->scores, with_closed_arms);
+}
+
 typedef struct Highest {
     double score;
     size_t ties, arm; /* The last of those that tie. */
@@ -184,8 +190,7 @@ bool bandit_choose(Job *job, Bandit *bandit, const double *context, const bool *
                    size_t *arm) {
     if (!begin_round(job, bandit, context, available))
         return false;
-    KERNELS(bandit->isa, PolicyKernels)
-        ->score(&bandit->rule, &bandit->cells, &bandit->round, bandit->stream, bandit->scores);
+    score(bandit, &bandit->round, bandit->stream);
     Highest highest = find_highest(bandit, bandit->scores);
     *arm = highest.ties > 1 ? break_tie(bandit, highest) : highest.arm;
     return check_scored(job, highest);
@@ -240,8 +245,7 @@ bool bandit_probabilities(Job *job, Bandit *bandit, const double *context, const
     RandomStream spare = *bandit->stream; /* Asking must not change later choices. */
     Round greedy = bandit->round;
     greedy.epsilon = 0;
-    KERNELS(bandit->isa, PolicyKernels)
-        ->score(&bandit->rule, &bandit->cells, &greedy, &spare, bandit->scores);
+    score(bandit, &greedy, &spare);
     if (kind == WALD_THOMPSON || kind == WALD_LINEAR_THOMPSON) {
         Job scratch = job_fork(job);
         return job_end(&scratch, sampling_probabilities(&scratch, bandit, probabilities));

@@ -4,9 +4,8 @@
 
 /* One choice in each run. */
 typedef struct Choices {
-    _Alignas(64) double means[MOST_COPIES];
-    double rewards[MOST_COPIES];
-    size_t cells[MOST_COPIES];
+    _Alignas(64) double rewards[MOST_COPIES];
+    uint64_t cells[MOST_COPIES];
 } Choices;
 
 static void prepare_all(const Cohort *cohort, const Cells *cells) {
@@ -32,15 +31,6 @@ static void begin(Cohort *cohort, uint64_t seed, uint64_t number) {
 
 /* ---- Choosing ---- */
 
-static inline vreal highest_score(const double *scores, size_t count, size_t step) {
-    vreal even = vload(scores + count - step), odd = even;
-    for (size_t i = step; i < count; i += 2 * step) {
-        even = vmax(vload(scores + i - step), even);
-        odd = vmax(vload(scores + i), odd);
-    }
-    return vmax(even, odd);
-}
-
 static inline vbits mark_if_equal(vbits marks, vbits bit, vreal a, vreal b) {
 #if WIDTH == 8
     __mmask8 is_equal = _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ);
@@ -50,18 +40,31 @@ static inline vbits mark_if_equal(vbits marks, vbits bit, vreal a, vreal b) {
 #endif
 }
 
-static void mark_ties(const Cohort *cohort) {
-    size_t copies = cohort->seen.copies, count = cohort->seen.stride;
+/* A bit for each of up to TIE_WORD scores that equals the highest. Four results are
+ * built at once, so that none waits for the last. */
+static inline vbits ties_among(const double *scores, size_t count, size_t step, vreal highest) {
+    vbits a = {0}, b = a, c = a, d = a, bit = a + 1;
+    size_t i = 0;
+    for (; i + 3 * step < count; i += 4 * step, bit <<= 4) {
+        a = mark_if_equal(a, bit, vload(scores + i), highest);
+        b = mark_if_equal(b, bit, vload(scores + i + step), highest);
+        c = mark_if_equal(c, bit, vload(scores + i + 2 * step), highest);
+        d = mark_if_equal(d, bit, vload(scores + i + 3 * step), highest);
+    }
+    for (; i < count; i += step, bit <<= 1)
+        a = mark_if_equal(a, bit, vload(scores + i), highest);
+    return a | b << 1 | c << 2 | d << 3;
+}
+
+static void mark_ties(const Cohort *cohort, const double *highest_scores) {
+    size_t copies = cohort->seen.copies, count = cohort->seen.stride, span = TIE_WORD * copies;
     for (size_t run = 0; run < copies; run += WIDTH) {
         const double *scores = cohort->scores + run;
-        vreal highest = highest_score(scores, count, copies);
+        vreal highest = vload(highest_scores + run);
         uint64_t *word = cohort->ties + run;
-        for (size_t first = 0; first < count; first += TIE_WORD * copies, word += copies) {
-            size_t end = count - first < TIE_WORD * copies ? count : first + TIE_WORD * copies;
-            vbits ties = {0}, bit = ties + 1;
-#pragma GCC unroll 2
-            for (size_t i = first; i < end; i += copies, bit += bit)
-                ties = mark_if_equal(ties, bit, vload(scores + i), highest);
+        for (size_t first = 0; first < count; first += span, word += copies) {
+            vbits ties = ties_among(scores + first, count - first < span ? count - first : span,
+                                    copies, highest);
             memcpy(word, &ties, sizeof ties);
         }
     }
@@ -78,57 +81,83 @@ static inline size_t nth_bit(uint64_t word, size_t n) {
     return (size_t)__builtin_ctzll(word);
 }
 
-static inline bool has_one_bit(uint64_t word) {
-    return (word ^ (word - 1)) > word - 1;
-}
-
-/* One of the arms that a run has marked, at random. */
-static size_t any_marked(Cohort *cohort, size_t run) {
-    size_t copies = cohort->seen.copies, words = (cohort->seen.arms - 1) / TIE_WORD + 1, count = 0;
-    const uint64_t *ties = cohort->ties + run;
+/* One of the arms that a run has marked, at random. It does not branch on the marks, which could
+ * not be predicted. With no mark it sets `is_unmarked`. */
+static inline size_t any_marked(const uint64_t *ties, size_t words, size_t step, uint64_t random,
+                                bool *is_unmarked) {
+    size_t count = 0, passed = 0;
     for (size_t w = 0; w < words; w++)
-        count += (size_t)__builtin_popcountll(ties[w * copies]);
+        count += (size_t)__builtin_popcountll(ties[w * step]);
     if (count == 0) {
-        cohort->has_overflowed = true;
+        *is_unmarked = true;
         return 0;
     }
-    uint64_t bits = random_mix(cohort->tie_seed, cohort->played * MOST_COPIES + run);
-    size_t skipped = (size_t)((unsigned __int128)bits * count >> 64), passed = 0;
-    uint64_t word = ties[0];
-    for (size_t w = 1; w < words; w++) { /* No branch, since it could not be predicted. */
-        size_t here = (size_t)__builtin_popcountll(word), moves = -(size_t)(skipped >= here);
-        skipped -= here & moves;
-        passed -= moves;
-        word ^= (word ^ ties[w * copies]) & moves;
+    size_t skipped = (size_t)((unsigned __int128)random * count >> 64);
+    for (size_t w = 0, below = 0, place = skipped; w + 1 < words; w++) {
+        size_t here = (size_t)__builtin_popcountll(ties[w * step]);
+        below += here;
+        skipped -= place >= below ? here : 0;
+        passed += place >= below;
     }
-    return passed * TIE_WORD + nth_bit(word, skipped);
+    return passed * TIE_WORD + nth_bit(ties[passed * step], skipped);
 }
 
-static void choose(Cohort *cohort, const double *means, Choices *choices) {
+/* Finds the cells of a vector of runs that have one mark each, from the exponent of that bit as a
+ * double. False if any has more or fewer. */
+static inline bool pick_untied(const uint64_t *words, size_t first, size_t copies, uint64_t *cells) {
+    vbits ties, runs;
+    memcpy(&ties, words + first, sizeof ties);
+    if (vmask_bits((ties ^ (ties - 1)) <= ties - 1))
+        return false;
+    for (size_t k = 0; k < WIDTH; k++)
+        runs[k] = first + k;
+    vreal bit = (vreal)(ties | (vbits)vsplat(0x1p52)) - 0x1p52;
+    vbits picked = ((((vbits)bit >> 52) - 1023) << __builtin_ctzll(copies)) + runs;
+    memcpy(cells + first, &picked, sizeof picked);
+    return true;
+}
+
+/* Inlined, so that the compiler can unroll the usual counts of words. */
+static inline __attribute__((always_inline)) void pick(Cohort *cohort, size_t words, Choices *choices) {
     size_t copies = cohort->seen.copies;
-    OWN_KERNELS(PolicyKernels)
-        ->score(cohort->rule, &cohort->seen, &cohort->round, &cohort->stream, cohort->scores);
-    mark_ties(cohort);
-    bool is_one_word = cohort->seen.arms <= TIE_WORD;
-    const uint64_t *marks = cohort->ties;
-    for (size_t run = 0; run < copies; run++) {
-        uint64_t ties = marks[run];
-        size_t arm = is_one_word && has_one_bit(ties) ? (size_t)__builtin_ctzll(ties)
-                                                      : any_marked(cohort, run);
-        choices->means[run] = means[arm];
-        choices->cells[run] = arm * copies + run;
+    const uint64_t *ties = cohort->ties;
+    uint64_t seed = cohort->tie_seed, key = cohort->played * MOST_COPIES;
+    for (size_t first = 0; first < copies; first += WIDTH) {
+        if (words == 1 && pick_untied(ties, first, copies, choices->cells))
+            continue;
+        for (size_t run = first; run < first + WIDTH; run++)
+            choices->cells[run] = run + copies * any_marked(ties + run, words, copies, random_mix(seed, key + run), &cohort->has_overflowed);
     }
+}
+
+static void choose(Cohort *cohort, Choices *choices) {
+    _Alignas(64) double highest[MOST_COPIES];
+    OWN_KERNELS(PolicyKernels)
+        ->score(cohort->rule, &cohort->seen, &cohort->round, &cohort->stream, cohort->scores, highest);
+    mark_ties(cohort, highest);
+    size_t words = (cohort->seen.arms - 1) / TIE_WORD + 1;
+    if (words == 1)
+        pick(cohort, 1, choices);
+    else if (words == 2)
+        pick(cohort, 2, choices);
+    else
+        pick(cohort, words, choices);
 }
 
 /* ---- Rewards ---- */
 
-static void reward(Cohort *cohort, double best, Choices *choices) {
+static void reward(Cohort *cohort, const double *means, double best, Choices *choices) {
     const RandomKernels *random = OWN_KERNELS(RandomKernels);
     size_t copies = cohort->seen.copies;
     double sd = cohort->problem->sd, discount = cohort->discount;
+    _Alignas(64) double chosen[MOST_COPIES];
+    int shift = __builtin_ctzll(copies);
+#pragma GCC unroll 8
+    for (size_t run = 0; run < copies; run++)
+        chosen[run] = means[choices->cells[run] >> shift];
     (sd ? random->normal : random->uniform)(&cohort->stream, choices->rewards, copies);
     for (size_t run = 0; run < copies; run += WIDTH) {
-        vreal mean = vload(choices->means + run), draw = vload(choices->rewards + run);
+        vreal mean = vload(chosen + run), draw = vload(choices->rewards + run);
         vstore(choices->rewards + run, sd ? mean + sd * draw : vindicator(draw < mean));
         vstore(cohort->regret + run, vload(cohort->regret + run) + discount * (best - mean));
         vstore(cohort->best_choices + run,
@@ -177,16 +206,19 @@ static void regress(const Cohort *cohort, const Choices *choices) {
 static void learn(Cohort *cohort, const Choices *choices) {
     const Cells cells = cohort->learnt;
     double *counts = cells.state + ARM_COUNT * cells.stride;
-    double *sums = cells.state + ARM_SUM * cells.stride, *packed = cohort->chosen.state;
+    double *sums = cells.state + ARM_SUM * cells.stride;
+    double *new_counts = cohort->chosen.state + ARM_COUNT * cells.copies;
+    double *new_sums = cohort->chosen.state + ARM_SUM * cells.copies;
     if (cohort->rule->retention < 1)
         OWN_KERNELS(PolicyKernels)->forget(cohort->rule, &cohort->learnt);
     cohort->rewards_learnt = cohort->rewards_learnt * cohort->rule->retention + 1;
-#pragma GCC unroll 4
-    for (size_t run = 0; run < cells.copies; run++) {
-        size_t cell = choices->cells[run];
-        packed[ARM_COUNT * cells.copies + run] = counts[cell] += 1;
-        packed[ARM_SUM * cells.copies + run] = sums[cell] += choices->rewards[run];
-    }
+    for (size_t first = 0; first < cells.copies; first += LANES)
+#pragma GCC unroll 8
+        for (size_t k = 0; k < LANES; k++) {
+            size_t run = first + k, cell = choices->cells[run];
+            new_counts[run] = counts[cell] += 1;
+            new_sums[run] = sums[cell] += choices->rewards[run];
+        }
     if (cohort->rule->policy.features)
         regress(cohort, choices);
 }
@@ -240,8 +272,8 @@ static void play(Cohort *cohort, uint64_t until) {
             cohort->round.context = problem->contexts + cohort->played * problem->features;
         if (cohort->looks_to_horizon)
             cohort->round.lookahead = (double)(problem->horizon - cohort->played - 1);
-        choose(cohort, means, &choices);
-        reward(cohort, best, &choices);
+        choose(cohort, &choices);
+        reward(cohort, means, best, &choices);
         learn(cohort, &choices);
         cohort->played++;
         reveal(cohort, &choices);

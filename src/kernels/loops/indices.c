@@ -131,6 +131,7 @@ static void design(DesignBlock block, DesignBlock after_first, size_t trials, si
         double *row = block.values + wins * block.stride;
         const double *lost = after_first.values + wins * after_first.stride;
         const double *won = lost + after_first.stride;
+#pragma GCC unroll 2
         for (size_t k = 0; k <= others; k += WIDTH) {
             vreal first = vload(lost + k), second = vload(row + k);
             first += chance * (1 + vload(won + k) - first);

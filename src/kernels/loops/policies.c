@@ -58,14 +58,6 @@ static double log_tries(const Round *round) {
     return vlog(vsplat(round->tries > 1 ? round->tries : 1))[0];
 }
 
-static void score_bounds(const Cells *cells, double multiple, double *scores) {
-    const Cells own = *cells;
-    for (size_t i = 0; i < own.stride; i += WIDTH) {
-        Belief belief = belief_at(&own, i);
-        vstore(scores + i, belief.mean + multiple * belief.width);
-    }
-}
-
 /* The rate q above p at which the Kullback-Leibler divergence reaches `room`, as y = -log(1 - q):
  * that ranks arms alike, and makes the divergence convex and nearly straight for Newton's method.
  */
@@ -111,46 +103,59 @@ static void prepare_betas(const wald_policy *policy, const Cells *cells, size_t 
     }
 }
 
-/* Gives the proposals `t` the full test, and replaces those that fail it. Only the lanes that fail
- * advance their streams. */
-static __attribute__((noinline)) vreal settle_gamma(RandomStream *stream, size_t lane, vreal d,
-                                                    vreal spread, vreal t, vreal u) {
-    vmask is_rejected = ~(vgamma_surely_accepts(d, t, u) | vgamma_accepts(d, t, u));
-    while (vmask_bits(is_rejected)) {
+/* Marsaglia and Tsang's proposals for the two gammas behind a beta draw. One uniform accepts or
+ * rejects them together. */
+typedef struct GammaPair {
+    vreal d[2], t[2];
+} GammaPair;
+
+static inline GammaPair propose_pair(const double *terms, size_t stride, vreal first, vreal second) {
+    return (GammaPair){{vload(terms) - 1.0 / 3, vload(terms + stride) - 1.0 / 3},
+                       {first * vload(terms + 2 * stride), second * vload(terms + 3 * stride)}};
+}
+
+static inline vmask is_doubtful(GammaPair pair, vreal u) {
+    vreal least = vmin(vmin(pair.t[0], pair.t[1]), vsplat(0));
+    return u * (1 + least) <= vgamma_doubt(pair.d[0], pair.t[0]) + vgamma_doubt(pair.d[1], pair.t[1]);
+}
+
+static inline vreal pair_odds(GammaPair pair) {
+    vreal wins = 1 + pair.t[0], losses = 1 + pair.t[1];
+    return pair.d[0] * wins * (wins * wins) / (pair.d[1] * losses * (losses * losses));
+}
+
+/* Gives doubtful proposals the full test, and replaces those that fail it. Only their lanes advance. */
+static __attribute__((noinline)) vreal settle_odds(const double *terms, size_t stride, RandomStream *stream, size_t lane, vreal first, vreal second, vreal u) {
+    GammaPair pair = propose_pair(terms, stride, first, second);
+    vreal odds = pair_odds(pair);
+    vmask is_open = is_doubtful(pair, u);
+    do {
         VectorStream before = vstream_load(stream, lane), after = before;
-        vreal z, unused;
-        vnormals(&after, &z, &unused);
+        vnormals(&after, &first, &second);
+        is_open &= ~(vlog(1 - u) < vgamma_log_chance(pair.d[0], pair.t[0]) +
+                                       vgamma_log_chance(pair.d[1], pair.t[1]));
         u = vuniform(&after);
-        vstream_store(stream, lane, vstream_select(is_rejected, after, before));
-        t = vselect(is_rejected, z * spread, t);
-        is_rejected &= ~vgamma_accepts(d, t, u);
-    }
-    return t;
+        vstream_store(stream, lane, vstream_select(is_open, after, before));
+        pair = propose_pair(terms, stride, first, second);
+        odds = vselect(is_open, pair_odds(pair), odds);
+        is_open &= is_doubtful(pair, u);
+    } while (vmask_bits(is_open));
+    return odds;
 }
 
-static inline vreal draw_gamma(RandomStream *stream, size_t lane, vreal shape, vreal spread,
-                               vreal z, vreal u) {
-    vreal d = shape - 1.0 / 3, t = z * spread;
-    if (__builtin_expect(vmask_bits(vgamma_surely_accepts(d, t, u)) != (1U << WIDTH) - 1, 0))
-        t = settle_gamma(stream, lane, d, spread, t, u);
-    vreal root = 1 + t;
-    return d * root * (root * root);
-}
-
-/* The odds of a beta draw, which rank arms as the draw does, are a ratio of gammas. Shapes change
- * seldom and are mostly large, so this is about twice as quick as the general sampler. */
+/* The odds of a beta draw, which rank arms as the draw does, are a ratio of gammas. Here the shapes
+ * seldom change and are mostly large, which the general sampler cannot count on. */
 static void draw_odds(const double *terms, size_t stride, RandomStream *stream, double *odds,
                       size_t count) {
-    _Alignas(64) double z[BLOCK], u[BLOCK];
+    _Alignas(64) double z[BLOCK], u[BLOCK / 2];
     OWN_KERNELS(RandomKernels)->normal(stream, z, 2 * count);
-    OWN_KERNELS(RandomKernels)->uniform(stream, u, 2 * count);
+    OWN_KERNELS(RandomKernels)->uniform(stream, u, count);
     for (size_t i = 0; i < count; i += WIDTH) {
-        const double *term = terms + i;
-        vreal wins = draw_gamma(stream, i % LANES, vload(term), vload(term + 2 * stride),
-                                vload(z + i), vload(u + i));
-        vreal losses = draw_gamma(stream, i % LANES, vload(term + stride), vload(term + 3 * stride),
-                                  vload(z + count + i), vload(u + count + i));
-        vstore(odds + i, wins / losses);
+        vreal first = vload(z + i), second = vload(z + count + i);
+        GammaPair pair = propose_pair(terms + i, stride, first, second);
+        vstore(odds + i, vmask_bits(is_doubtful(pair, vload(u + i)))
+                   ? settle_odds(terms + i, stride, stream, i % LANES, first, second, vload(u + i))
+                   : pair_odds(pair));
     }
 }
 
@@ -343,35 +348,67 @@ static void prepare(const PolicyRule *rule, const Cells *cells, size_t first, si
     }
 }
 
-/* Bonuses are in units of the noise, which is at most 0.5 for a reward between 0 and 1. */
-static void score(const PolicyRule *rule, const Cells *cells, const Round *round,
-                  RandomStream *stream, double *scores) {
-    const wald_policy *policy = &rule->policy;
+/* The multiple of an arm's width that is added to its mean; NaN for policies that score otherwise.
+ * Bonuses are in units of the noise, which is at most 0.5 for a reward between 0 and 1. */
+static double bonus_multiple(const PolicyRule *rule, const Round *round) {
     double spread = rule_spread(rule, round);
-    if (policy_is_linear(policy->kind))
-        OWN_KERNELS(RidgeKernels)->predict(rule, cells, round->context);
-    switch (policy->kind) {
-    case WALD_THOMPSON:
-    case WALD_LINEAR_THOMPSON:
-        if (policy_draws_betas(policy))
-            score_betas(policy, cells, stream, scores);
-        else
-            score_normals(cells, spread, stream, scores);
-        break;
-    case WALD_UCB1: score_bounds(cells, 2 * spread * sqrt(2 * log_tries(round)), scores); break;
-    case WALD_KL_UCB:
-        if (is_binary(rule))
-            score_divergences(cells, policy->exploration * policy->exploration * log_tries(round),
-                              scores);
-        else
-            score_bounds(cells, spread * sqrt(2 * log_tries(round)), scores);
-        break;
-    case WALD_LINUCB: score_bounds(cells, 2 * spread, scores); break;
-    case WALD_GITTINS: score_bounds(cells, round->noise, scores); break;
-    case WALD_EPSILON_GREEDY: score_greedily(cells, round->epsilon, stream, scores); break;
-    case WALD_KNOWLEDGE_GRADIENT: score_gradients(rule, cells, round, scores); break;
-    case WALD_UNIFORM: memset(scores, 0, cells->stride * sizeof *scores); break;
+    switch (rule->policy.kind) {
+    case WALD_UCB1: return 2 * spread * sqrt(2 * log_tries(round));
+    case WALD_KL_UCB: return is_binary(rule) ? NAN : spread * sqrt(2 * log_tries(round));
+    case WALD_LINUCB: return 2 * spread;
+    case WALD_GITTINS: return round->noise;
+    default: return NAN;
     }
+}
+
+static void score_otherwise(const PolicyRule *rule, const Cells *cells, const Round *round,
+                            RandomStream *stream, double *scores) {
+    const wald_policy *policy = &rule->policy;
+    if (policy_draws_betas(policy))
+        score_betas(policy, cells, stream, scores);
+    else if (policy->kind == WALD_THOMPSON || policy->kind == WALD_LINEAR_THOMPSON)
+        score_normals(cells, rule_spread(rule, round), stream, scores);
+    else if (policy->kind == WALD_KL_UCB)
+        score_divergences(cells, policy->exploration * policy->exploration * log_tries(round), scores);
+    else if (policy->kind == WALD_EPSILON_GREEDY)
+        score_greedily(cells, round->epsilon, stream, scores);
+    else if (policy->kind == WALD_KNOWLEDGE_GRADIENT)
+        score_gradients(rule, cells, round, scores);
+    else
+        memset(scores, 0, cells->stride * sizeof *scores);
+}
+
+/* Bounds are so cheap that they are scored in the pass that finds the highest. */
+static inline __attribute__((always_inline)) void
+find_highest(Cells cells, bool scores_bounds, double multiple, double *scores, double *highest) {
+    size_t period = period_of(&cells);
+    for (size_t first = 0; first < period; first += WIDTH) {
+        vreal so_far = vsplat(-INFINITY), other = so_far; /* They take turns, so neither waits. */
+#pragma GCC unroll 2
+        for (size_t i = first; i < cells.stride; i += period) {
+            Belief belief = belief_at(&cells, i);
+            vreal own = scores_bounds ? belief.mean + multiple * belief.width : vload(scores + i);
+            if (scores_bounds)
+                vstore(scores + i, own);
+            own = vmax(own, other);
+            other = so_far;
+            so_far = own;
+        }
+        vstore(highest + first, vmax(so_far, other));
+    }
+}
+
+static void score(const PolicyRule *rule, const Cells *cells, const Round *round,
+                  RandomStream *stream, double *scores, double *highest) {
+    if (policy_is_linear(rule->policy.kind))
+        OWN_KERNELS(RidgeKernels)->predict(rule, cells, round->context);
+    double multiple = bonus_multiple(rule, round);
+    if (!isnan(multiple)) {
+        find_highest(*cells, true, multiple, scores, highest);
+        return;
+    }
+    score_otherwise(rule, cells, round, stream, scores);
+    find_highest(*cells, false, 0, scores, highest);
 }
 
 /* What has all but vanished becomes 0, since subnormal numbers are slow. */
