@@ -19,7 +19,9 @@ ROUNDS = 20_000
 def vowpal_wabbit(options: str, features: int) -> float:
     """Nanoseconds a round, with the contexts' text made beforehand."""
     draws = random.Random(1)
-    contexts = [" ".join(f"x{i}:{draws.random():.3f}" for i in range(features)) for _ in range(ROUNDS)]
+    contexts = [
+        " ".join(f"x{i}:{draws.random():.3f}" for i in range(features)) for _ in range(ROUNDS)
+    ]
     learner = vowpalwabbit.Workspace(f"--cb_explore {ARMS} {options} --quiet")
     start = time.thread_time()
     for context in contexts:
@@ -32,7 +34,9 @@ def vowpal_wabbit(options: str, features: int) -> float:
 
 def main() -> None:
     printed = subprocess.check_output([WALD.with_name("bench_choices")], text=True)
-    plain, contextual = (min(vowpal_wabbit("--epsilon 0.1", n) for _ in range(3)) for n in (0, FEATURES))
+    plain, contextual = (
+        min(vowpal_wabbit("--epsilon 0.1", n) for _ in range(3)) for n in (0, FEATURES)
+    )
     print(f"Vowpal Wabbit {version('vowpalwabbit')}, epsilon-greedy: {plain:,.0f} ns")
     print(f"  with {FEATURES} features: {contextual:,.0f} ns")
     for name, taken in map(str.split, printed.splitlines()):

@@ -8,7 +8,12 @@
 #include "base/ranges.h"
 #include "kernels/cohort.h"
 
-enum { MOST_POINTS = 50, CELLS_IN_CACHE = 1600, LEAST_COHORTS = 16, WORK_BETWEEN_REPORTS = 1 << 22 };
+enum {
+    MOST_POINTS = 50,
+    CELLS_IN_CACHE = 1600,
+    LEAST_COHORTS = 16,
+    WORK_BETWEEN_REPORTS = 1 << 22
+};
 
 /* In scores of one arm, with each entry of a linear factor as one more: about a day on one core. */
 #define MOST_WORK 1e14

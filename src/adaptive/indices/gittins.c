@@ -18,7 +18,7 @@
 
 /* In values of one posterior at one charge; about an hour on one core. */
 #define MOST_WORK 1e13
-#define GREATEST_FACTOR 0.999999
+#define GREATEST_FACTOR 0.99999
 
 typedef struct Unsettled {
     double lower;

@@ -36,7 +36,8 @@ static size_t block_stride(size_t horizon, size_t trials) {
 
 /* Parts of few blocks would spend their time on copies. */
 static size_t parts_for(size_t states, size_t blocks, size_t threads) {
-    size_t parts = states / LEAST_STATES < blocks / DEPTH / 2 ? states / LEAST_STATES : blocks / DEPTH / 2;
+    size_t parts =
+        states / LEAST_STATES < blocks / DEPTH / 2 ? states / LEAST_STATES : blocks / DEPTH / 2;
     return parts < threads ? parts + 1 : threads;
 }
 
@@ -109,7 +110,8 @@ static bool update_part(Job *worker, void *context, size_t item) {
     const Design *design = context;
     const Part *part = &design->parts[item];
     for (size_t lead = part->first; lead + 1 < part->end + DEPTH; lead++)
-        for (size_t lag = 0; lag < DEPTH && lag <= design->layer && lag <= lead - part->first; lag++) {
+        for (size_t lag = 0; lag < DEPTH && lag <= design->layer && lag <= lead - part->first;
+             lag++) {
             size_t n = lead - lag, layer = design->layer - lag;
             if (2 * n > layer)
                 continue;

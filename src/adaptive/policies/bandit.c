@@ -29,6 +29,15 @@ void wald_bandit_seed(Bandit *bandit, uint64_t seed, uint64_t key) {
     KERNELS(bandit->isa, RandomKernels)->seed(bandit->stream, seed, key, 0);
 }
 
+/* Lanes past the last arm draw too. With many rewards behind them, their draws are never rejected.
+ */
+static void quieten_spare_lanes(Bandit *bandit) {
+    for (size_t cell = bandit->cells.arms; cell < bandit->cells.stride; cell++) {
+        *state_of(bandit, ARM_COUNT, cell) = 2e100;
+        *state_of(bandit, ARM_SUM, cell) = 1e100;
+    }
+}
+
 static Bandit *set_up(Job *job, Bandit *bandit, const wald_policy *policy, size_t arms) {
     if (!bandit || !check_arm_count(job, arms) || !policy_rule(job, policy, &bandit->rule) ||
         !cells_new(job, &bandit->rule, arms, 1, &bandit->cells))
@@ -43,6 +52,8 @@ static Bandit *set_up(Job *job, Bandit *bandit, const wald_policy *policy, size_
     bandit->is_restricted = true;
     bandit->isa = job->isa;
     bandit->settings = (wald_settings){.threads = 1, .memory = job->settings.memory};
+    if (policy_draws_betas(policy))
+        quieten_spare_lanes(bandit);
     mark_stale(bandit, 0, arms);
     wald_bandit_seed(bandit, job->settings.seed, 0);
     return bandit;
@@ -159,13 +170,13 @@ static bool ties_with(const Bandit *bandit, const double *scores, size_t arm, do
 /* The choice is unpredictable by design, so this does not branch on it. */
 static Highest find_highest(const Bandit *bandit, const double *scores) {
     Highest highest = {-INFINITY};
-    for (size_t arm = 0; arm < bandit->cells.arms; arm++)
-        if (bandit->open[arm] > 0)
-            highest.score = scores[arm] > highest.score ? scores[arm] : highest.score;
     for (size_t arm = 0; arm < bandit->cells.arms; arm++) {
-        size_t ties = ties_with(bandit, scores, arm, highest.score);
-        highest.ties += ties;
-        highest.arm ^= (highest.arm ^ arm) & -ties;
+        if (bandit->is_restricted && bandit->open[arm] == 0)
+            continue;
+        size_t is_above = scores[arm] > highest.score, reaches = scores[arm] >= highest.score;
+        highest.ties = (highest.ties & (is_above - 1)) + reaches;
+        highest.arm ^= (highest.arm ^ arm) & -reaches;
+        highest.score = scores[arm] > highest.score ? scores[arm] : highest.score;
     }
     return highest;
 }

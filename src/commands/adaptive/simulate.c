@@ -157,10 +157,13 @@ static void put_headline(Document *doc, wald_strings names, const wald_regret *c
              plural(problem->horizon), names.items[best], names.count > 1 ? "the least" : "a",
              problem->discount_factor ? "discounted " : "", names.count > 1 ? ":" : " of",
              show_estimate(doc, least));
+    const char *rivals = NULL;
     for (size_t i = 0; i < names.count; i++)
         if (i != best &&
             results[i]->regret.value - least.value <= 2 * hypot(least.se, results[i]->regret.se))
-            say(doc, "These runs cannot tell it from %s.", names.items[i]);
+            rivals = rivals ? phrase(doc, "%s or %s", rivals, names.items[i]) : names.items[i];
+    if (rivals)
+        headline(doc, "These runs cannot tell it from %s.", rivals);
 }
 
 static void report(Document *doc, wald_strings names, const wald_regret *const *results,

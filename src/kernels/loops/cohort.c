@@ -104,7 +104,8 @@ static inline size_t any_marked(const uint64_t *ties, size_t words, size_t step,
 
 /* Finds the cells of a vector of runs that have one mark each, from the exponent of that bit as a
  * double. False if any has more or fewer. */
-static inline bool pick_untied(const uint64_t *words, size_t first, size_t copies, uint64_t *cells) {
+static inline bool pick_untied(const uint64_t *words, size_t first, size_t copies,
+                               uint64_t *cells) {
     vbits ties, runs;
     memcpy(&ties, words + first, sizeof ties);
     if (vmask_bits((ties ^ (ties - 1)) <= ties - 1))
@@ -118,7 +119,8 @@ static inline bool pick_untied(const uint64_t *words, size_t first, size_t copie
 }
 
 /* Inlined, so that the compiler can unroll the usual counts of words. */
-static inline __attribute__((always_inline)) void pick(Cohort *cohort, size_t words, Choices *choices) {
+static inline __attribute__((always_inline)) void pick(Cohort *cohort, size_t words,
+                                                       Choices *choices) {
     size_t copies = cohort->seen.copies;
     const uint64_t *ties = cohort->ties;
     uint64_t seed = cohort->tie_seed, key = cohort->played * MOST_COPIES;
@@ -126,14 +128,17 @@ static inline __attribute__((always_inline)) void pick(Cohort *cohort, size_t wo
         if (words == 1 && pick_untied(ties, first, copies, choices->cells))
             continue;
         for (size_t run = first; run < first + WIDTH; run++)
-            choices->cells[run] = run + copies * any_marked(ties + run, words, copies, random_mix(seed, key + run), &cohort->has_overflowed);
+            choices->cells[run] =
+                run + copies * any_marked(ties + run, words, copies, random_mix(seed, key + run),
+                                          &cohort->has_overflowed);
     }
 }
 
 static void choose(Cohort *cohort, Choices *choices) {
     _Alignas(64) double highest[MOST_COPIES];
     OWN_KERNELS(PolicyKernels)
-        ->score(cohort->rule, &cohort->seen, &cohort->round, &cohort->stream, cohort->scores, highest);
+        ->score(cohort->rule, &cohort->seen, &cohort->round, &cohort->stream, cohort->scores,
+                highest);
     mark_ties(cohort, highest);
     size_t words = (cohort->seen.arms - 1) / TIE_WORD + 1;
     if (words == 1)

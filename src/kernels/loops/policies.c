@@ -109,14 +109,16 @@ typedef struct GammaPair {
     vreal d[2], t[2];
 } GammaPair;
 
-static inline GammaPair propose_pair(const double *terms, size_t stride, vreal first, vreal second) {
+static inline GammaPair propose_pair(const double *terms, size_t stride, vreal first,
+                                     vreal second) {
     return (GammaPair){{vload(terms) - 1.0 / 3, vload(terms + stride) - 1.0 / 3},
                        {first * vload(terms + 2 * stride), second * vload(terms + 3 * stride)}};
 }
 
 static inline vmask is_doubtful(GammaPair pair, vreal u) {
     vreal least = vmin(vmin(pair.t[0], pair.t[1]), vsplat(0));
-    return u * (1 + least) <= vgamma_doubt(pair.d[0], pair.t[0]) + vgamma_doubt(pair.d[1], pair.t[1]);
+    return u * (1 + least) <=
+           vgamma_doubt(pair.d[0], pair.t[0]) + vgamma_doubt(pair.d[1], pair.t[1]);
 }
 
 static inline vreal pair_odds(GammaPair pair) {
@@ -124,8 +126,11 @@ static inline vreal pair_odds(GammaPair pair) {
     return pair.d[0] * wins * (wins * wins) / (pair.d[1] * losses * (losses * losses));
 }
 
-/* Gives doubtful proposals the full test, and replaces those that fail it. Only their lanes advance. */
-static __attribute__((noinline)) vreal settle_odds(const double *terms, size_t stride, RandomStream *stream, size_t lane, vreal first, vreal second, vreal u) {
+/* Gives doubtful proposals the full test, and replaces those that fail it. Only their lanes
+ * advance. */
+static __attribute__((noinline)) vreal settle_odds(const double *terms, size_t stride,
+                                                   RandomStream *stream, size_t lane, vreal first,
+                                                   vreal second, vreal u) {
     GammaPair pair = propose_pair(terms, stride, first, second);
     vreal odds = pair_odds(pair);
     vmask is_open = is_doubtful(pair, u);
@@ -153,7 +158,8 @@ static void draw_odds(const double *terms, size_t stride, RandomStream *stream, 
     for (size_t i = 0; i < count; i += WIDTH) {
         vreal first = vload(z + i), second = vload(z + count + i);
         GammaPair pair = propose_pair(terms + i, stride, first, second);
-        vstore(odds + i, vmask_bits(is_doubtful(pair, vload(u + i)))
+        vstore(odds + i,
+               vmask_bits(is_doubtful(pair, vload(u + i)))
                    ? settle_odds(terms + i, stride, stream, i % LANES, first, second, vload(u + i))
                    : pair_odds(pair));
     }
@@ -369,7 +375,8 @@ static void score_otherwise(const PolicyRule *rule, const Cells *cells, const Ro
     else if (policy->kind == WALD_THOMPSON || policy->kind == WALD_LINEAR_THOMPSON)
         score_normals(cells, rule_spread(rule, round), stream, scores);
     else if (policy->kind == WALD_KL_UCB)
-        score_divergences(cells, policy->exploration * policy->exploration * log_tries(round), scores);
+        score_divergences(cells, policy->exploration * policy->exploration * log_tries(round),
+                          scores);
     else if (policy->kind == WALD_EPSILON_GREEDY)
         score_greedily(cells, round->epsilon, stream, scores);
     else if (policy->kind == WALD_KNOWLEDGE_GRADIENT)

@@ -1,0 +1,60 @@
+"""`wald bandit simulate`, `gittins` and `optimal`, beside the same work written for numba.
+
+Both sides use all cores. numba's time leaves out its compiling; Wald's is that of a whole process.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import bandits_peers as peers
+import numpy as np
+from timing import WALD, Task, best_times, command, report
+
+CORES = len(os.sched_getaffinity(0))
+HORIZON = 10_000
+RUNS = {("thompson", 10): 2048, ("thompson", 100): 256, ("ucb1", 10): 16384, ("ucb1", 100): 6144}
+PRIOR = "beta(1.5, 1.5)"
+
+
+def on_all_cores(work: Callable[..., object], items: peers.Array) -> Task:
+    def task() -> None:
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(work, np.array_split(items, CORES)))
+
+    return task
+
+
+def compare(title: str, peer: Task, *arguments: object) -> None:
+    report(
+        title, best_times({"wald": command(WALD, "bandit", *arguments, "--json"), "numba": peer})
+    )
+
+
+def main() -> None:
+    draws = np.random.default_rng(1)
+    for (policy, arms), runs in RUNS.items():
+        means = draws.permutation([0.5, *draws.uniform(0.35, 0.45, arms - 1).round(4)])
+        seeds = draws.integers(2**64, size=runs, dtype=np.uint64)
+        compare(
+            f"{policy}, {arms} arms, {runs:,} runs",
+            on_all_cores(partial(getattr(peers, policy), means, HORIZON), seeds),
+            *("simulate", "--means", ",".join(map(str, means)), "--policy", policy),
+            *("--horizon", HORIZON, "--runs", runs),
+        )
+    states = [(1.5 + wins, 1.5 + n - wins) for n in range(201) for wins in range(n + 1)]
+    compare(
+        f"Gittins indices of {len(states):,} states",
+        on_all_cores(lambda share: peers.gittins_indices(share, 0.99), draws.permutation(states)),
+        *("gittins", "--prior", PRIOR, "--discount-factor", 0.99, "--table", 200),
+    )
+    compare(
+        "The optimal design for 400 trials",
+        partial(peers.optimal_value, 400, 1.5, 1.5, CORES),
+        *("optimal", "--prior", PRIOR, "--horizon", 400),
+    )
+
+
+if __name__ == "__main__":
+    main()
