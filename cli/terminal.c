@@ -55,6 +55,7 @@ Terminal terminal_open(void) {
                   NULL);
     }
     signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then reported, as a full disk is. */
     return (Terminal){.started = seconds(), .shows_progress = is_capable(STDERR_FILENO)};
 }
 

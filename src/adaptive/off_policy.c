@@ -1,0 +1,221 @@
+/* What another policy would have earned, from a log that holds the chance each choice had. */
+#include "adaptive/log.h"
+#include "adaptive/policies/bandit.h"
+#include "base/digits.h"
+#include "base/map.h"
+#include "base/parallel.h"
+
+enum { USUAL_RUNS = 100, FEWEST_USUAL_RUNS = 4, MOST_RUNS = 1000000, USUAL_WORK = 4000000 };
+
+/* A self-normalised mean, with the sums that the delta method needs. They are taken about the first
+ * value, so that large values with a small spread keep their digits. */
+typedef struct WeightedMean {
+    double count, origin;
+    double weight, sum;
+    double by_square[3]; /* The sums of w^2, w^2 x and w^2 x^2. */
+} WeightedMean;
+
+static void include(WeightedMean *mean, double value, double weight) {
+    if (mean->count++ == 0)
+        mean->origin = value;
+    double x = value - mean->origin;
+    mean->weight += weight;
+    mean->sum += weight * x;
+    mean->by_square[0] += weight * weight;
+    mean->by_square[1] += weight * weight * x;
+    mean->by_square[2] += weight * weight * x * x;
+}
+
+static wald_estimate estimate_of(const WeightedMean *mean) {
+    double shift = mean->sum / mean->weight;
+    const double *sums = mean->by_square;
+    double squares = fmax(sums[2] - 2 * shift * sums[1] + shift * shift * sums[0], 0);
+    return (wald_estimate){mean->origin + shift,
+                           sqrt(squares * mean->count / (mean->count - 1)) / mean->weight};
+}
+
+static double effective_rows(const WeightedMean *mean) {
+    return mean->weight * mean->weight / mean->by_square[0];
+}
+
+static bool start_value(Job *job, const wald_log *log, wald_policy_value *value) {
+    if (log->rows < 2)
+        return fail(job, WALD_BAD_INPUT, "the log needs at least two rows");
+    if (!log->probabilities)
+        return fail(job, WALD_BAD_INPUT,
+                    "the log has no column 'probability'; it needs the chance that each choice "
+                    "had, which is 1/K if K arms were chosen at random");
+    WeightedMean logged = {0};
+    for (size_t row = 0; row < log->rows; row++) {
+        if (isnan(log->probabilities[row])) {
+            job_record(job, WALD_BAD_INPUT,
+                       "the probability is missing; fill it in, or leave out all such rows");
+            return log_blame(job, log, row);
+        }
+        include(&logged, log->rewards[row], 1);
+    }
+    *value = (wald_policy_value){
+        .logged = estimate_of(&logged), .ips = {NAN, NAN}, .doubly_robust = {NAN, NAN}};
+    return log_check(job, log);
+}
+
+/* Each arm's plain mean, and in *direct the target's value by those means. */
+static const double *model_rewards(Job *job, const wald_log *log, const double *target,
+                                   double *direct) {
+    double *means = NEW(job, double, log->arms.count), *counts = NEW(job, double, log->arms.count);
+    if (!means || !counts)
+        return NULL;
+    for (size_t row = 0; row < log->rows; row++) {
+        means[log->chosen[row]] += log->rewards[row];
+        counts[log->chosen[row]]++;
+    }
+    *direct = 0;
+    for (size_t k = 0; k < log->arms.count; k++) {
+        if (counts[k] == 0 && target[k] > 0) {
+            job_record(job, WALD_NO_ANSWER, "the log never chose arm '%s', so it cannot value it",
+                       log->arms.items[k]);
+            return NULL;
+        }
+        means[k] /= fmax(counts[k], 1);
+        *direct += target[k] * means[k];
+    }
+    return means;
+}
+
+static bool check_target(Job *job, const wald_log *log, const double *target) {
+    double total = 0;
+    for (size_t k = 0; k < log->arms.count; k++) {
+        if (!(target[k] >= 0))
+            return fail(job, WALD_BAD_INPUT, "the target gives arm '%s' the probability %s",
+                        log->arms.items[k], digits_of(target[k]).text);
+        total += target[k];
+    }
+    return fabs(total - 1) <= 1e-5 ||
+           fail(job, WALD_BAD_INPUT,
+                "the target's probabilities sum to %s, not 1; a third can be written 1/3",
+                digits_of(round(total * 1e9) / 1e9).text);
+}
+
+static bool value_target(Job *job, const wald_log *log, const double *target,
+                         wald_policy_value *value) {
+    if (!start_value(job, log, value) || !check_target(job, log, target))
+        return false;
+    double direct;
+    const double *means = model_rewards(job, log, target, &direct);
+    if (!means)
+        return false;
+    WeightedMean ips = {0}, snips = {0}, robust = {0};
+    for (size_t row = 0; row < log->rows; row++) {
+        size_t k = log->chosen[row];
+        double weight = target[k] / log->probabilities[row], reward = log->rewards[row];
+        include(&ips, weight * reward, 1);
+        include(&snips, reward, weight);
+        include(&robust, direct + weight * (reward - means[k]), 1);
+    }
+    value->ips = estimate_of(&ips);
+    value->snips = estimate_of(&snips);
+    value->doubly_robust = estimate_of(&robust);
+    value->effective_rows = effective_rows(&snips);
+    return true;
+}
+
+bool wald_evaluate_target(const wald_log *log, const double *target, wald_policy_value *value,
+                          wald_error *error) {
+    Job job = job_begin(NULL, error);
+    return job_end(&job, value_target(&job, log, target, value));
+}
+
+typedef struct Run {
+    WeightedMean rewards;
+    double steps;
+} Run;
+
+typedef struct Replay {
+    const wald_log *log;
+    wald_policy policy;
+    double least_probability;
+    Run *runs;
+} Replay;
+
+static double uniform_for(uint64_t seed, uint64_t run, uint64_t row) {
+    uint64_t key[] = {seed, run, row};
+    return (double)(hash_bytes(key, sizeof key) >> 11) * 0x1p-53;
+}
+
+/* Every row on which the policy agrees with the log counts towards its value. It learns from a
+ * share of them, by rejection sampling, so that its history is one that it could have had alone. */
+static bool replay_rows(Job *job, const Replay *replay, size_t index) {
+    const wald_log *log = replay->log;
+    Run run = {0};
+    Bandit *bandit = bandit_new(job, &replay->policy, log->arms.count);
+    if (!bandit)
+        return false;
+    wald_bandit_seed(bandit, job->settings.seed, index);
+    for (size_t row = 0, arm; row < log->rows; row++) {
+        const double *context = log_row_context(log, row);
+        double probability = log->probabilities[row];
+        if (!bandit_choose(job, bandit, context, NULL, &arm))
+            return log_blame(job, log, row);
+        if (arm != log->chosen[row])
+            continue;
+        include(&run.rewards, log->rewards[row], 1 / probability);
+        if (uniform_for(job->settings.seed, index, row) * probability >= replay->least_probability)
+            continue;
+        if (!bandit_learn(job, bandit, arm, context, log->rewards[row]))
+            return log_blame(job, log, row);
+        run.steps++;
+    }
+    replay->runs[index] = run;
+    return run.rewards.count > 1 ||
+           fail(job, WALD_NO_ANSWER,
+                "the policy agreed with the log fewer than two times; it needs a longer log");
+}
+
+static bool replay_once(Job *worker, void *context, size_t index) {
+    Job scratch = job_fork(worker);
+    return job_end(&scratch, replay_rows(&scratch, context, index));
+}
+
+/* The runs share one log, so more of them do not shrink the error that comes from its rewards. */
+static void pool_runs(const Run *runs, wald_policy_value *value) {
+    WeightedMean between = {0};
+    double count = (double)value->runs, variance = 0;
+    for (const Run *run = runs; run < runs + value->runs; run++) {
+        wald_estimate estimate = estimate_of(&run->rewards);
+        include(&between, estimate.value, 1);
+        variance += estimate.se * estimate.se / count;
+        value->effective_rows += effective_rows(&run->rewards) / count;
+        value->steps += run->steps / count;
+    }
+    value->snips = estimate_of(&between);
+    value->snips.se = hypot(count > 1 ? value->snips.se : 0, sqrt(variance));
+}
+
+static bool value_policy(Job *job, const wald_log *log, const wald_policy *policy, uint64_t runs,
+                         wald_policy_value *value) {
+    Replay replay = {log, *policy, 1};
+    replay.policy.features = log->features;
+    if (runs > MOST_RUNS)
+        return fail(job, WALD_TOO_LARGE, "a replay takes at most %d runs", MOST_RUNS);
+    if (!start_value(job, log, value) || !policy_check(job, &replay.policy))
+        return false;
+    for (size_t row = 0; row < log->rows; row++) {
+        if (!policy_check_reward(job, &replay.policy, log->rewards[row]))
+            return log_blame(job, log, row);
+        replay.least_probability = fmin(replay.least_probability, log->probabilities[row]);
+    }
+    double usual = fmax(FEWEST_USUAL_RUNS, fmin(USUAL_RUNS, USUAL_WORK / (double)log->rows));
+    value->runs = runs ? runs : (uint64_t)usual;
+    if (!(replay.runs = NEW(job, Run, value->runs)) ||
+        !parallel_for(job, "replaying the log", value->runs, replay_once, &replay))
+        return false;
+    pool_runs(replay.runs, value);
+    return true;
+}
+
+bool wald_evaluate_policy(const wald_log *log, const wald_policy *policy, uint64_t runs,
+                          wald_policy_value *value, const wald_settings *settings,
+                          wald_error *error) {
+    Job job = job_begin(settings, error);
+    return job_end(&job, value_policy(&job, log, policy, runs, value));
+}

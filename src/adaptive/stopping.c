@@ -1,0 +1,232 @@
+/* The secretary problem, Bruss's odds rule, and backward induction over independent offers. */
+#include "wald/stopping.h"
+
+#include <gsl/gsl_sf_psi.h>
+#include <string.h>
+
+#include "base/digits.h"
+#include "base/text.h"
+#include "formats/source.h"
+#include "model/evaluate.h"
+#include "probability/numeric.h"
+
+/* Beyond this many candidates, rounding could move the answer by one. */
+enum { MOST_CANDIDATES = 1000000000, MOST_LOOKS = 10000000 };
+
+/* 1/from + ... + 1/(end - 1) */
+static double harmonic(uint64_t from, uint64_t end) {
+    return gsl_sf_psi((double)end) - gsl_sf_psi((double)from);
+}
+
+bool wald_stop_secretary(uint64_t candidates, wald_stopping_rule *rule, wald_error *error) {
+    Job job = job_begin(NULL, error);
+    if (candidates < 1 || candidates > MOST_CANDIDATES)
+        return fail(&job, WALD_BAD_INPUT, "there must be from 1 to 1e9 candidates, not %s",
+                    digits_of((double)candidates).text);
+    double n = (double)candidates;
+    uint64_t skip = (uint64_t)fmax(n / M_E - 2, 0);
+    while (candidates > 2 && harmonic(skip + 1, candidates) > 1)
+        skip++;
+    *rule = (wald_stopping_rule){skip, (skip ? (double)skip * harmonic(skip, candidates) : 1) / n};
+    return true;
+}
+
+/* Summing the odds backwards until they reach 1 is comparing the chances of one success and of
+ * none, which also works for a trial that is certain. */
+bool wald_stop_odds(const double *probabilities, size_t count, wald_stopping_rule *rule,
+                    wald_error *error) {
+    Job job = job_begin(NULL, error);
+    if (count == 0)
+        return fail(&job, WALD_BAD_INPUT, "there are no trials; give each one's probability");
+    for (size_t i = 0; i < count; i++)
+        if (!(probabilities[i] >= 0 && probabilities[i] <= 1))
+            return fail(&job, WALD_BAD_INPUT,
+                        "trial %zu has the probability %s, which must be from 0 to 1", i + 1,
+                        digits_of(probabilities[i]).text);
+    double none = 1, one = 0;
+    while (count > 0 && one < none) {
+        double p = probabilities[--count];
+        one = one * (1 - p) + none * p;
+        none *= 1 - p;
+    }
+    *rule = (wald_stopping_rule){count, one};
+    return true;
+}
+
+typedef struct Search {
+    Distribution distribution; /* Unless there is a table: */
+    size_t count;
+    double *values, *chances;
+    double mean, highest;
+    double stride; /* A distance over which the tail changes gently. */
+    double cost, discount;
+} Search;
+
+static bool read_table(Job *job, const char *text, Search *search) {
+    const char *statement = text_format(job, "offer ~ %s", text);
+    const wald_model *handle = statement ? source_parse(job, "--offer", statement, NULL) : NULL;
+    if (!handle)
+        return false;
+    const Model *model = source_model(handle);
+    size_t offer = model_find(model, "offer");
+    Values values = {0};
+    Indices varying = {0};
+    if (!model_varying(job, model, &varying) ||
+        !model_quantity_values(job, model, offer, MOST_LOOKS, &values) ||
+        !(search->chances = NEW(job, double, values.count)))
+        return false;
+    if (varying.count > 1 || values.count == 0 || !isfinite(values.items[0]) ||
+        model_quantity(model, offer)->type != TYPE_NUMBER)
+        return fail(job, WALD_BAD_INPUT, "offers must be numbers, as in {280: 0.3, 300: 0.7}");
+    Law law = model_law(model, model_quantity(model, offer)->definition, (Outcome){0});
+    if (law.kind == LAW_INVALID)
+        return fail(job, WALD_BAD_INPUT, "%s", law_fault(job, model, &law, (Outcome){0}));
+    sort_values(&values);
+    search->count = values.count;
+    search->values = values.items;
+    search->highest = -INFINITY;
+    for (size_t i = 0; i < values.count; i++) {
+        search->chances[i] = law_probability(model, offer, &law, (Outcome){0}, values.items[i]);
+        search->mean += search->chances[i] * values.items[i];
+        if (search->chances[i] > 0)
+            search->highest = fmax(search->highest, values.items[i]);
+    }
+    return true;
+}
+
+static bool read_offer(Job *job, const char *text, Search *search) {
+    if (text[strspn(text, " \t")] == '{')
+        return read_table(job, text, search);
+    Distribution *d = &search->distribution;
+    if (!source_distribution(job, "--offer", text, d))
+        return false;
+    double least;
+    distribution_support(d, &least, &search->highest);
+    search->mean = distribution_mean(d);
+    search->stride = d->family->is_discrete ? 100
+                                            : distribution_quantile(d, 0.4, UPPER_TAIL) -
+                                                  distribution_quantile(d, 0.4, LOWER_TAIL);
+    return isfinite(search->mean) ||
+           fail(job, WALD_NO_ANSWER, "%s has no finite mean, so no rule is best; truncate it",
+                text);
+}
+
+/* E[max(offer - threshold, 0)] */
+static double excess_over(const Search *search, double threshold) {
+    double sum = 0;
+    for (size_t i = search->count; i > 0 && search->values[i - 1] > threshold; i--)
+        sum += search->chances[i - 1] * (search->values[i - 1] - threshold);
+    if (search->count > 0)
+        return sum;
+    Distribution above = search->distribution;
+    double chance = distribution_tail(&above, threshold, UPPER_TAIL);
+    if (chance < 1e-300)
+        return 0;
+    above.low = fmax(above.low, above.family->is_discrete ? floor(threshold) + 1 : threshold);
+    return chance * (distribution_mean(&above) - threshold);
+}
+
+static double chance_above(double x, void *distribution) {
+    return distribution_tail(distribution, x, UPPER_TAIL);
+}
+
+/* The integral of the upper tail over a short range. */
+static double tail_area(Distribution *d, double low, double high) {
+    if (!d->family->is_discrete)
+        return integrate(chance_above, d, low, high, 0);
+    double area = 0, first = floor(low);
+    for (int step = 0; step < high - first; step++) {
+        double k = first + step;
+        area += chance_above(k, d) * (fmin(k + 1, high) - fmax(k, low));
+    }
+    return area;
+}
+
+/* Thresholds soon come close together, and a short step costs far less than a whole tail. */
+static double next_excess(Search *search, double from, double excess, double to) {
+    if (!(fabs(to - from) < search->stride))
+        return excess_over(search, to);
+    double area = tail_area(&search->distribution, fmin(from, to), fmax(from, to));
+    return fmax(to > from ? excess - area : excess + area, 0);
+}
+
+static bool work_backwards(Job *job, Search *search, double *thresholds, wald_offer_rule *rule) {
+    double previous = NAN, excess = NAN;
+    rule->value = search->mean - search->cost;
+    for (size_t done = 0; done < rule->count; done++) {
+        if (done % 4096 == 0 &&
+            !job_progress(job, "working backwards", (double)done / (double)rule->count))
+            return false;
+        double threshold = thresholds[rule->count - 1 - done] = search->discount * rule->value;
+        if (threshold != previous)
+            excess = next_excess(search, previous, excess, threshold);
+        rule->value = threshold + excess - search->cost;
+        previous = threshold;
+    }
+    return true;
+}
+
+/* What one more look gains over taking this offer. It falls as the offer rises. */
+static double gain_from_waiting(double offer, void *context) {
+    const Search *search = context;
+    return search->discount * (excess_over(search, offer) - search->cost) -
+           (1 - search->discount) * offer;
+}
+
+/* Taking the next offer whatever it is gives a lower bound. */
+static double steady_threshold(Search *search) {
+    double low = search->discount * (search->mean - search->cost);
+    double step = gain_from_waiting(low, search);
+    if (step <= 0)
+        return low;
+    while (gain_from_waiting(low + step, search) > 0)
+        step *= 2;
+    return find_root(gain_from_waiting, search, low, low + step);
+}
+
+static bool check_offers(Job *job, const wald_offers *offers, const Search *search) {
+    if (!offers->offer)
+        return fail(job, WALD_BAD_USAGE, "give the distribution of an offer");
+    if (!(search->cost >= 0 && isfinite(search->cost)))
+        return fail(job, WALD_BAD_INPUT, "the cost of a look is %s, but must be 0 or more",
+                    digits_of(search->cost).text);
+    if (!(search->discount > 0 && search->discount <= 1))
+        return fail(job, WALD_BAD_INPUT,
+                    "the discount factor is %s, but must be above 0 and at most 1",
+                    digits_of(search->discount).text);
+    if (offers->looks > MOST_LOOKS)
+        return fail(job, WALD_TOO_LARGE, "there can be at most 1e7 looks, or else no end to them");
+    return offers->looks > 0 || search->cost > 0 || search->discount < 1 ||
+           fail(job, WALD_NO_ANSWER,
+                "with free offers and no end to them, waiting never hurts; give a cost, a "
+                "discount factor or a number of offers");
+}
+
+static wald_offer_rule *solve_offers(Job *job, const wald_offers *offers) {
+    Search search = {.cost = offers->cost,
+                     .discount = offers->discount_factor == 0 ? 1 : offers->discount_factor};
+    if (!check_offers(job, offers, &search) || !read_offer(job, offers->offer, &search))
+        return NULL;
+    size_t count = offers->looks ? offers->looks - 1 : 1;
+    wald_offer_rule *rule = NEW_RESULT(job, wald_offer_rule);
+    double *thresholds = NEW(job, double, count);
+    if (!rule || !thresholds)
+        return NULL;
+    *rule = (wald_offer_rule){0, count, thresholds, search.highest};
+    if (offers->looks == 0) {
+        thresholds[0] = steady_threshold(&search);
+        rule->value = thresholds[0] / search.discount;
+    } else if (!work_backwards(job, &search, thresholds, rule)) {
+        return NULL;
+    }
+    if (isfinite(rule->value))
+        return rule;
+    job_record(job, WALD_NO_ANSWER, "the value is too large to hold; rescale the offers");
+    return NULL;
+}
+
+wald_offer_rule *wald_stop_offers(const wald_offers *offers, const wald_settings *settings,
+                                  wald_error *error) {
+    Job job = job_begin(settings, error);
+    return job_finish(&job, solve_offers(&job, offers));
+}

@@ -1,0 +1,246 @@
+/* wald bandit compare, and wald bandit status */
+#include <string.h>
+
+#include "adaptive/comparison.h"
+#include "commands/experiments/shared.h"
+#include "formats/source.h"
+#include "probability/numeric.h"
+
+enum { MOST_CURVES = 12 };
+
+/* Below this chance of being best, the headline does not call the matter settled. */
+static const double CONVINCING = 0.95;
+
+static void put_interval(Node *row, const char *key, const char *low, const char *high,
+                         wald_credible interval) {
+    put_number(row, key, interval.value);
+    put_number(row, low, interval.low);
+    put_number(row, high, interval.high);
+}
+
+static const Node *put_arms(Document *doc, const wald_comparison *c) {
+    Node *rows = put_object(doc->root, "arms");
+    for (size_t k = 0; k < c->count; k++) {
+        const wald_arm_result *arm = &c->arms[k];
+        Node *row = put_object(rows, arm->data.name);
+        put_count(row, "n", arm->data.n);
+        put_interval(row, "mean", "mean_low", "mean_high", arm->mean);
+        put_number(row, "probability_best", arm->probability_best);
+        put_number(row, "expected_loss", arm->expected_loss);
+        if (k > 0)
+            put_interval(row, "lift", "lift_low", "lift_high", arm->lift);
+        if (k > 0 && c->model.reward == WALD_BINARY_REWARD)
+            put_interval(row, "relative_lift", "relative_lift_low", "relative_lift_high",
+                         arm->relative_lift);
+        put_bool(row, "retired", arm->data.is_retired);
+    }
+    return rows;
+}
+
+static bool is_unjudged(const wald_arm_result *arm) {
+    return !arm->data.is_retired && isnan(arm->probability_best);
+}
+
+static const char *show_amount(Document *doc, const wald_comparison *c, double amount) {
+    if (c->model.reward == WALD_NORMAL_REWARD)
+        return show_rounded(doc, amount, 3);
+    return phrase(doc, "%s percentage points", show_rounded(doc, 100 * amount, 3));
+}
+
+static void recommend(Document *doc, const wald_comparison *c) {
+    uint64_t rewards = 0;
+    for (size_t k = 0; k < c->count; k++) {
+        rewards += c->arms[k].data.n;
+        if (is_unjudged(&c->arms[k])) {
+            headline(doc, "Keep testing: %s has too few rewards to judge.", c->arms[k].data.name);
+            return;
+        }
+    }
+    const wald_arm_result *best = &c->arms[c->best];
+    const char *name = best->data.name, *chance = show_percent(doc, best->probability_best);
+    if (rewards == 0)
+        headline(doc, "Keep testing: there are no rewards yet.");
+    else if (best->data.n == 0)
+        headline(doc, "Keep testing: %s has no rewards yet, and may be best.", name);
+    else if (best->probability_best > 1 - 1e-6)
+        headline(doc, "Choose %s: it is all but certain to be best.", name);
+    else if (best->probability_best >= CONVINCING)
+        headline(doc, "Choose %s: it is best with probability %s, and its expected loss is %s.",
+                 name, chance, show_amount(doc, c, best->expected_loss));
+    else
+        headline(doc,
+                 "Choose %s if you must stop now: it is best with probability %s, and more "
+                 "testing could gain up to %s.",
+                 name, chance, show_amount(doc, c, best->expected_loss));
+}
+
+/* The text's tables hold words, so that each figure is rounded to what matters. */
+static const char *show_mean(Document *doc, const wald_comparison *c, double mean) {
+    return isnan(mean)                             ? ""
+           : c->model.reward == WALD_BINARY_REWARD ? show_percent(doc, mean)
+                                                   : show_number(doc, mean);
+}
+
+static const char *show_change(Document *doc, double change, bool as_percent) {
+    return phrase(doc, "%s%s%s", change > 0 ? "+" : "",
+                  show_rounded(doc, as_percent ? 100 * change : change, 3), as_percent ? "%" : "");
+}
+
+static const char *show_lift(Document *doc, wald_credible lift, bool as_percent) {
+    if (isnan(lift.low + lift.high))
+        return "";
+    return phrase(doc, "%s (%s to %s)", show_change(doc, lift.value, as_percent),
+                  show_change(doc, lift.low, as_percent), show_change(doc, lift.high, as_percent));
+}
+
+static void show_arms(Document *doc, const wald_comparison *c) {
+    bool is_binary = c->model.reward == WALD_BINARY_REWARD;
+    Node *rows = aside_list(doc);
+    for (const wald_arm_result *arm = c->arms; arm < c->arms + c->count; arm++) {
+        Node *row = put_object(rows, NULL);
+        put_string(row, "arm",
+                   phrase(doc, "%s%s", arm->data.name, arm->data.is_retired ? " (retired)" : ""));
+        put_count(row, "n", arm->data.n);
+        put_string(row, "mean", show_mean(doc, c, arm->mean.value));
+        put_string(row, "lift",
+                   show_lift(doc, is_binary ? arm->relative_lift : arm->lift, is_binary));
+        if (isnan(arm->probability_best))
+            continue;
+        put_number(row, "best", round(arm->probability_best * 1e6) / 1e6);
+        put_number(row, "loss", arm->expected_loss);
+    }
+    add_table(doc, rows,
+              COLUMNS({"arm", "Arm"}, {"n", "n"}, {"mean", "Mean"},
+                      {"best", "Best", AS_PROBABILITY},
+                      {"loss", "Expected loss", is_binary ? AS_PERCENT : AS_FIGURE},
+                      {"lift", phrase(doc, "%s over %s", is_binary ? "Relative lift" : "Lift",
+                                      c->arms[0].data.name)}));
+    say(doc,
+        "An arm's expected loss is how far it falls short of the truly best arm, on average. "
+        "Lifts have %s credible intervals.",
+        show_percent(doc, c->model.level));
+}
+
+static void chart_beliefs(Document *doc, const wald_comparison *c) {
+    bool is_binary = c->model.reward == WALD_BINARY_REWARD;
+    Chart *chart = add_chart(doc, CHART_LINES, "What each arm may be worth",
+                             is_binary ? "Success rate" : "Mean reward", "Posterior density");
+    chart_percent_axes(chart, is_binary, false);
+    double least_shown = c->count > MOST_CURVES ? 0.01 : 0;
+    for (size_t k = 0, curves = 0; k < c->count && curves < MOST_CURVES; k++) {
+        if (!(c->arms[k].probability_best >= least_shown) && k != c->best)
+            continue;
+        chart_density(chart, c->arms[k].data.name, comparison_belief(c, k));
+        curves++;
+    }
+}
+
+static void report_comparison(Document *doc, const wald_comparison *c) {
+    put_method(doc, WALD_EXACT, 0);
+    put_string(doc->root, "best", c->best < c->count ? c->arms[c->best].data.name : NULL);
+    put_number(doc->root, "level", c->model.level);
+    recommend(doc, c);
+    show_arms(doc, c);
+    set_csv_table(doc, put_arms(doc, c),
+                  COLUMNS({"arm", NULL, AS_KEY}, {"n"}, {"mean"}, {"mean_low"}, {"mean_high"},
+                          {"probability_best"}, {"expected_loss"}, {"lift"}, {"lift_low"},
+                          {"lift_high"}, {"relative_lift"}, {"relative_lift_low"},
+                          {"relative_lift_high"}, {"retired"}));
+    if (c->best < c->count)
+        chart_beliefs(doc, c);
+}
+
+static bool read_counts(Job *job, const char *text, wald_arm_data *arm) {
+    static const char example[] = "A=120/1000, for 120 successes in 1000 trials";
+    const char *counts;
+    if (!split_assignment(job, text, example, &arm->name, &counts))
+        return false;
+    const char *slash = strchr(counts, '/');
+    if (!slash || strchr(counts, ','))
+        return fail(job, WALD_BAD_USAGE, "'%s' should look like %s", text, example);
+    const char *successes = text_copy(job, counts, (size_t)(slash - counts));
+    double trials;
+    if (!successes || !source_number(job, "--arm", successes, &arm->sum) ||
+        !source_number(job, "--arm", slash + 1, &trials))
+        return false;
+    if (!is_whole(arm->sum) || !is_whole(trials) || trials < 0 || trials > 0x1p53)
+        return fail(job, WALD_BAD_INPUT,
+                    "in '%s', successes and trials must be whole numbers from 0 to 2^53", text);
+    arm->n = (uint64_t)trials;
+    return true;
+}
+
+static wald_comparison *compare_counts(Job *job, const Call *call, const wald_reward_model *model) {
+    wald_strings given = arg_strings(call, "arm");
+    wald_arm_data *arms = NEW(job, wald_arm_data, given.count);
+    for (size_t k = 0; k < given.count; k++)
+        if (!arms || !read_counts(job, given.items[k], &arms[k]))
+            return NULL;
+    return wald_compare(arms, given.count, model, &job->settings, job->error);
+}
+
+static wald_comparison *compare_data(Job *job, const Call *call, wald_reward_model *model) {
+    const wald_log *log =
+        read_log(job, call, "data", arg_text(call, "arm-column"), arg_text(call, "reward-column"));
+    if (!log || !read_reward_kind(job, call, &model->reward))
+        return NULL;
+    return wald_compare_log(log, model, &job->settings, job->error);
+}
+
+static bool run_compare(Job *job, const Call *call, Document *doc) {
+    if (arg_given(call, "arm") == arg_given(call, "data"))
+        return fail(job, WALD_BAD_USAGE,
+                    "give either --arm A=120/1000 for each arm, or --data with a row a trial");
+    wald_reward_model model = {0};
+    if (!arg_needs(job, call, "arm-column", "data") ||
+        !arg_needs(job, call, "reward-column", "data") ||
+        (arg_choice(call, "reward") == WALD_NORMAL_REWARD &&
+         !arg_needs(job, call, "reward", "data")) ||
+        !read_beta_prior(job, call, &model.prior_a, &model.prior_b) ||
+        !read_level(job, call, &model.level))
+        return false;
+    const wald_comparison *comparison =
+        keep(job, arg_given(call, "arm") ? compare_counts(job, call, &model)
+                                         : compare_data(job, call, &model));
+    if (comparison)
+        report_comparison(doc, comparison);
+    return comparison;
+}
+
+const Operation bandit_compare_operation = {
+    {"bandit compare", "Find which arm of an A/B test is best",
+     "Gives each arm's chance of being best, what choosing it would lose on average, and an "
+     "interval for its lift over the first arm.",
+     "wald bandit compare --arm A=120/1000 --arm B=150/1000\n"
+     "wald bandit compare --data examples/headline-log.csv"},
+    PARAMETERS(
+        {"arm", WALD_TEXT, "NAME=K/N", "An arm with K successes in N trials", .repeatable = true},
+        {"data", WALD_TABLE_FILE, "FILE", "In place of --arm: a row for each trial"},
+        {"arm-column", WALD_TEXT, "NAME", "The column of arms", "arm"},
+        {"reward-column", WALD_TEXT, "NAME", "The column of rewards", "reward"},
+        {"reward", WALD_CHOICE, REWARD_CHOICES, "Rewards are 0 or 1, or amounts", "binary"},
+        BETA_PRIOR_PARAMETER, LEVEL_PARAMETER),
+    .takes = TAKES_TABLES | TAKES_THREADS,
+    .run = run_compare};
+
+static bool run_status(Job *job, const Call *call, Document *doc) {
+    double level;
+    wald_experiment *experiment = read_level(job, call, &level) ? open_experiment(job, call) : NULL;
+    const wald_comparison *comparison =
+        experiment ? keep(job, wald_experiment_status(experiment, level, job->error)) : NULL;
+    if (!comparison)
+        return false;
+    report_comparison(doc, comparison);
+    put_count(doc->root, "pending", comparison->pending);
+    if (comparison->pending)
+        say(doc, "Not counted: %s choice%s still awaiting a reward.",
+            show_count(doc, comparison->pending), plural(comparison->pending));
+    return true;
+}
+
+const Operation bandit_status_operation = {
+    {"bandit status", "Compare the arms of a live experiment",
+     "As `bandit compare`, on the rewards so far. It never changes the file.",
+     "wald bandit new status.db --arms A,B --window 24h\nwald bandit status status.db"},
+    PARAMETERS(EXPERIMENT_PARAMETER, LEVEL_PARAMETER),
+    .run = run_status};

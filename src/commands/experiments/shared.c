@@ -1,0 +1,54 @@
+#include "commands/experiments/shared.h"
+
+#include <string.h>
+
+wald_experiment *open_experiment(Job *job, const Call *call) {
+    return keep(job, wald_experiment_open(arg_text(call, "file"), &job->settings, job->error));
+}
+
+const wald_log *read_log(Job *job, const Call *call, const char *name, const char *arm_column,
+                         const char *reward_column) {
+    const wald_table *table = arg_table(job, call, name);
+    if (!table)
+        return NULL;
+    return keep(job, wald_log_read(table, arm_column, reward_column, &job->settings, job->error));
+}
+
+const char *unquoted(Job *job, const char *name, size_t length) {
+    bool is_quoted =
+        length >= 2 && name[0] == '"' && memchr(name + 1, '"', length - 1) == name + length - 1;
+    return is_quoted ? text_copy(job, name + 1, length - 2) : text_copy(job, name, length);
+}
+
+wald_strings arg_arm_names(Job *job, const Call *call, const char *name) {
+    wald_strings typed = arg_strings(call, name);
+    const char **names = NEW(job, const char *, typed.count);
+    for (size_t i = 0; names && i < typed.count; i++)
+        names[i] = unquoted(job, typed.items[i], strlen(typed.items[i]));
+    return job_failed(job) ? (wald_strings){0} : (wald_strings){typed.count, names};
+}
+
+bool split_assignment(Job *job, const char *text, const char *example, const char **name,
+                      const char **value) {
+    const char *sign = strrchr(text, '='), *end = sign;
+    if (!sign || sign == text)
+        return fail(job, WALD_BAD_USAGE, "'%s' should look like %s", text, example);
+    while (end > text && end[-1] == ' ')
+        end--;
+    *value = sign + 1;
+    *name = unquoted(job, text, (size_t)(end - text));
+    return *name;
+}
+
+bool read_level(Job *job, const Call *call, double *level) {
+    *level = arg_number(call, "level");
+    return *level > 0 || fail(job, WALD_BAD_INPUT, "--level must be above 0, such as 95%%");
+}
+
+bool read_reward_kind(Job *job, const Call *call, wald_reward *reward) {
+    if (arg_given(call, "reward"))
+        *reward = (wald_reward)arg_choice(call, "reward");
+    return *reward == WALD_BINARY_REWARD || !arg_given(call, "prior") ||
+           fail(job, WALD_BAD_USAGE,
+                "--prior is for binary rewards; normal ones have a flat prior");
+}

@@ -1,0 +1,34 @@
+/* What the commands on experiments share. */
+#ifndef WALD_COMMANDS_EXPERIMENTS_SHARED_H
+#define WALD_COMMANDS_EXPERIMENTS_SHARED_H
+
+#include "commands/adaptive/policy_options.h"
+#include "wald/experiment.h"
+
+/* clang-format off */
+#define EXPERIMENT_PARAMETER                                                                       \
+    {"file", WALD_FILE, "FILE", "The experiment", .positional = true, .required = true}
+#define LEVEL_PARAMETER {"level", WALD_PROBABILITY, "P", "The level of the intervals", "95%"}
+#define REWARD_CHOICES "binary|normal" /* In the order of wald_reward. */
+/* clang-format on */
+
+/* FILE, open until `job` ends. */
+wald_experiment *open_experiment(Job *job, const Call *call);
+
+const wald_log *read_log(Job *job, const Call *call, const char *name, const char *arm_column,
+                         const char *reward_column);
+
+/* Without the quotation marks that let a name hold a comma. NULL on failure. */
+const char *unquoted(Job *job, const char *name, size_t length);
+wald_strings arg_arm_names(Job *job, const Call *call, const char *name);
+
+/* Splits NAME=VALUE at its last '='. `example` shows the form in the refusal. */
+bool split_assignment(Job *job, const char *text, const char *example, const char **name,
+                      const char **value);
+
+bool read_level(Job *job, const Call *call, double *level);
+
+/* Applies --reward, if it was given. */
+bool read_reward_kind(Job *job, const Call *call, wald_reward *reward);
+
+#endif

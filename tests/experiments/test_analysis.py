@@ -1,0 +1,159 @@
+"""bandit compare and bandit evaluate."""
+
+import mpmath
+import numpy as np
+import pytest
+from command import answer, output, refusal
+from pytest import approx
+
+
+def compare(*arms, options=()):
+    return answer("bandit", "compare", *(f"--arm={arm}" for arm in arms), *options)
+
+
+def table(**columns):
+    lines = [columns, *zip(*columns.values(), strict=True)]
+    return "".join(",".join(map(str, line)) + "\n" for line in lines)
+
+
+def test_known_comparisons():
+    tiny = compare("A=1/1", "B=2/2")
+    assert tiny["best"] == "B"
+    assert tiny["arms"]["A"]["probability_best"] == approx(0.4, abs=1e-11)
+    assert tiny["arms"]["B"]["expected_loss"] == approx(1 / 12, abs=1e-11)
+    alike = compare("A=100/50000", "B=100/50000")["arms"]["B"]
+    assert (alike["probability_best"], alike["expected_loss"]) == approx((0.5, 0.0001131414703))
+    four = compare("A=12/200", "B=19/210", "C=3/25", "D=0/0", options=["--prior", "beta(2, 30)"])
+    assert [arm["probability_best"] for arm in four["arms"].values()] == approx(
+        [0.04486209671, 0.3812973029, 0.3939234979, 0.1799171025], abs=1e-9
+    )
+
+
+def test_the_lift_between_two_uniform_beliefs():
+    arm = compare("A=0/0", "B=0/0")["arms"]["B"]
+    edge = 1 - 0.05**0.5
+    assert (arm["lift_low"], arm["lift_high"]) == approx((-edge, edge), rel=1e-4)
+    assert (arm["relative_lift_low"], arm["relative_lift_high"]) == approx((-0.95, 19), rel=1e-4)
+
+
+@pytest.mark.parametrize(("a", "b"), [((12, 100), (150, 1000)), ((0, 4000), (3, 9))])
+def test_lift_intervals_hold_their_share_of_draws(a, b):
+    rng = np.random.default_rng(1)
+    first, second = (rng.beta(k + 1, n - k + 1, 1_000_000) for k, n in (a, b))
+    arm = compare("A={}/{}".format(*a), "B={}/{}".format(*b), options=["--level=80%"])["arms"]["B"]
+    for key, draws in (("lift", second - first), ("relative_lift", second / first - 1)):
+        assert np.mean(draws < arm[f"{key}_low"]) == approx(0.1, abs=0.0012)
+        assert np.mean(draws > arm[f"{key}_high"]) == approx(0.1, abs=0.0012)
+
+
+def test_normal_rewards_have_student_posteriors():
+    a, b = np.array([1.0, 2.5, 4.0]), np.array([3.0, -1, 9, 2, 4])
+    log = table(group=["a"] * 3 + ["b"] * 5, spent=[*a, *b])
+    options = ["--arm-column", "group", "--reward-column", "spent", "--reward", "normal"]
+    arm = answer("bandit", "compare", "--data", "-", *options, stdin=log)["arms"]["b"]
+    scale_a, scale_b = (x.std(ddof=1) / len(x) ** 0.5 for x in (a, b))
+
+    def over_b(function):  # b has 4 degrees of freedom; z is its distance above a's mean.
+        def integrand(t):
+            z = (b.mean() + scale_b * t - a.mean()) / scale_a
+            return 3 / 8 * (1 + t * t / 4) ** -2.5 * function(z)
+
+        return float(mpmath.quad(integrand, [-mpmath.inf, -3, -1, 0, 1, 3, mpmath.inf]))
+
+    def below(z):
+        return 0.5 + z / (2 * mpmath.sqrt(2 + z * z))
+
+    assert arm["probability_best"] == approx(over_b(below), abs=1e-10)
+    loss = scale_a * over_b(lambda z: (mpmath.sqrt(2 + z * z) - z) / 2)
+    assert arm["expected_loss"] == approx(loss, abs=1e-9)
+    assert over_b(lambda z: below(z - arm["lift_low"] / scale_a)) == approx(0.975, abs=1e-6)
+
+
+def test_equal_rewards_do_not_make_an_arm_certain():
+    log = table(arm="AAAABBBB", reward=[0, 0, 0, 0, 0, 0, 0, 30])
+    arms = answer("bandit", "compare", "--data", "-", "--reward", "normal", stdin=log)["arms"]
+    assert arms["A"]["mean_high"] > 5
+
+
+def test_true_and_false_are_rewards():
+    log = table(arm="ABAB", reward=["True", "FALSE", "yes", "0"])
+    assert answer("bandit", "compare", "--data", "-", stdin=log) == compare("A=2/2", "B=0/2")
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("--arm A=120/100 --arm B=1/2", 1, "120 successes in 100"),
+        ("--arm A=1/2 --arm A=1/2", 1, "twice"),
+        ("--arm A=1/2", 1, "two arms"),
+        ("--arm A=0.5/2 --arm B=1/2", 1, "whole"),
+        ("--arm A=12% --arm B=1/2", 2, "A=120/1000"),
+        ("--data -", 1, "row 3"),
+        ("", 2, "--data"),
+    ],
+)
+def test_compare_refusals(options, status, message):
+    log = table(arm="AB", reward=[1, 2.5])
+    assert message in refusal("bandit", "compare", *options.split(), status=status, stdin=log)
+
+
+def random_log(rows, chances, means, seed):
+    rng = np.random.default_rng(seed)
+    arms = rng.choice(len(means), rows, p=chances)
+    rewards = (rng.random(rows) < np.array(means)[arms]).astype(int)
+    logged = np.array(chances)[arms]
+    return arms, rewards, logged, table(arm=arms, reward=rewards, probability=logged)
+
+
+def test_estimators_by_their_definitions():
+    arms, rewards, logged, log = random_log(500, [0.6, 0.3, 0.1], [0.2, 0.5, 0.7], 2)
+    target = np.array([0, 1 / 3, 2 / 3])
+    value = answer("bandit", "evaluate", "-", "--target", "1=1/3,2=2/3", stdin=log)
+    weights = target[arms] / logged
+    means = np.array([rewards[arms == k].mean() for k in range(3)])
+    snips = weights @ rewards / weights.sum()
+    terms = {
+        "ips": weights * rewards,
+        "snips": snips + weights * (rewards - snips) / weights.mean(),
+        "doubly_robust": target @ means + weights * (rewards - means[arms]),
+    }
+    for key, each in terms.items():
+        assert (value[key], value[f"{key}_se"]) == approx(
+            (each.mean(), each.std(ddof=1) / 500**0.5)
+        )
+
+
+def test_a_replay_of_an_uneven_log_agrees_with_simulation():
+    *_, log = random_log(6000, [0.7, 0.2, 0.1], [0.2, 0.5, 0.7], 3)
+    words = ["bandit", "evaluate", "-", "--policy", "ucb1"]
+    value = answer(*words, "--threads", 1, stdin=log)
+    assert value == answer(*words, "--threads", 3, stdin=log)
+    assert value["steps"] == approx(600, rel=0.1)
+    options = ["--means", "0.2,0.5,0.7", "--policy", "ucb1", "--horizon", 600, "--runs", 500]
+    simulated = answer("bandit", "simulate", *options)
+    truth = 0.7 - simulated["policies"]["ucb1"]["regret"] / 600
+    assert abs(value["snips"] - truth) < 3 * value["snips_se"] < 0.08
+    assert output(*words, stdin=log).startswith("Switch to ucb1")
+
+
+def test_a_replay_passes_contexts_on():
+    rng = np.random.default_rng(4)
+    arms, side = rng.integers(0, 2, 1000), rng.integers(0, 2, 1000)
+    rewards = (arms == side).astype(int)
+    log = table(arm=arms, reward=rewards, probability=[0.5] * 1000, x1=side, x2=1 - side)
+    assert answer("bandit", "evaluate", "-", "--policy", "linucb", stdin=log)["snips"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("target", "log", "message"),
+    [
+        ("A=1", "arm,reward\nA,1\nB,0\n", "no column 'probability'"),
+        ("A=1", "arm,reward,probability\nA,1,0.5\nB,0,\n", "row 3"),
+        ("A=1", "arm,reward,probability\nA,1,0.5\nB,0,1.5\n", "at most 1"),
+        ("A=0.5,B=0.4", "arm,reward,probability\nA,1,0.5\nB,0,0.5\n", "sum to 0.9"),
+        ("A=0.5,C=0.5", "arm,reward,probability\nA,1,0.5\nB,0,0.5\n", "never chose an arm 'C'"),
+        ("A=0.5,A=0.5", "arm,reward,probability\nA,1,0.5\nB,0,0.5\n", "twice"),
+    ],
+)
+def test_evaluate_refusals(target, log, message):
+    assert message in refusal("bandit", "evaluate", "-", "--target", target, stdin=log)
