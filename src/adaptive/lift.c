@@ -29,10 +29,12 @@ static double spread_of(const Distribution *d, bool in_logs) {
 }
 
 /* Few observations leave a corner at the edge of a beta, or heavy tails on a Student. */
-static bool is_smooth(const Distribution *d) {
-    FamilyId family = d->family->id;
-    return family == FAMILY_NORMAL ||
-           (d->parameters[0] >= 10 && (family != FAMILY_BETA || d->parameters[1] >= 10));
+static int steps_for(const Distribution *d) {
+    const double *p = d->parameters;
+    if (d->family->id == FAMILY_NORMAL)
+        return SMOOTH_STEPS;
+    double least = d->family->id == FAMILY_BETA ? fmin(p[0], p[1]) : p[0];
+    return (int)fmax(SMOOTH_STEPS, ROUGH_STEPS / pow(fmax(least, 1), 1.5));
 }
 
 static double tail_surplus(double gap, void *context) {
@@ -46,7 +48,7 @@ static double tail_surplus(double gap, void *context) {
 }
 
 static void lay_points(Difference *d, const Distribution *narrower) {
-    int steps = is_smooth(narrower) && is_smooth(d->wider) ? SMOOTH_STEPS : ROUGH_STEPS;
+    int steps = (int)fmax(steps_for(narrower), steps_for(d->wider));
     d->count = 2 * WIDEST_SCORE * steps + 1;
     for (int i = 0; i < d->count; i++) {
         double z = (double)i / steps - WIDEST_SCORE, x = distribution_at_score(narrower, z);

@@ -111,6 +111,21 @@ static bool read_offer(Job *job, const char *text, Search *search) {
                 text);
 }
 
+/* Weighting these counts by their size, and taking 1 away, gives a count of the same kind. That
+ * turns a long sum into one tail. No family if there is none. */
+static Distribution size_biased(const Distribution *d) {
+    const double *p = d->parameters;
+    switch (distribution_is_truncated(d) ? FAMILY_COUNT : d->family->id) {
+    case FAMILY_POISSON: return *d;
+    case FAMILY_BINOMIAL:
+        return distribution_of(FAMILY_BINOMIAL, (double[]){fmax(p[0] - 1, 0), p[1]});
+    case FAMILY_GEOMETRIC: return distribution_of(FAMILY_NEGATIVE_BINOMIAL, (double[]){2, p[0]});
+    case FAMILY_NEGATIVE_BINOMIAL:
+        return distribution_of(FAMILY_NEGATIVE_BINOMIAL, (double[]){p[0] + 1, p[1]});
+    default: return (Distribution){0};
+    }
+}
+
 /* E[max(offer - threshold, 0)] */
 static double excess_over(const Search *search, double threshold) {
     double sum = 0;
@@ -122,6 +137,10 @@ static double excess_over(const Search *search, double threshold) {
     double chance = distribution_tail(&above, threshold, UPPER_TAIL);
     if (chance < 1e-300)
         return 0;
+    Distribution biased = size_biased(&above);
+    if (biased.family)
+        return search->mean * distribution_tail(&biased, threshold - 1, UPPER_TAIL) -
+               threshold * chance;
     above.low = fmax(above.low, above.family->is_discrete ? floor(threshold) + 1 : threshold);
     return chance * (distribution_mean(&above) - threshold);
 }

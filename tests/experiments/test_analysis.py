@@ -36,7 +36,9 @@ def test_the_lift_between_two_uniform_beliefs():
     assert (arm["relative_lift_low"], arm["relative_lift_high"]) == approx((-0.95, 19), rel=1e-4)
 
 
-@pytest.mark.parametrize(("a", "b"), [((12, 100), (150, 1000)), ((0, 4000), (3, 9))])
+@pytest.mark.parametrize(
+    ("a", "b"), [((12, 100), (150, 1000)), ((0, 4000), (3, 9)), ((1, 30), (2, 25))]
+)
 def test_lift_intervals_hold_their_share_of_draws(a, b):
     rng = np.random.default_rng(1)
     first, second = (rng.beta(k + 1, n - k + 1, 1_000_000) for k, n in (a, b))

@@ -98,6 +98,14 @@ OFFERS = {
     "exponential(mean = 3)": lambda t: t + 3 * math.exp(-t / 3),
     "lognormal(meanlog = 0, sdlog = 2)": from_lognormal,
     "poisson(4)": from_masses({k: math.exp(-4) * 4**k / math.factorial(k) for k in range(60)}),
+    "geometric(0.2)": from_masses({k: 0.2 * 0.8**k for k in range(200)}),
+    "binomial(9, 0.5)": from_masses({k: math.comb(9, k) / 512 for k in range(10)}),
+    "negative_binomial(size = 3, p = 0.5)": from_masses(
+        {k: math.comb(k + 2, k) / 2 ** (k + 3) for k in range(99)}
+    ),
+    "hypergeometric(marked = 4, unmarked = 6, drawn = 3)": from_masses(
+        {k: math.comb(4, k) * math.comb(6, 3 - k) / 120 for k in range(4)}
+    ),
     "{300: 0.3, 280: 0.7}": from_masses({280: 0.7, 300: 0.3}),
     "{7: 1}": from_masses({7: 1}),
 }
