@@ -218,3 +218,37 @@ def test_limited_memory_says_when_it_has_no_proof():
     solution = exact("solve", "-e", PIGS, "--limited-memory", "--set", "months=30")
     assert not solution["proven_best"]
     assert "better one may exist" in solution["notes"][0]
+
+
+SAMPLING = """
+n = 9; index t = 1..n
+good ~ bernoulli(0.5)
+x[t] ~ bernoulli(if good then 0.7 else 0.4)
+gain = if good then 100 else -100
+"""
+STOP_THEN_BUY = """
+decide go[0] in {1, 0}
+when go[t - 1] == 1 decide go[t] in {1 when t < n, 0} knowing x[t]
+decide buy in {0, 1}
+maximize buy * gain - go[0] - sum(go[t] == 1 for t)
+"""
+BUY_TO_STOP = """
+decide act[0] in {go, buy, quit}
+when act[t - 1] == "go" decide act[t] in {go when t < n, buy, quit} knowing x[t]
+maximize (act[0] == "buy") * gain - (act[0] == "go") +
+  sum((act[t] == "buy") * gain - (act[t] == "go") for t)
+"""
+
+
+@pytest.mark.parametrize("decisions", [STOP_THEN_BUY, BUY_TO_STOP])
+def test_sequential_sampling_of_a_hidden_state(decisions):
+    def best(good, left):
+        stop = max(0, 200 * good - 100)
+        if left == 0:
+            return stop
+        outcomes = [(good * a, good * a + (1 - good) * b) for a, b in ((0.7, 0.4), (0.3, 0.6))]
+        return max(stop, sum(p * best(joint / p, left - 1) for joint, p in outcomes) - 1)
+
+    result = exact("solve", "-e", SAMPLING + decisions, "--memory", "200MB")
+    assert result["value"] == close(best(0.5, 9))
+    assert result["risk_profile"]["mean"] == close(best(0.5, 9))

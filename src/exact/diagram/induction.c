@@ -4,6 +4,7 @@
  * Probabilities and the terms of the utility are kept apart for as long as they can be (lazy
  * evaluation), and a table that sums to 1 is dropped. So a policy looks only at the past that is
  * requisite, and a chain of decisions takes linear time. */
+#include "exact/diagram/reveals.h"
 #include "exact/diagram/strategy.h"
 #include "exact/elimination/pool.h"
 
@@ -52,6 +53,22 @@ static size_t *find_stages(Job *job, const Strategy *strategy) {
     return stages;
 }
 
+static bool load_table(Induction *in, size_t index) {
+    const Network *network = in->strategy->network;
+    Potentials parts = {0};
+    if (!split_reveal(in->job, network, in->stages, index, &parts))
+        return false;
+    if (parts.count)
+        return pool_add(in->job, in->pool, parts.items[0]) &&
+               pool_add(in->job, in->pool, parts.items[1]);
+    Potential *table = potential_of(in->job, network, index);
+    if (!pool_add(in->job, in->pool, table))
+        return false;
+    table->is_guard = network_variable(network, index)->is_decision;
+    in->schedule.functions[index] = table->function ? table : NULL;
+    return true;
+}
+
 /* What neither the utility, the evidence nor a decision depends on sums to 1. */
 static bool load_tables(Induction *in, bool *is_needed) {
     const Network *network = in->strategy->network;
@@ -63,11 +80,8 @@ static bool load_tables(Induction *in, bool *is_needed) {
             is_needed[variable->parents[k]] = true;
         for (size_t k = 0; k < variable->known_count; k++)
             is_needed[variable->known[k]] = true;
-        Potential *table = potential_of(in->job, network, i);
-        if (!pool_add(in->job, in->pool, table))
+        if (!load_table(in, i))
             return false;
-        table->is_guard = variable->is_decision;
-        in->schedule.functions[i] = variable->function ? table : NULL;
     }
     /* A decision may know a formula without knowing what it was computed from. */
     for (size_t i = 0; i < network->variables.count; i++)
@@ -76,9 +90,30 @@ static bool load_tables(Induction *in, bool *is_needed) {
     return true;
 }
 
+static size_t latest_of(const size_t *horizons, const size_t *variables, size_t count) {
+    size_t latest = 0;
+    for (size_t i = 0; i < count; i++)
+        latest = horizons[variables[i]] > latest ? horizons[variables[i]] : latest;
+    return latest;
+}
+
+/* For each variable, the stage of the last decision that affects it, or 0. */
+static size_t *find_horizons(const Induction *in) {
+    const Network *network = in->strategy->network;
+    size_t *horizons = NEW(in->job, size_t, network->variables.count);
+    for (size_t i = 0; horizons && i < network->variables.count; i++) {
+        const Variable *variable = network_variable(network, i);
+        horizons[i] = variable->is_decision
+                          ? in->stages[i]
+                          : latest_of(horizons, variable->parents, variable->parent_count);
+    }
+    return horizons;
+}
+
 static bool load(Induction *in) {
     const Network *network = in->strategy->network;
-    bool *is_needed = NEW(in->job, bool, network->variables.count);
+    const size_t *horizons = find_horizons(in);
+    bool *is_needed = horizons ? NEW(in->job, bool, network->variables.count) : NULL;
     size_t evidence = network->likelihoods.count;
     for (size_t i = 0; is_needed && i < evidence + network->utility.count; i++) {
         Potential *potential =
@@ -86,6 +121,8 @@ static bool load(Induction *in) {
                          : potential_of_utility(in->job, &network->utility.items[i - evidence]);
         if (!pool_add(in->job, in->pool, potential))
             return false;
+        if (potential->pays)
+            potential->horizon = latest_of(horizons, potential->scope, potential->count);
         for (size_t k = 0; k < potential->count; k++)
             is_needed[potential->scope[k]] = true;
     }
@@ -127,8 +164,14 @@ static bool is_within(const Potential *term, const Indices *scope, size_t variab
     return true;
 }
 
-/* Takes the largest term, and those that add no variable to it and the weights. Exponential utility
- * does not split into sums, so under it they are all taken. */
+/* Whether the decision that is next to be maximized cannot change a term's expectation. The term may
+ * still have that decision in its scope, from averaging over what the decision lets be seen. */
+static bool is_settled(const Induction *in, const Potential *term) {
+    return term->horizon < 2 * in->undecided;
+}
+
+/* Takes the largest term, and those like it that add no variable to it and the weights. Exponential
+ * utility does not split into sums, so under it they are all taken. */
 static bool take_group(Induction *in, size_t variable, Potentials *group) {
     Indices scope = {0};
     const Potential *largest = in->terms.items[in->terms.count - 1];
@@ -141,7 +184,8 @@ static bool take_group(Induction *in, size_t variable, Potentials *group) {
     size_t left = 0;
     for (size_t i = 0; i < in->terms.count; i++) {
         Potential *term = in->terms.items[i];
-        if (in->schedule.risk_tolerance == 0 && !is_within(term, &scope, variable))
+        if (in->schedule.risk_tolerance == 0 && (is_settled(in, term) != is_settled(in, largest) ||
+                                                 !is_within(term, &scope, variable)))
             in->terms.items[left++] = term;
         else if (!PUSH(in->job, group, term))
             return false;
@@ -181,21 +225,34 @@ static bool sum_out(Induction *in, size_t variable) {
     return keep_result(in, step);
 }
 
-/* The weights no longer depend on the decision, so summing it out only scales them. */
+/* Moves the terms that are not settled to `affected`. */
+static bool take_affected(Induction *in, Potentials *affected) {
+    size_t left = 0;
+    for (size_t i = 0; i < in->terms.count; i++) {
+        if (is_settled(in, in->terms.items[i]))
+            in->terms.items[left++] = in->terms.items[i];
+        else if (!PUSH(in->job, affected, in->terms.items[i]))
+            return false;
+    }
+    in->terms.count = left;
+    return true;
+}
+
+/* The weights and the settled terms do not vary with the decision, so it is just summed out. */
 static bool maximize(Induction *in, size_t decision, Potential *guard) {
     Job *job = in->job;
-    Policy *policy = &in->strategy->policies[--in->undecided];
+    Potentials affected = {0};
     Indices scope = {0};
-    if (!PUSH(job, &in->terms, guard))
-        return false;
-    if (!schedule_scope(job, &in->schedule, &in->terms, decision, &scope) ||
+    if (!take_affected(in, &affected) || !PUSH(job, &affected, guard) ||
+        !schedule_scope(job, &in->schedule, &affected, decision, &scope) ||
         !PUSH(job, &scope, decision))
         return false;
+    Policy *policy = &in->strategy->policies[--in->undecided];
     policy->scope = (Indices){scope.items, scope.count - 1};
     Choice *choice = &in->choices[in->undecided];
-    choice->worths = schedule_add(job, &in->schedule, in->terms.items, in->terms.count, &scope);
-    choice->best = potential_new(job, (Potential){scope.count - 1, scope.items, .pays = true});
-    in->terms.count = 0;
+    choice->worths = schedule_add(job, &in->schedule, affected.items, affected.count, &scope);
+    choice->best = potential_new(job, (Potential){scope.count - 1, scope.items, .pays = true,
+                                                  .horizon = in->stages[decision]});
     return choice->worths && pool_add(job, in->pool, choice->best) && sum_out(in, decision);
 }
 

@@ -30,6 +30,8 @@ Contraction *schedule_add(Job *job, Schedule *schedule, Potential *const *inputs
         step->result.pays |= inputs[i]->pays;
         step->result.heads += inputs[i]->heads;
         step->result.has_evidence |= inputs[i]->has_evidence;
+        if (inputs[i]->horizon > step->result.horizon)
+            step->result.horizon = inputs[i]->horizon;
     }
     double size = network_size(schedule->network, scope->items, scope->count);
     if (!exact_affordable(job, size * sizeof(double), 0) ||

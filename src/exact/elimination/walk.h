@@ -17,6 +17,7 @@ typedef struct Potential {
      * no evidence, its weights are all 1. */
     size_t heads;
     bool has_evidence;
+    size_t horizon; /* Of a term in backward induction: no decision of a later stage affects it. */
     bool is_guard; /* A decision's own table, which says only what is allowed. */
     bool is_taken; /* From its pool. */
     size_t source; /* The step of the schedule that makes it, or NO_INDEX; */
