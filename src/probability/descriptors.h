@@ -14,6 +14,10 @@ extern const Family normal_family, lognormal_family, beta_family, gamma_family, 
 /* Only R's functions use these: F (df1, df2), and the negative binomial by size and mean. */
 extern const Family fisher_family, negative_binomial_by_mean_family;
 
+/* And these, whose parameters are those of gamma, beta and F, or t's df, followed by ncp. */
+extern const Family noncentral_gamma_family, noncentral_beta_family, noncentral_fisher_family,
+    noncentral_student_family;
+
 extern const FamilyForm normal_forms[2], lognormal_forms[3], beta_forms[3], gamma_forms[4],
     weibull_forms[3], exponential_forms[2];
 

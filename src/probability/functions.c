@@ -4,6 +4,16 @@
 
 #include "probability/descriptors.h"
 
+/* Which of R's three functions of a distribution. */
+typedef enum Aspect { ASPECT_DENSITY, ASPECT_TAIL, ASPECT_QUANTILE } Aspect;
+
+typedef struct Request {
+    Aspect aspect;
+    double x;
+    Tail tail;
+    bool as_log;
+} Request;
+
 static bool is_absent(double argument) {
     return argument == ABSENT;
 }
@@ -67,7 +77,7 @@ static double r_gamma(Request r, const double *v) {
 }
 
 static double r_beta(Request r, const double *v) {
-    return v[2] != 0 ? noncentral_beta(r, v) : answer(r, &beta_family, v[0], v[1], 0);
+    return answer(r, v[2] != 0 ? &noncentral_beta_family : &beta_family, v[0], v[1], v[2]);
 }
 
 static double r_weibull(Request r, const double *v) {
@@ -75,19 +85,21 @@ static double r_weibull(Request r, const double *v) {
 }
 
 static double r_t(Request r, const double *v) {
-    return v[1] != 0 ? noncentral_t(r, v) : answer(r, &student_t_family, v[0], 0, 1);
+    if (v[1] == 0 || v[0] == INFINITY)
+        return answer(r, &student_t_family, v[0], v[1], 1);
+    return answer(r, &noncentral_student_family, v[0], v[1], 0);
 }
 
 static double r_chisq(Request r, const double *v) {
-    return v[1] != 0 ? noncentral_chi_squared(r, v) : r_gamma(r, (double[]){v[0] / 2, 0.5, ABSENT});
+    return v[1] != 0 ? answer(r, &noncentral_gamma_family, v[0] / 2, 0.5, v[1])
+                     : r_gamma(r, (double[]){v[0] / 2, 0.5, ABSENT});
 }
 
 static double r_f(Request r, const double *v) {
-    if (v[2] != 0)
-        return noncentral_f(r, v);
+    bool is_central = v[2] == 0;
     if (v[1] == INFINITY)
-        return answer(r, &gamma_family, v[0] / 2, v[0] / 2, 0);
-    return answer(r, &fisher_family, v[0], v[1], 0);
+        return answer(r, is_central ? &gamma_family : &noncentral_gamma_family, v[0] / 2, v[0] / 2, v[2]);
+    return answer(r, is_central ? &fisher_family : &noncentral_fisher_family, v[0], v[1], v[2]);
 }
 
 static double r_binom(Request r, const double *v) {

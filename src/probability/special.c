@@ -132,24 +132,6 @@ double hypergeometric_tail(double k, double marked, double unmarked, double draw
     return phyper(k, marked, unmarked, drawn, tail == LOWER_TAIL, as_log);
 }
 
-#define NONCENTRAL(name, r, ...)                                                                   \
-    ((r).aspect == ASPECT_DENSITY ? d##name((r).x, __VA_ARGS__, (r).as_log)                        \
-     : (r).aspect == ASPECT_TAIL                                                                   \
-         ? p##name((r).x, __VA_ARGS__, (r).tail == LOWER_TAIL, (r).as_log)                         \
-         : q##name((r).x, __VA_ARGS__, (r).tail == LOWER_TAIL, (r).as_log))
-
-double noncentral_t(Request request, const double *parameters) {
-    return NONCENTRAL(nt, request, parameters[0], parameters[1]);
-}
-
-double noncentral_chi_squared(Request request, const double *parameters) {
-    return NONCENTRAL(nchisq, request, parameters[0], parameters[1]);
-}
-
-double noncentral_beta(Request request, const double *parameters) {
-    return NONCENTRAL(nbeta, request, parameters[0], parameters[1], parameters[2]);
-}
-
-double noncentral_f(Request request, const double *parameters) {
-    return NONCENTRAL(nf, request, parameters[0], parameters[1], parameters[2]);
+double rough_noncentral_student_tail(double t, double df, double ncp, Tail tail) {
+    return pnt(t, df, ncp, tail == LOWER_TAIL, false);
 }

@@ -35,21 +35,7 @@ double hypergeometric_log_density(double k, double marked, double unmarked, doub
 double hypergeometric_tail(double k, double marked, double unmarked, double drawn, Tail tail,
                            bool as_log);
 
-/* Which of R's three functions of a distribution. */
-typedef enum Aspect { ASPECT_DENSITY, ASPECT_TAIL, ASPECT_QUANTILE } Aspect;
-
-typedef struct Request {
-    Aspect aspect;
-    double x;
-    Tail tail;
-    bool as_log;
-} Request;
-
-/* Rmath's noncentral distributions as they are, with the noncentrality last in `parameters`. Their
- * probabilities are good to about 1e-9 absolutely, so not in far tails. */
-double noncentral_t(Request request, const double *parameters);
-double noncentral_chi_squared(Request request, const double *parameters);
-double noncentral_beta(Request request, const double *parameters);
-double noncentral_f(Request request, const double *parameters);
+/* Good to about 1e-12 absolutely, while t and ncp are below 37. */
+double rough_noncentral_student_tail(double t, double df, double ncp, Tail tail);
 
 #endif
