@@ -63,7 +63,7 @@ static void copy_excerpt(wald_error *error, const char *line, const char *fault,
     for (size_t i = 0; i < length; i++) /* Tabs would move the caret, and escapes the terminal. */
         error->excerpt[i] = (char)((unsigned char)from[i] < ' ' ? ' ' : from[i]);
     error->excerpt[length] = '\0';
-    error->caret = utf8_length(from, (size_t)(fault - from));
+    error->caret = utf8_width(from, (size_t)(fault - from));
 }
 
 void job_locate(Job *job, Place where) {

@@ -2,7 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <locale.h>
 #include <string.h>
+#include <wchar.h>
 
 enum { LONGEST_COMPARED = 96 };
 
@@ -62,6 +64,31 @@ size_t utf8_length(const char *bytes, size_t length) {
     for (size_t i = 0; i < length; i++)
         characters += !utf8_continues(bytes[i]);
     return characters;
+}
+
+static size_t width_in_locale(const char *bytes, size_t length) {
+    size_t width = 0;
+    for (size_t at = 0; at < length;) {
+        wchar_t character;
+        size_t size = mbrtowc(&character, bytes + at, length - at, &(mbstate_t){0});
+        bool is_valid = size > 0 && size <= length - at;
+        int columns = is_valid ? wcwidth(character) : 1;
+        width += columns < 0 ? 1 : (size_t)columns;
+        at += is_valid ? size : 1;
+    }
+    return width;
+}
+
+size_t utf8_width(const char *bytes, size_t length) {
+    size_t characters = utf8_length(bytes, length);
+    locale_t utf8 = characters < length ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL;
+    if (!utf8)
+        return characters;
+    locale_t before = uselocale(utf8);
+    size_t width = width_in_locale(bytes, length);
+    uselocale(before);
+    freelocale(utf8);
+    return width;
 }
 
 /* The bytes of the character at `at`, or 0 if it is malformed, overlong or a surrogate. */

@@ -40,6 +40,9 @@ static inline bool utf8_continues(char byte) {
 /* The number of characters. */
 size_t utf8_length(const char *bytes, size_t length);
 
+/* The columns that they take on a terminal: two for a Chinese character, none for an accent. */
+size_t utf8_width(const char *bytes, size_t length);
+
 /* How many bytes from the start are well-formed UTF-8. */
 size_t utf8_valid_length(const char *bytes, size_t length);
 

@@ -108,3 +108,9 @@ def test_the_error_of_a_ratio_counts_shared_draws():
 def test_frontier_refusals():
     assert "two expressions" in refusal("solve", PLAN, "--frontier", "profit", status=2)
     assert "'survey' is not" in refusal("solve", PLAN, "--frontier", "profit,survey")
+
+
+def test_wide_labels_keep_the_columns_aligned():
+    text = output("solve", "-e", 'decide d in {引入计划, withdraw}; maximize d == "withdraw"')
+    rows = [line for line in text.splitlines() if line.startswith(("  引", "  w"))]
+    assert len(rows[0]) + 4 == len(rows[1])
