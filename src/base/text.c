@@ -1,8 +1,8 @@
 #include "base/text.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <locale.h>
 #include <string.h>
 #include <wchar.h>
 

@@ -1,6 +1,7 @@
 #include "decision/query.h"
 
 #include "base/text.h"
+#include "decision/hindsight.h"
 #include "decision/method.h"
 #include "exact/beliefs.h"
 #include "exact/closed_form.h"
@@ -83,7 +84,12 @@ static bool answer(Job *job, const Model *model, wald_beliefs *beliefs) {
 }
 
 bool query_model(Job *job, const Model *model, wald_beliefs *beliefs) {
-    return answer(job, model, beliefs) && add_model_notes(job, model, &beliefs->notes);
+    if (!(model = settle_blind_decisions(job, model)))
+        return false;
+    bool in_hindsight =
+        job->settings.method != WALD_SIMULATION && model_needs_hindsight(job, model);
+    return (in_hindsight ? query_in_hindsight : answer)(job, model, beliefs) &&
+           add_model_notes(job, model, &beliefs->notes);
 }
 
 /* Every quantity that is not constant or, in a model that has none, every one. */
@@ -119,6 +125,7 @@ bool wald_simulate(const wald_model *model, wald_strings expressions, wald_draws
                    void *context, const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
     const Model *asked = ask(&job, model, expressions);
+    asked = asked ? settle_blind_decisions(&job, asked) : NULL;
     const Model *updated =
         asked && check_decisions(&job, asked) ? conjugate_update(&job, asked) : NULL;
     return job_end(&job, updated && simulate_draws(&job, updated, receive, context));

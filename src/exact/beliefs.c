@@ -20,7 +20,7 @@ enum { MOST_IMPOSSIBLE_VALUES = 1024 };
 typedef struct Enquiry {
     const Model *model;
     Indices questions, quantities; /* Those that are open. */
-    bool needs_strategy;
+    bool needs_strategy, has_hindsight;
     wald_belief *beliefs;
     double *log_evidence;
 } Enquiry;
@@ -52,6 +52,27 @@ static bool eliminate(Job *job, Buckets *buckets, const size_t *variables, size_
     return true;
 }
 
+/* The network with the evidence that the strategy was not to know of. */
+static const Network *add_hindsight(Job *job, const Network *network) {
+    const Model *model = network->model;
+    Network *later = COPY(job, Network, network, 1);
+    if (later)
+        later->likelihoods.capacity = later->likelihoods.count;
+    for (size_t i = 0; later && i < model->questions.count; i++) {
+        const Question *seen = &model->questions.items[i];
+        if (!seen->weights)
+            continue;
+        const size_t *variable = &network->variable_of[seen->quantity];
+        size_t size = network_variable(network, *variable)->count;
+        double *cells = NEW(job, double, size);
+        if (!cells || !PUSH(job, &later->likelihoods, (Factor){1, variable, size, cells}))
+            return NULL;
+        for (size_t state = 0; state < model_quantity(model, seen->quantity)->state_count; state++)
+            cells[state] = seen->weights[state];
+    }
+    return later;
+}
+
 static double **find_marginals(Job *job, const Enquiry *enquiry, const Network *network,
                                double *log_evidence) {
     size_t count = enquiry->quantities.count;
@@ -59,7 +80,8 @@ static double **find_marginals(Job *job, const Enquiry *enquiry, const Network *
     double **marginals = NEW(job, double *, count);
     Strategy strategy = {0};
     if (!variables || !marginals ||
-        (enquiry->needs_strategy && !strategy_find(job, network, &strategy)))
+        (enquiry->needs_strategy && !strategy_find(job, network, &strategy)) ||
+        !(network = add_hindsight(job, network)))
         return NULL;
     for (size_t i = 0; i < count; i++)
         variables[i] = network->variable_of[enquiry->quantities.items[i]];
@@ -183,7 +205,8 @@ static bool attempt_beliefs(Job *job, void *context, Attempt *attempt) {
     double **marginals = network ? find_marginals(&scratch, enquiry, network, &log_evidence) : NULL;
     if (!marginals)
         return job_end(&scratch, false);
-    bool is_given = model_has_evidence(model) || model->has_absorbed_evidence;
+    bool is_given =
+        model_has_evidence(model) || model->has_absorbed_evidence || enquiry->has_hindsight;
     *enquiry->log_evidence = is_given ? log_evidence : 0;
     attempt->log_likelihood = log_evidence - network->log_scale;
     bool ok = PUSH(job, &attempt->figures, (Figure){enquiry->log_evidence, 1});
@@ -204,8 +227,9 @@ bool exact_beliefs(Job *job, const Model *model, const bool *answered, wald_beli
     for (size_t i = 0; affected && i < model->questions.count; i++) {
         size_t quantity = model->questions.items[i].quantity;
         enquiry.needs_strategy |= !answered[i] && affected[quantity];
-        if (!answered[i] &&
-            (!PUSH(job, &enquiry.questions, i) || !PUSH(job, &enquiry.quantities, quantity)))
+        enquiry.has_hindsight |= model->questions.items[i].weights != NULL;
+        if (!answered[i] && ((!enquiry.has_hindsight && !PUSH(job, &enquiry.questions, i)) ||
+                             !PUSH(job, &enquiry.quantities, quantity)))
             return false;
     }
     return affected && deepen(job, attempt_beliefs, &enquiry);

@@ -118,6 +118,9 @@ double law_probability(const Model *model, size_t quantity, const Law *law, Outc
 
 double law_log_density(const Model *model, size_t quantity, const Law *law, Outcome outcome,
                        double value) {
-    return law->kind == LAW_FAMILY ? distribution_log_density(&law->distribution, value)
-                                   : log(law_probability(model, quantity, law, outcome, value));
+    if (law->kind != LAW_FAMILY)
+        return log(law_probability(model, quantity, law, outcome, value));
+    /* A density is infinite only at an end that the draws never reach. */
+    double log_density = distribution_log_density(&law->distribution, value);
+    return log_density == INFINITY ? -INFINITY : log_density;
 }

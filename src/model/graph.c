@@ -38,6 +38,16 @@ bool expression_uses(Job *job, const Model *model, ExprId id, Indices *used) {
     return true;
 }
 
+bool expression_is_data(const Model *model, ExprId id) {
+    const Expr *expr = model_expr(model, id);
+    if (expr->op == OP_QUANTITY || expr->is_law)
+        return false;
+    for (size_t i = 0; i < expr->count; i++)
+        if (!expression_is_data(model, expr->arguments[i]))
+            return false;
+    return true;
+}
+
 bool model_parents(Job *job, const Model *model, size_t quantity, Indices *parents) {
     const Quantity *child = model_quantity(model, quantity);
     if (child->kind != QUANTITY_DECISION)
@@ -139,6 +149,20 @@ bool *model_affected(Job *job, const Model *model) {
     return affected;
 }
 
+size_t observation_use(const Model *model, const Observation *seen, const bool *marked) {
+    if (seen->kind == OBSERVED_CONDITION)
+        return marked_use(model, seen->condition, marked);
+    return marked[seen->quantity] ? seen->quantity : NO_INDEX;
+}
+
+bool model_needs_hindsight(Job *job, const Model *model) {
+    const bool *affected = model->objective != NO_INDEX ? model_affected(job, model) : NULL;
+    for (size_t i = 0; affected && i < model->observations.count; i++)
+        if (observation_use(model, &model->observations.items[i], affected) != NO_INDEX)
+            return true;
+    return false;
+}
+
 static bool refuse_evidence(Job *job, const Model *model, const bool *affected, size_t quantity,
                             const char *observed, Place place) {
     while (model_quantity(model, quantity)->kind != QUANTITY_DECISION)
@@ -156,10 +180,8 @@ bool model_check_evidence_precedes_decisions(Job *job, const Model *model) {
         return false;
     for (size_t i = 0; i < model->observations.count; i++) {
         const Observation *seen = &model->observations.items[i];
-        size_t quantity = seen->kind == OBSERVED_CONDITION
-                              ? marked_use(model, seen->condition, affected)
-                              : seen->quantity;
-        if (quantity != NO_INDEX && affected[quantity])
+        size_t quantity = observation_use(model, seen, affected);
+        if (quantity != NO_INDEX)
             return refuse_evidence(job, model, affected, quantity,
                                    model_quantity(model, quantity)->name, seen->place);
     }

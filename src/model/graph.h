@@ -10,6 +10,9 @@ void indices_sort_unique(Indices *list);
 /* Sets `used` to the quantities that an expression names directly, rising, each once. */
 bool expression_uses(Job *job, const Model *model, ExprId id, Indices *used);
 
+/* Whether it names no quantity and holds no law, so that a plate's row settles its value. */
+bool expression_is_data(const Model *model, ExprId id);
+
 /* Sets `parents` likewise for a quantity's definition, or for a decision to its own list. */
 bool model_parents(Job *job, const Model *model, size_t quantity, Indices *parents);
 
@@ -25,6 +28,13 @@ bool model_mark_observed(Job *job, const Model *model, bool *marked);
 
 /* A flag for each quantity: it is a decision, or depends on one. */
 bool *model_affected(Job *job, const Model *model);
+
+/* A marked quantity that the observation names, or NO_INDEX. */
+size_t observation_use(const Model *model, const Observation *seen, const bool *marked);
+
+/* Whether there is an objective, and an observation of what a decision affects. Check job_failed
+ * if not. */
+bool model_needs_hindsight(Job *job, const Model *model);
 
 /* Refuses evidence on what a decision affects, which no strategy could be conditioned on. */
 bool model_check_evidence_precedes_decisions(Job *job, const Model *model);

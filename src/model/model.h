@@ -98,6 +98,9 @@ typedef struct Correlation {
 typedef struct Question {
     const char *text;
     size_t quantity; /* The one named, or a hidden formula. */
+    /* If not NULL this is no question, but evidence that comes after the strategy is settled: a
+     * weight for each of the quantity's states. Such entries stand last. */
+    const double *weights;
 } Question;
 
 typedef struct Model {

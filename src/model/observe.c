@@ -1,6 +1,7 @@
 /* Turning an observed condition into the simplest observations that say the same. */
 #include <math.h>
 
+#include "model/atoms.h"
 #include "model/build.h"
 #include "model/support.h"
 
@@ -44,7 +45,8 @@ bool model_observe_value(Job *job, Model *model, size_t quantity, double value, 
     }
     observed->observed_at = model->observations.count;
     Observation observation = {OBSERVED_VALUE, place, .quantity = quantity, .value = value};
-    return PUSH(job, &model->observations, observation);
+    return PUSH(job, &model->observations, observation) &&
+           observation_heed_atoms(job, model, observed->definition, value, place);
 }
 
 /* Follows formulas that only give another name to a quantity or a condition. */

@@ -1,6 +1,7 @@
 #include "model/support.h"
 
 #include "base/text.h"
+#include "model/atoms.h"
 
 /* An argument's value in a row, if that needs no quantity. */
 static double known_argument(const Model *model, const Expr *law, size_t at, size_t row,
@@ -76,7 +77,7 @@ const char *law_misfit(Job *job, const Model *model, ExprId id, size_t row, doub
     return law->is_discrete && value != floor(value) ? "but its values are whole numbers" : NULL;
 }
 
-bool model_check_plate(Job *job, const Model *model, const Plate *plate) {
+static bool check_plate(Job *job, const Model *model, const Plate *plate) {
     for (size_t row = 0; plate->values && row < plate->rows; row++) {
         const char *reason = law_misfit(job, model, plate->law, row, plate->values[row]);
         if (!reason)
@@ -89,4 +90,9 @@ bool model_check_plate(Job *job, const Model *model, const Plate *plate) {
         return false;
     }
     return !job_failed(job);
+}
+
+bool model_add_plate(Job *job, Model *model, Plate plate) {
+    return check_plate(job, model, &plate) && plate_heed_atoms(job, model, &plate) &&
+           PUSH(job, &model->plates, plate);
 }

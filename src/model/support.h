@@ -7,7 +7,7 @@
 /* Why not, to follow the value in a message: "but it is never below 0". NULL if it can. */
 const char *law_misfit(Job *job, const Model *model, ExprId id, size_t row, double value);
 
-/* Refuses the first such row. */
-bool model_check_plate(Job *job, const Model *model, const Plate *plate);
+/* Appends the plate, or refuses the first such row. */
+bool model_add_plate(Job *job, Model *model, Plate plate);
 
 #endif

@@ -98,7 +98,8 @@ static double r_chisq(Request r, const double *v) {
 static double r_f(Request r, const double *v) {
     bool is_central = v[2] == 0;
     if (v[1] == INFINITY)
-        return answer(r, is_central ? &gamma_family : &noncentral_gamma_family, v[0] / 2, v[0] / 2, v[2]);
+        return answer(r, is_central ? &gamma_family : &noncentral_gamma_family, v[0] / 2, v[0] / 2,
+                      v[2]);
     return answer(r, is_central ? &fisher_family : &noncentral_fisher_family, v[0], v[1], v[2]);
 }
 

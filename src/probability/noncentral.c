@@ -61,7 +61,8 @@ static double log_mixture(const Mixture *m) {
         return top;
     for (int side = -1; side <= 1; side += 2) {
         double drop = 0;
-        for (int k = 1; drop > -NEGLIGIBLE && k < MOST_TERMS && peak + side * k * stride >= 0; k++) {
+        for (int k = 1; drop > -NEGLIGIBLE && k < MOST_TERMS && peak + side * k * stride >= 0;
+             k++) {
             drop = log_term(m, peak + side * k * stride) - top;
             sum += exp(drop);
         }
@@ -95,8 +96,9 @@ static Mixture beta_mixture(const double *v, double x) {
 
 static Mixture fisher_mixture(const double *v, double x) {
     double odds = x * (v[0] / v[1]);
-    return (Mixture){central_beta, v[0] / 2, v[1] / 2, v[2] / 2,
-                     isinf(odds) ? 1 : odds / (1 + odds), 1 / (1 + odds)};
+    return (Mixture){
+        central_beta,  v[0] / 2, v[1] / 2, v[2] / 2, isinf(odds) ? 1 : odds / (1 + odds),
+        1 / (1 + odds)};
 }
 
 static const char *shapes_fault(const double *v) {
@@ -224,10 +226,13 @@ static double student_beyond(const double *v, double t, Tail tail, bool as_log) 
 }
 
 #define NONCENTRAL(name, fault_of, profile_of)                                                     \
-    const Family noncentral_##name##_family = {                                                    \
-        .id = FAMILY_COUNT,          .quantile_is_guess = true,    .fault = (fault_of),            \
-        .profile = (profile_of),     .log_density = name##_log_at, .tail = name##_beyond,          \
-        .quantile = any_guess}
+    const Family noncentral_##name##_family = {.id = FAMILY_COUNT,                                 \
+                                               .quantile_is_guess = true,                          \
+                                               .fault = (fault_of),                                \
+                                               .profile = (profile_of),                            \
+                                               .log_density = name##_log_at,                       \
+                                               .tail = name##_beyond,                              \
+                                               .quantile = any_guess}
 
 NONCENTRAL(gamma, shapes_fault, positive_profile);
 NONCENTRAL(beta, shapes_fault, share_profile);

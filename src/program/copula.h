@@ -4,9 +4,6 @@
 
 #include "program/nodes.h"
 
-/* Fills in the compiler's copula. Refuses correlations that cannot all hold. */
-bool copula_prepare(Compiler *compiler);
-
 /* The standard normal behind a quantity's draw from the stream `key`, correlated with others if
  * the model says so. */
 Node copula_score(Compiler *compiler, size_t quantity, uint64_t key);

@@ -27,7 +27,8 @@ static bool name_streams(Compiler *compiler) {
 
 bool laws_prepare(Compiler *compiler) {
     compiler->streams = NEW(compiler->job, uint64_t, compiler->model->quantities.count);
-    return compiler->streams && name_streams(compiler) && copula_prepare(compiler);
+    return compiler->streams && name_streams(compiler) &&
+           model_copula(compiler->job, compiler->model, &compiler->copula);
 }
 
 static bool all_constant(const Compiler *compiler, const Node *nodes, size_t count,

@@ -3,6 +3,7 @@
 #define WALD_PROGRAM_NODES_H
 
 #include "kernels/random.h"
+#include "model/correlations.h"
 #include "program/program.h"
 
 typedef enum NodeKind {
@@ -53,11 +54,6 @@ typedef struct NodeData {
 } NodeData;
 
 /* The correlated quantities, and the Cholesky factor of their correlations, row after row. */
-typedef struct Copula {
-    Indices members;
-    double *factor;
-} Copula;
-
 struct Compiler {
     Job *job;
     const Model *model;

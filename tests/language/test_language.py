@@ -181,3 +181,32 @@ def test_a_scenario():
     assert mean(text, "x", "--given", "x>=1") == pytest.approx(4 / 3)
     assert mean(text, "x", "--given", "x=2") == 2
     assert mean(text, "x", "--likelihood", "x=0,50%,1") == pytest.approx(1.5)
+
+
+MIXED = "c ~ bernoulli(0.3); x ~ if c then {} else {}; "
+
+
+@pytest.mark.parametrize("method", ["exact", "simulation"])
+@pytest.mark.parametrize(
+    ("text", "chance", "evidence"),
+    [
+        (MIXED.format("normal(0, 1)", 1) + "observe x == 1", 0, 0.7),
+        (MIXED.format("gamma(shape = 0.5, rate = 1)", 0) + "observe x == 0", 0, 0.7),
+        (MIXED.format("exponential(mean = 1)", 0) + "data x = [0, 0]", 0, 0.7),
+        (MIXED.format("exponential(mean = 1)", 0) + "data x = [1, 2]", 1, 0.3 * math.exp(-3)),
+        (MIXED.format("normal(1, 1)", "poisson(1)") + "observe x == 1", 0, 0.7 / math.e),
+        (MIXED.format("uniform(0, 1)", "poisson(1)") + "observe x == 0.5", 1, 0.3),
+    ],
+)
+def test_a_probability_outweighs_any_density(text, chance, evidence, method):
+    result = answer("query", "-e", text, "c == 1", "--method", method)
+    assert result["results"]["c == 1"]["probability"] == chance
+    error = 4 * result.get("log_evidence_se", 1e-12)
+    assert result["log_evidence"] == pytest.approx(math.log(evidence), abs=error)
+
+
+def test_a_truncated_family_keeps_its_own_ends():
+    narrowed = results("x ~ uniform(0, 10); observe x > 6", "x")["x"]["distribution"]
+    assert narrowed == {"family": "uniform", "min": 6, "max": 10}
+    cut = results("x ~ triangular(0, 1, 10); observe x > 6", "x")["x"]["distribution"]
+    assert (cut["min"], cut["max"], cut["truncated_min"]) == (0, 10, 6)

@@ -4,6 +4,8 @@ import pytest
 from command import refusal
 
 FAULTS = {
+    "a ~ normal(0, 1); b ~ normal(0, 1); c ~ normal(0, 1)\n"
+    "correlate a, b = 0.9; correlate a, c = 0.9": "cannot all hold",
     "x = 1 +": "the text ends here",
     "x = (1 + 2": "never closed",
     "x = 1\n+ 2": "cannot begin with '+'",

@@ -31,7 +31,9 @@ def test_chi_squared_is_a_shifted_normal_squared(ncp, offset):
     check(f"dchisq({x!r}, 1, {ncp}, log = true)", mp.log(density))
 
 
-@pytest.mark.parametrize(("x", "a", "b", "ncp"), [(1e-5, 2, 3, 90), (0.5, 0.5, 4, 3), (0.999, 3, 40, 20)])
+@pytest.mark.parametrize(
+    ("x", "a", "b", "ncp"), [(1e-5, 2, 3, 90), (0.5, 0.5, 4, 3), (0.999, 3, 40, 20)]
+)
 def test_beta_and_f(x, a, b, ncp):
     def mixed(central):
         return mp.fsum(
@@ -61,7 +63,10 @@ def test_t_with_two_degrees_of_freedom(t, ncp):
     smaller, sign = min((lower(at, shift), 1), (lower(-at, -shift), -1))
     options = f"2, {ncp}, lower.tail = {int(sign == 1)}, log.p = true"
     check(f"pt({t}, {options})", mp.log(smaller))
-    check(f"dt({t}, 2, {ncp}, log = true)", mp.log(mp.diff(lambda x: lower(x, sign * shift), sign * at)))
+    check(
+        f"dt({t}, 2, {ncp}, log = true)",
+        mp.log(mp.diff(lambda x: lower(x, sign * shift), sign * at)),
+    )
     quantile = answer("calc", f"qt({float(mp.log(smaller))!r}, {options})")["value"]
     assert quantile == pytest.approx(t, rel=1e-7)
 

@@ -13,8 +13,9 @@ static void put_distribution(Node *result, const wald_closed_form *form) {
     for (size_t i = 0; i < form->count; i++)
         put_number(node, form->names[i], form->parameters[i]);
     if (form->is_truncated) {
-        put_number(node, "min", form->low);
-        put_number(node, "max", form->high);
+        bool has_own_ends = strcmp(form->names[0], "min") == 0;
+        put_number(node, has_own_ends ? "truncated_min" : "min", form->low);
+        put_number(node, has_own_ends ? "truncated_max" : "max", form->high);
     }
     if (form->prior_sample_size > 0)
         put_number(result, "prior_sample_size", form->prior_sample_size);

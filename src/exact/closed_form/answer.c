@@ -100,6 +100,13 @@ static void describe(const Distribution *d, wald_closed_form *form) {
     if (!d->family)
         return;
     const FamilyForm *own = &d->family->forms[0];
+    if (d->family->id == FAMILY_UNIFORM && distribution_is_truncated(d)) {
+        double ends[2];
+        distribution_support(d, &ends[0], &ends[1]);
+        Distribution narrower = distribution_of(FAMILY_UNIFORM, ends);
+        describe(&narrower, form);
+        return;
+    }
     *form = (wald_closed_form){d->family->name, own->count,
                                .is_truncated = distribution_is_truncated(d), d->low, d->high};
     for (size_t i = 0; i < own->count; i++) {

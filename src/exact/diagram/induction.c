@@ -164,8 +164,8 @@ static bool is_within(const Potential *term, const Indices *scope, size_t variab
     return true;
 }
 
-/* Whether the decision that is next to be maximized cannot change a term's expectation. The term may
- * still have that decision in its scope, from averaging over what the decision lets be seen. */
+/* Whether the decision that is next to be maximized cannot change a term's expectation. The term
+ * may still have that decision in its scope, from averaging over what the decision lets be seen. */
 static bool is_settled(const Induction *in, const Potential *term) {
     return term->horizon < 2 * in->undecided;
 }
@@ -184,8 +184,8 @@ static bool take_group(Induction *in, size_t variable, Potentials *group) {
     size_t left = 0;
     for (size_t i = 0; i < in->terms.count; i++) {
         Potential *term = in->terms.items[i];
-        if (in->schedule.risk_tolerance == 0 && (is_settled(in, term) != is_settled(in, largest) ||
-                                                 !is_within(term, &scope, variable)))
+        if (in->schedule.risk_tolerance == 0 &&
+            (is_settled(in, term) != is_settled(in, largest) || !is_within(term, &scope, variable)))
             in->terms.items[left++] = term;
         else if (!PUSH(in->job, group, term))
             return false;

@@ -10,7 +10,7 @@ enum { LARGEST_SPLIT = 1 << 16 };
 typedef struct Reveal {
     const Network *network;
     const Variable *variable;
-    size_t unseen;      /* Its state. */
+    size_t unseen;         /* Its state. */
     Indices known, hidden; /* Its parents, each list followed by itself. */
     size_t *states;
 } Reveal;
@@ -49,7 +49,8 @@ static bool is_product(const Reveal *r, const double *is_due, const double *agre
 
 static bool make_parts(Job *job, Reveal *r, Potentials *parts) {
     const Network *network = r->network;
-    double *is_due = NEW(job, double, (size_t)network_size(network, r->known.items, r->known.count));
+    double *is_due =
+        NEW(job, double, (size_t)network_size(network, r->known.items, r->known.count));
     double *agrees =
         NEW(job, double, (size_t)network_size(network, r->hidden.items, r->hidden.count));
     if (!is_due || !agrees || !(r->states = NEW(job, size_t, network->variables.count)))

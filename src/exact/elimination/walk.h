@@ -18,10 +18,10 @@ typedef struct Potential {
     size_t heads;
     bool has_evidence;
     size_t horizon; /* Of a term in backward induction: no decision of a later stage affects it. */
-    bool is_guard; /* A decision's own table, which says only what is allowed. */
-    bool is_taken; /* From its pool. */
-    size_t source; /* The step of the schedule that makes it, or NO_INDEX; */
-    size_t taker;  /* and in a tree of buckets, the step that takes it. */
+    bool is_guard;  /* A decision's own table, which says only what is allowed. */
+    bool is_taken;  /* From its pool. */
+    size_t source;  /* The step of the schedule that makes it, or NO_INDEX; */
+    size_t taker;   /* and in a tree of buckets, the step that takes it. */
 } Potential;
 
 typedef LIST(Potential *) Potentials;

@@ -201,8 +201,6 @@ static bool finish_likelihood(Tabulator *t, const Factor *logs) {
     double *cells = (double *)logs->cells;
     double greatest = -INFINITY;
     for (size_t cell = 0; cell < logs->size; cell++) {
-        if (!(cells[cell] < INFINITY))
-            return fail(t->job, WALD_NO_ANSWER, "an observed value has an infinite density");
         greatest = fmax(greatest, cells[cell]);
     }
     if (greatest == -INFINITY)

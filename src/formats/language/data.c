@@ -75,8 +75,7 @@ bool expand_data(Expander *expander, const Statement *statement) {
                        "expected a list, such as [4.1, 3.8], or column(\"file.csv\", \"name\")");
     if (!(is_column ? read_column(expander, value, &plate) : read_list(expander, value, &plate)))
         return false;
-    return !plate.rows || (model_check_plate(expander->job, expander->model, &plate) &&
-                           PUSH(expander->job, &expander->model->plates, plate) &&
+    return !plate.rows || (model_add_plate(expander->job, expander->model, plate) &&
                            PUSH(expander->job, &expander->with_data, index));
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "formats/language/expander.h"
+#include "model/correlations.h"
 #include "model/graph.h"
 
 static bool expand_observation(Expander *expander, const Statement *statement) {
@@ -152,7 +153,8 @@ static bool expand_text(Expander *expander) {
             return false;
         }
     }
-    return check_data_ancestors(expander);
+    return check_data_ancestors(expander) &&
+           model_copula(expander->job, expander->model, &(Copula){0});
 }
 
 Model *expand_model(Job *job, ModelText *text, const wald_scenario *scenario,

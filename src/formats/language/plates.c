@@ -148,8 +148,7 @@ static bool expand_plate(Expander *expander, const Symbol *family, const Symbol 
     }
     plate.lines = lines;
     plate.file = index->sheet ? index->sheet->name : NULL;
-    return model_check_plate(expander->job, expander->model, &plate) &&
-           PUSH(expander->job, &expander->model->plates, plate);
+    return model_add_plate(expander->job, expander->model, plate);
 }
 
 /* The index over which a family can be a plate, or NULL. */

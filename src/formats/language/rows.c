@@ -2,6 +2,7 @@
  * worked out here, into a column, so that the engines loop over plain arrays. */
 
 #include "formats/language/expander.h"
+#include "model/graph.h"
 
 ExprId refuse_plate(Expander *expander) {
     job_record(expander->job, WALD_UNSUPPORTED, "these rows cannot be handled together");
@@ -19,21 +20,11 @@ ExprId rows_expr(Expander *expander, const double *cells) {
     return expr_make(expander->job, expander->model, (Expr){.op = OP_COLUMN, .cells = cells});
 }
 
-static bool is_data(const Model *model, ExprId id) {
-    const Expr *expr = model_expr(model, id);
-    if (expr->op == OP_QUANTITY || expr->is_law)
-        return false;
-    for (size_t i = 0; i < expr->count; i++)
-        if (!is_data(model, expr->arguments[i]))
-            return false;
-    return true;
-}
-
 const double *row_values(Expander *expander, ExprId id) {
     const Expr *expr = model_expr(expander->model, id);
     if (expr->op == OP_COLUMN)
         return expr->cells;
-    if (id && !is_data(expander->model, id))
+    if (id && !expression_is_data(expander->model, id))
         id = refuse_plate(expander);
     double *cells = id ? NEW(expander->job, double, expander->rows.count) : NULL;
     for (size_t row = 0; cells && row < expander->rows.count; row++)
@@ -43,7 +34,7 @@ const double *row_values(Expander *expander, ExprId id) {
 
 ExprId precompute_rows(Expander *expander, ExprId id) {
     const Expr *expr = model_expr(expander->model, id);
-    if (!expr->uses_row || expr->op == OP_COLUMN || !is_data(expander->model, id))
+    if (!expr->uses_row || expr->op == OP_COLUMN || !expression_is_data(expander->model, id))
         return id;
     return rows_expr(expander, row_values(expander, id));
 }
