@@ -72,9 +72,10 @@ def race_queries(path: Path) -> None:
     tasks = {"wald": partial(ask_wald, model.compile(), target, findings)}
     network = gum.loadBN(str(path))
     for kind in gum.LazyPropagation, gum.ShaferShenoyInference:
-        engine = kind(network)
-        engine.setTargets({target})
-        tasks[kind.__name__] = partial(ask_pyagrum, engine, target, findings)
+        name, aimed = kind.__name__[:12], kind(network)
+        aimed.setTargets({target})
+        tasks[name] = partial(ask_pyagrum, kind(network), target, findings)
+        tasks[f"{name}, one target"] = partial(ask_pyagrum, aimed, target, findings)
     report(f"{REPEATS:,} single queries on {path.name}", best_times(tasks))
 
 

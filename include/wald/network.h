@@ -46,7 +46,8 @@ WALD_API bool wald_case_weigh(wald_case *findings, const char *name, const doubl
 WALD_API void wald_case_clear(wald_case *findings);
 
 /* The probability of each state, valid until the findings change. The first call after a change
- * works out every posterior. Both fail with WALD_IMPOSSIBLE if the findings cannot happen. */
+ * works out that posterior alone, and a second all the rest. Both fail with WALD_IMPOSSIBLE if the
+ * findings cannot happen. */
 WALD_API const double *wald_case_posterior(wald_case *findings, const char *name,
                                            wald_error *error);
 WALD_API bool wald_case_log_evidence(wald_case *findings, double *log_evidence, wald_error *error);

@@ -179,8 +179,6 @@ static PyObject *bandit_start(PyObject *module, PyObject *given) {
     Py_RETURN_NONE;
 }
 
-#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
-
 PyMethodDef bandit_functions[] = {{"policy_names", policy_names, METH_NOARGS},
                                   {"bandit_new", bandit_new, METH_VARARGS},
                                   {"bandit_choose", FAST(bandit_choose)},

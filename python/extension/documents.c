@@ -95,14 +95,56 @@ static PyObject *list_texts(const char *const *texts, size_t count) {
     return list;
 }
 
-static PyObject *list_columns(const wald_frame *frame) {
+/* A column's numbers, lent through the buffer protocol. It keeps its frame alive. */
+typedef struct Numbers {
+    PyObject_HEAD PyObject *frame;
+    const double *numbers;
+    size_t count;
+} Numbers;
+
+static int lend_numbers(PyObject *self, Py_buffer *view, int flags) {
+    const Numbers *lent = (Numbers *)self;
+    return PyBuffer_FillInfo(view, self, (void *)lent->numbers,
+                             (Py_ssize_t)(lent->count * sizeof(double)), 0, flags);
+}
+
+static void free_numbers(PyObject *self) {
+    PyObject *type = (PyObject *)Py_TYPE(self);
+    Py_XDECREF(((Numbers *)self)->frame);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+bool add_numbers_type(PyObject *module) {
+    PyType_Slot slots[] = {{Py_bf_getbuffer, lend_numbers}, {Py_tp_dealloc, free_numbers}, {0}};
+    PyType_Spec spec = {"wald._core.Numbers", sizeof(Numbers), .slots = slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    bool added = type && PyModule_AddObjectRef(module, "Numbers", type) == 0;
+    Py_XDECREF(type);
+    return added;
+}
+
+static PyObject *view_numbers(PyObject *module, PyObject *frame, const double *numbers,
+                              size_t count) {
+    PyObject *type = PyObject_GetAttrString(module, "Numbers");
+    Numbers *lent = type ? (Numbers *)PyType_GenericAlloc((PyTypeObject *)type, 0) : NULL;
+    Py_XDECREF(type);
+    if (!lent)
+        return NULL;
+    *lent = (Numbers){lent->ob_base, Py_NewRef(frame), numbers, count};
+    PyObject *view = PyMemoryView_FromObject((PyObject *)lent);
+    Py_DECREF(lent);
+    return view;
+}
+
+static PyObject *list_columns(PyObject *module, PyObject *capsule, const wald_frame *frame) {
     PyObject *list = PyList_New((Py_ssize_t)frame->column_count);
     for (size_t i = 0; list && i < frame->column_count; i++) {
         const wald_column *column = &frame->columns[i];
-        PyObject *triple =
-            Py_BuildValue("NiN", new_string(column->name), (int)frame->types[i],
-                          column->numbers ? pack_numbers(column->numbers, frame->row_count)
-                                          : list_texts(column->text, frame->row_count));
+        PyObject *triple = Py_BuildValue(
+            "NiN", new_string(column->name), (int)frame->types[i],
+            column->numbers ? view_numbers(module, capsule, column->numbers, frame->row_count)
+                            : list_texts(column->text, frame->row_count));
         if (!triple || PyList_SetItem(list, (Py_ssize_t)i, triple) < 0)
             Py_CLEAR(list);
     }
@@ -110,7 +152,6 @@ static PyObject *list_columns(const wald_frame *frame) {
 }
 
 static PyObject *document_columns(PyObject *module, PyObject *capsule) {
-    (void)module;
     const wald_document *document;
     wald_error error;
     if (!to_document(capsule, &document))
@@ -118,8 +159,9 @@ static PyObject *document_columns(PyObject *module, PyObject *capsule) {
     PyThreadState *thread = PyEval_SaveThread();
     wald_frame *frame = wald_document_table(document, &error);
     PyEval_RestoreThread(thread);
-    PyObject *columns = frame ? list_columns(frame) : raise_error(&error);
-    wald_free(frame);
+    PyObject *owner = wrap_handle(frame, "frame", NULL, &error);
+    PyObject *columns = frame && owner ? list_columns(module, owner, frame) : NULL;
+    Py_XDECREF(owner);
     return columns;
 }
 

@@ -15,6 +15,11 @@
 extern PyMethodDef operation_functions[], document_functions[], input_functions[],
     network_functions[], pass_functions[], bandit_functions[];
 
+/* The entry of a function that takes its arguments as an array, which is quicker. */
+#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+
+bool add_numbers_type(PyObject *module);
+
 /* Raises wald.Error, unless a callback has already raised something. Gives NULL. */
 PyObject *raise_error(const wald_error *error);
 
@@ -45,7 +50,5 @@ typedef struct Host {
 /* Settings whose callbacks obey Ctrl-C and call the host's. */
 wald_settings host_settings(Host *host);
 bool host_distribute(void *context, wald_pass *pass);
-
-double seconds_now(void);
 
 #endif

@@ -51,7 +51,7 @@ PyObject *wrap_handle(void *handle, const char *kind, PyObject *needs, const wal
     return capsule;
 }
 
-double seconds_now(void) {
+static double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -85,7 +85,8 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(bugprone-reserved-identifier): Pyt
     PyMethodDef *const lists[] = {operation_functions, document_functions, input_functions,
                                   network_functions,   pass_functions,     bandit_functions};
     PyObject *module = PyModule_Create(&definition);
-    bool ready = module && PyModule_AddStringConstant(module, "version", wald_version()) == 0;
+    bool ready = module && PyModule_AddStringConstant(module, "version", wald_version()) == 0 &&
+                 add_numbers_type(module);
     for (size_t i = 0; ready && i < sizeof lists / sizeof *lists; i++)
         ready = PyModule_AddFunctions(module, lists[i]) == 0;
     if (!ready)

@@ -3,9 +3,6 @@
 
 #include "wald/network.h"
 
-/* Below this, giving up the GIL and waiting for it again would cost more than the query. */
-static const double SECONDS_WORTH_RELEASING = 1e-4;
-
 static PyObject *network(PyObject *module, PyObject *given) {
     (void)module;
     PyObject *capsule, *names;
@@ -91,6 +88,12 @@ typedef bool Finding(wald_case *findings, const char *name, PyObject *value, wal
 
 static bool enter_all(wald_case *findings, PyObject *dict, Finding *enter, wald_error *error) {
     PyObject *key, *value;
+    if (dict != Py_None && !PyDict_Check(dict)) {
+        PyObject *copy = PyObject_CallFunctionObjArgs((PyObject *)&PyDict_Type, dict, NULL);
+        bool entered = copy && enter_all(findings, copy, enter, error);
+        Py_XDECREF(copy);
+        return entered;
+    }
     for (Py_ssize_t at = 0; dict != Py_None && PyDict_Next(dict, &at, &key, &value);) {
         Py_INCREF(key); /* A value's __str__ could change the dict. */
         Py_INCREF(value);
@@ -104,43 +107,9 @@ static bool enter_all(wald_case *findings, PyObject *dict, Finding *enter, wald_
     return true;
 }
 
-/* Gives the log evidence, and whether the next call had better release the GIL. */
-static PyObject *case_enter(PyObject *module, PyObject *given) {
-    (void)module;
-    PyObject *capsule, *states, *likelihoods;
-    int is_slow;
-    if (!PyArg_ParseTuple(given, "OOOp", &capsule, &states, &likelihoods, &is_slow))
-        return NULL;
-    wald_case *findings = PyCapsule_GetPointer(capsule, "case");
-    wald_error error;
-    double log_evidence;
-    if (!findings)
-        return NULL;
-    wald_case_clear(findings);
-    if (!enter_all(findings, states, observe, &error) ||
-        !enter_all(findings, likelihoods, weigh, &error))
-        return raise_error(&error);
-    PyThreadState *thread = is_slow ? PyEval_SaveThread() : NULL;
-    double started = seconds_now();
-    bool answered = wald_case_log_evidence(findings, &log_evidence, &error);
-    is_slow = seconds_now() - started > SECONDS_WORTH_RELEASING;
-    if (thread)
-        PyEval_RestoreThread(thread);
-    return answered ? Py_BuildValue("dO", log_evidence, is_slow ? Py_True : Py_False)
-                    : raise_error(&error);
-}
-
-static PyObject *case_posterior(PyObject *module, PyObject *given) {
-    (void)module;
-    PyObject *capsule, *states;
-    const char *name;
-    if (!PyArg_ParseTuple(given, "OsO!", &capsule, &name, &PyTuple_Type, &states))
-        return NULL;
-    wald_case *findings = PyCapsule_GetPointer(capsule, "case");
-    wald_error error;
-    const double *posterior = findings ? wald_case_posterior(findings, name, &error) : NULL;
-    PyObject *dict = posterior ? PyDict_New() : raise_error(&error);
-    for (Py_ssize_t i = 0; posterior && dict && i < PyTuple_Size(states); i++) {
+static PyObject *new_posterior(const double *posterior, PyObject *states) {
+    PyObject *dict = PyDict_New();
+    for (Py_ssize_t i = 0, count = PyTuple_Size(states); dict && i < count; i++) {
         PyObject *probability = PyFloat_FromDouble(posterior[i]);
         if (!probability || PyDict_SetItem(dict, PyTuple_GetItem(states, i), probability) < 0)
             Py_CLEAR(dict);
@@ -149,9 +118,49 @@ static PyObject *case_posterior(PyObject *module, PyObject *given) {
     return dict;
 }
 
-PyMethodDef network_functions[] = {{"network", network, METH_VARARGS},
-                                   {"network_states", network_states, METH_O},
-                                   {"network_case", network_case, METH_O},
-                                   {"case_enter", case_enter, METH_VARARGS},
-                                   {"case_posterior", case_posterior, METH_VARARGS},
-                                   {0}};
+/* A posterior or, for the name None, the log evidence. */
+static PyObject *read_case(wald_case *findings, PyObject *key, PyObject *states, bool is_large) {
+    const char *name = key == Py_None ? NULL : PyUnicode_AsUTF8AndSize(key, NULL);
+    if (!name && key != Py_None)
+        return NULL;
+    wald_error error;
+    double log_evidence;
+    PyThreadState *thread = is_large ? PyEval_SaveThread() : NULL;
+    const double *posterior = name ? wald_case_posterior(findings, name, &error) : NULL;
+    bool answered =
+        name ? posterior != NULL : wald_case_log_evidence(findings, &log_evidence, &error);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    if (!answered)
+        return raise_error(&error);
+    return name ? new_posterior(posterior, PyDict_GetItem(states, key))
+                : PyFloat_FromDouble(log_evidence);
+}
+
+static PyObject *case_read(PyObject *module, PyObject *const *given, Py_ssize_t count) {
+    (void)module;
+    if (count != 4)
+        return PyErr_Format(PyExc_TypeError, "expected 4 arguments");
+    wald_case *findings = PyCapsule_GetPointer(given[0], "case");
+    return findings ? read_case(findings, given[3], given[1], given[2] == Py_True) : NULL;
+}
+
+static PyObject *case_ask(PyObject *module, PyObject *const *given, Py_ssize_t count) {
+    (void)module;
+    if (count != 6)
+        return PyErr_Format(PyExc_TypeError, "expected 6 arguments");
+    wald_case *findings = PyCapsule_GetPointer(given[0], "case");
+    wald_error error;
+    if (!findings)
+        return NULL;
+    wald_case_clear(findings);
+    if (!enter_all(findings, given[4], observe, &error) ||
+        !enter_all(findings, given[5], weigh, &error))
+        return raise_error(&error);
+    return read_case(findings, given[3], given[1], given[2] == Py_True);
+}
+
+PyMethodDef network_functions[] = {
+    {"network", network, METH_VARARGS},     {"network_states", network_states, METH_O},
+    {"network_case", network_case, METH_O}, {"case_ask", FAST(case_ask)},
+    {"case_read", FAST(case_read)},         {0}};

@@ -6,6 +6,7 @@ from typing import Any, NewType
 Handle = NewType("Handle", object)
 _Parameter = tuple[str, str, str | None, str, str | None, bool, bool, bool]
 _Texts = tuple[str, ...]
+_States = dict[str, tuple[Any, ...]]
 
 version: str
 
@@ -22,7 +23,7 @@ def run(
 def document_tree(document: Handle, packs_numbers: bool, /) -> dict[str, Any]:
     """A packed list of numbers is a bytearray of doubles."""
 
-def document_columns(document: Handle, /) -> list[tuple[str, int, bytearray | list[str | None]]]:
+def document_columns(document: Handle, /) -> list[tuple[str, int, memoryview | list[str | None]]]:
     """Each column's name, wald_item_type and cells."""
 
 def document_text(document: Handle, format: int, /) -> str: ...
@@ -43,12 +44,20 @@ def model_files(model: Handle, /) -> list[tuple[bytes, bytes]]: ...
 def network(model: Handle, names: _Texts, /) -> Handle: ...
 def network_states(network: Handle, /) -> list[tuple[str, list[Any]]]: ...
 def network_case(network: Handle, /) -> Handle: ...
-def case_enter(
-    case: Handle, given: dict[str, Any] | None, likelihood: dict[str, Any] | None, is_slow: bool, /
-) -> tuple[float, bool]:
-    """The log evidence, and whether the next call had better release the GIL."""
+def case_read(case: Handle, states: _States, is_large: bool, name: str | None, /) -> Any:
+    """A quantity's posterior or, for None, the log evidence. A large network releases the GIL."""
 
-def case_posterior(case: Handle, name: str, states: tuple[Any, ...], /) -> dict[Any, float]: ...
+def case_ask(
+    case: Handle,
+    states: _States,
+    is_large: bool,
+    name: str | None,
+    given: object,
+    likelihood: object,
+    /,
+) -> Any:
+    """The same, after replacing the findings."""
+
 def pass_compute(work: Handle, first: int, end: int, /) -> bytes | None:
     """None if it failed, in which case the interrupted call reports why."""
 

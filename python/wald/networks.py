@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _core
@@ -11,6 +12,9 @@ from .calls import Loaded
 State = str | float
 Findings = Mapping[str, State | None] | None
 Likelihoods = Mapping[str, Sequence[float]] | None
+
+# Below this, giving up the GIL and waiting for it again would cost more than a query.
+SECONDS_WORTH_RELEASING = 2e-4
 
 
 class Network:
@@ -23,8 +27,11 @@ class Network:
         self._made_from = (model, names)
         self._handle = _core.network(model._handle, names)
         self._idle_cases: list[_core.Handle] = []
-        self._is_slow = True
         self._states = {name: tuple(states) for name, states in _core.network_states(self._handle)}
+        self._is_large = True
+        started = time.perf_counter()
+        self.log_evidence()
+        self._is_large = time.perf_counter() - started > SECONDS_WORTH_RELEASING
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, self._made_from
@@ -34,37 +41,35 @@ class Network:
         """The states of each quantity."""
         return dict(self._states)
 
-    def _ask(
-        self, names: Iterable[str], given: Findings, likelihood: Likelihoods
-    ) -> tuple[float, list[dict[State, float]]]:
+    def _take_case(self) -> _core.Handle:
         try:
-            case = self._idle_cases.pop()
+            return self._idle_cases.pop()
         except IndexError:
-            case = _core.network_case(self._handle)
-        try:
-            log_evidence, self._is_slow = _core.case_enter(
-                case,
-                dict(given) if given is not None else None,
-                dict(likelihood) if likelihood is not None else None,
-                self._is_slow,
-            )
-            states = self._states
-            return log_evidence, [_core.case_posterior(case, n, states.get(n, ())) for n in names]
-        finally:
-            self._idle_cases.append(case)
+            return _core.network_case(self._handle)
 
     def posterior(
         self, name: str, given: Findings = None, likelihood: Likelihoods = None
     ) -> dict[State, float]:
         """The probability of each state of one quantity."""
-        return self._ask((name,), given, likelihood)[1][0]
+        case = self._take_case()
+        found: dict[State, float]
+        found = _core.case_ask(case, self._states, self._is_large, name, given, likelihood)
+        self._idle_cases.append(case)
+        return found
 
     def posteriors(
         self, given: Findings = None, likelihood: Likelihoods = None
     ) -> dict[str, dict[State, float]]:
         """The same for every quantity."""
-        return dict(zip(self._states, self._ask(self._states, given, likelihood)[1], strict=True))
+        case, states, is_large = self._take_case(), self._states, self._is_large
+        _core.case_ask(case, states, is_large, None, given, likelihood)
+        found = {name: _core.case_read(case, states, is_large, name) for name in states}
+        self._idle_cases.append(case)
+        return found
 
     def log_evidence(self, given: Findings = None, likelihood: Likelihoods = None) -> float:
         """The log probability of the findings."""
-        return self._ask((), given, likelihood)[0]
+        case = self._take_case()
+        found: float = _core.case_ask(case, self._states, self._is_large, None, given, likelihood)
+        self._idle_cases.append(case)
+        return found

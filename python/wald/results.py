@@ -15,12 +15,12 @@ AS_TEXT, AS_JSON, AS_CSV, AS_HTML = range(4)  # wald_format
 BOOLEAN, INTEGER = 1, 2  # wald_item_type
 
 
-def unpack(doubles: bytearray) -> Any:
+def unpack(doubles: bytearray | memoryview) -> Any:
     """A NumPy array over the bytes or, without NumPy, an `array`."""
     try:
         return importlib.import_module("numpy").frombuffer(doubles)
     except ImportError:
-        return array("d", doubles)
+        return array("d", bytes(doubles))
 
 
 def wrap(value: Any) -> Any:
@@ -99,6 +99,11 @@ class Result(Record):
     def __init__(self, document: _core.Handle, holds_draws: bool) -> None:
         self._document = document
         self._holds_draws = holds_draws
+        self._saved_columns: list[tuple[str, int, Any]] | None = None
+        if holds_draws:
+            self._saved_columns = [
+                (name, 0, cells) for name, cells in self._members["draws"].items()
+            ]
 
     # Each form is made when first asked for: a million cases may be wanted only as a frame.
 
@@ -106,10 +111,10 @@ class Result(Record):
     def _members(self) -> dict[str, Any]:  # type: ignore[override]
         return _core.document_tree(self._document, self._holds_draws)
 
-    @cached_property
     def _columns(self) -> list[tuple[str, int, Any]]:
-        if self._holds_draws:
-            return [(name, 0, cells) for name, cells in self._members["draws"].items()]
+        """A copy, which the caller may change."""
+        if self._saved_columns is not None:
+            return [(name, kind, cells.copy()) for name, kind, cells in self._saved_columns]
         return _core.document_columns(self._document)
 
     @cached_property
@@ -123,7 +128,12 @@ class Result(Record):
         return _core.document_text(self._document, AS_HTML)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("_members", "_columns", "_text", "_page")}
+        columns = [
+            (name, kind, bytearray(cells) if isinstance(cells, memoryview) else cells)
+            for name, kind, cells in self._saved_columns or self._columns()
+        ]
+        forms = {name: getattr(self, name) for name in ("_members", "_text", "_page")}
+        return forms | {"_saved_columns": columns}
 
     def __repr__(self) -> str:
         return self._text
@@ -140,13 +150,10 @@ class Result(Record):
     def to_frame(self) -> Any:
         """The main table, which `--csv` prints, as a pandas DataFrame."""
         pandas = importlib.import_module("pandas")
-        kinds = {BOOLEAN: bool, INTEGER: "int64"}
-        columns = [wrap(cells) for _, _, cells in self._columns]
-        frame = pandas.DataFrame(
-            {
-                at: cells.astype(kinds[kind]) if kind in kinds else cells
-                for at, (cells, (_, kind, _)) in enumerate(zip(columns, self._columns, strict=True))
-            }
-        )
-        frame.columns = [name for name, _, _ in self._columns]
+        kinds, columns, arrays = {BOOLEAN: bool, INTEGER: "int64"}, self._columns(), {}
+        for position, (_, kind, cells) in enumerate(columns):
+            values = cells if isinstance(cells, list) else unpack(cells)
+            arrays[position] = values.astype(kinds[kind]) if kind in kinds else values
+        frame = pandas.DataFrame(arrays, copy=False)
+        frame.columns = [name for name, _, _ in columns]
         return frame

@@ -38,6 +38,16 @@ typedef struct Job {
 /* Starts the job of a public function. `settings` may be NULL; `error` is cleared. */
 Job job_begin(const wald_settings *settings, wald_error *error);
 
+/* The same from settings and an instruction set that an earlier job worked out, for calls that take
+ * nanoseconds. */
+static inline Job job_begin_again(const wald_settings *settings, InstructionSet isa,
+                                  wald_error *error) {
+    error->status = WALD_OK;
+    error->message[0] = error->file[0] = error->excerpt[0] = '\0';
+    error->line = error->column = error->caret = 0;
+    return (Job){*settings, isa, error};
+}
+
 /* A job with its parent's settings, error and memory limit, whose memory ends earlier. */
 Job job_fork(Job *parent);
 

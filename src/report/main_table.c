@@ -1,6 +1,7 @@
 #include "report/main_table.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/digits.h"
 #include "base/parallel.h"
@@ -79,6 +80,7 @@ typedef struct Framing {
     wald_frame *frame;
     wald_column *columns;
     wald_item_type *types;
+    double *numbers; /* For all the columns: one large piece faults in far faster than many. */
     MainColumns main;
     RowStream stream;
     const RowBlocks *blocks;
@@ -98,14 +100,23 @@ static bool fill_from_stream(Job *job, const Framing *framing, size_t at, Fillin
     wald_strings labels = at == NO_INDEX ? (wald_strings){0} : framing->stream.columns[at].labels;
     for (size_t block = 0, row = 0; block < framing->blocks->count; block++) {
         const RowBlock *rows = &framing->blocks->items[block];
-        for (size_t i = 0; i < rows->count; i++) {
+        bool is_plain = at != NO_INDEX && rows->cells && !labels.count;
+        if (is_plain) {
+            memcpy(column->numbers + row, rows->cells + at * rows->column_step,
+                   rows->count * sizeof(double));
+            column->has_fraction = true;
+        }
+        for (size_t i = 0; i < rows->count && (rows->errors || !is_plain); i++) {
             const char *error = rows->errors ? rows->errors[i] : NULL;
+            if (is_plain && !error)
+                continue;
             Cell cell = {error && at == NO_INDEX ? CELL_STRING : CELL_EMPTY, .string = error};
             if (!error && at != NO_INDEX)
                 cell = stream_cell(rows, at * rows->column_step + i, labels);
-            if (!fill_cell(job, column, row++, cell))
+            if (!fill_cell(job, column, row + i, cell))
                 return false;
         }
+        row += rows->count;
     }
     return true;
 }
@@ -113,7 +124,7 @@ static bool fill_from_stream(Job *job, const Framing *framing, size_t at, Fillin
 static bool fill_column(Job *job, void *context, size_t index) {
     const Framing *framing = context;
     size_t rows = framing->frame->row_count;
-    Filling column = {rows, NEW(job, double, rows)};
+    Filling column = {rows, framing->numbers + index * rows};
     size_t at = framing->blocks ? framing->named.items[index] : index;
     if (at == NO_INDEX)
         column.text = NEW(job, const char *, rows);
@@ -157,6 +168,7 @@ static wald_frame *make_frame(Job *job, const Document *doc) {
         frame->row_count = row_count(framing.main.items[0].reader.rows);
     frame->column_count = framing.main.count + framing.named.count;
     frame->columns = framing.columns = NEW(job, wald_column, frame->column_count);
+    framing.numbers = job_allocate(job, frame->column_count, frame->row_count * sizeof(double));
     frame->types = framing.types = NEW(job, wald_item_type, frame->column_count);
     return !job_failed(job) && parallel_for(job, NULL, frame->column_count, fill_column, &framing)
                ? frame

@@ -111,7 +111,11 @@ static bool keep_block(Job *worker, void *context, size_t index) {
     if (!blocks->fill(worker, blocks->context, index, &rows) ||
         !keep_cells(worker, &rows, writer->stream.column_count, kept))
         return false;
-    const char **errors = rows.errors ? NEW(worker, const char *, rows.count) : NULL;
+    size_t first_error = 0;
+    while (rows.errors && first_error < rows.count && !rows.errors[first_error])
+        first_error++;
+    const char **errors =
+        rows.errors && first_error < rows.count ? NEW(worker, const char *, rows.count) : NULL;
     for (size_t row = 0; errors && row < rows.count; row++)
         errors[row] = rows.errors[row] ? text_duplicate(worker, rows.errors[row]) : NULL;
     kept->errors = errors;

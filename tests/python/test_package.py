@@ -249,3 +249,33 @@ def test_a_policy_with_a_context():
     assert [policy.choose([1, 0]), policy.choose([0, 1])] == [0, 1]
     with pytest.raises(ValueError, match="2 numbers"):
         policy.choose([1])
+
+
+@pytest.mark.parametrize("rare", [0.3, 1e-9, 1e-200])
+def test_queries_in_any_order_agree_with_fresh_ones(rare):
+    """Only changed messages are made again. Rare states make them rescale, or need logarithms."""
+    random = np.random.default_rng(5)
+    lines = ["x0 ~ bernoulli(0.5)", "x1 ~ bernoulli(0.4)"]
+    for child in range(2, 60):
+        a, b = random.choice(range(max(0, child - 4), child), 2, replace=False)
+        lines.append(f"x{child} ~ bernoulli({rare} * (1 + x{a} + {random.random()} * x{b}))")
+    model = wald.Model("\n".join(lines))
+    network, given, likelihood = model.compile(), {}, {}
+    for step in range(40):
+        for name in random.choice(list(network.states), 1 + step % 4):
+            given.pop(name, None) if step % 5 == 0 else given.update({name: random.integers(2)})
+        if step % 7 == 0:
+            likelihood = {f"x{random.integers(60)}": random.random(2)}
+        soft = {name: weights for name, weights in likelihood.items() if name not in given}
+        fresh = model.query(given=given, likelihood=soft)
+        name = f"x{random.integers(60)}"
+        found = (
+            network.posteriors(given, soft)
+            if step % 3 == 0
+            else {name: network.posterior(name, given, soft)}
+        )
+        for name, posterior in found.items():
+            assert posterior[1] == pytest.approx(
+                fresh.results[name].probabilities[1], rel=1e-9, abs=1e-290
+            )
+        assert network.log_evidence(given, soft) == pytest.approx(fresh.get("log_evidence", 0))

@@ -132,14 +132,14 @@ bool wald_case_observe(wald_case *findings, const char *name, const char *state,
                        wald_error *error) {
     if (!state)
         return wald_case_weigh(findings, name, NULL, 0, error);
-    Job job = job_begin(&findings->compiled->settings, error);
+    Job job = job_begin_again(&findings->compiled->settings, findings->run->isa, error);
     return job_end(&job, observe(&job, findings, name, state));
 }
 
 bool wald_case_weigh(wald_case *findings, const char *name, const double *likelihood, size_t count,
                      wald_error *error) {
     const wald_network *compiled = findings->compiled;
-    Job job = job_begin(&compiled->settings, error);
+    Job job = job_begin_again(&compiled->settings, findings->run->isa, error);
     size_t position = position_of(&job, compiled, name);
     if (position == NO_INDEX)
         return false;
@@ -162,7 +162,7 @@ void wald_case_clear(wald_case *findings) {
 
 static bool bring_up_to_date(Job *job, wald_case *findings) {
     if (!findings->is_propagated)
-        propagate(findings->run);
+        propagate_changes(findings->run);
     findings->is_propagated = true;
     double log_evidence = findings->run->log_evidence[0];
     return log_evidence > -INFINITY
@@ -172,16 +172,17 @@ static bool bring_up_to_date(Job *job, wald_case *findings) {
 
 const double *wald_case_posterior(wald_case *findings, const char *name, wald_error *error) {
     const wald_network *compiled = findings->compiled;
-    Job job = job_begin(&compiled->settings, error);
+    Job job = job_begin_again(&compiled->settings, findings->run->isa, error);
     size_t position = position_of(&job, compiled, name);
     if (position == NO_INDEX || !bring_up_to_date(&job, findings))
         return NULL;
+    propagate_to(findings->run, variable_at(compiled, position));
     return findings->run->posteriors +
            compiled->junction->first_slot[variable_at(compiled, position)];
 }
 
 bool wald_case_log_evidence(wald_case *findings, double *log_evidence, wald_error *error) {
-    Job job = job_begin(&findings->compiled->settings, error);
+    Job job = job_begin_again(&findings->compiled->settings, findings->run->isa, error);
     if (!bring_up_to_date(&job, findings))
         return false;
     *log_evidence = findings->run->log_evidence[0];

@@ -70,6 +70,11 @@ typedef struct Propagation {
     uint8_t *lanes_seen; /* For each variable, a bit for each lane that has a finding on it. */
     double *messages, *slopes, *scratch;
     uint32_t *terms;
+
+    bool *is_stale;        /* For each step: a finding at or below it has changed. */
+    double *used_findings; /* What the messages were made from, if `has_messages`. */
+    bool has_messages, has_all_posteriors;
+    size_t asked; /* The variable whose posterior is ready, or NO_INDEX. */
 } Propagation;
 
 /* All the memory that propagating will need. It starts with no findings. */
@@ -86,6 +91,12 @@ void propagation_weigh(Propagation *run, size_t lane, size_t variable, const dou
 void propagation_clear(Propagation *run);
 
 void propagate(Propagation *run);
+
+/* The two halves of `propagate`, for one case that is asked many times. The first gives the log
+ * evidence, and remakes only the messages that changed findings reach. The second gives one
+ * variable's posterior, along the one path to it; asked again, it gives them all. */
+void propagate_changes(Propagation *run);
+void propagate_to(Propagation *run, size_t variable);
 
 /* Makes each posterior 1 at the state of the most probable explanation, and log_evidence that
  * explanation's joint probability with the evidence. */

@@ -272,9 +272,10 @@ static bool add_tap(Planner *planner, size_t variable, size_t index) {
 
 /* A variable with one live state is in no message, and is tapped at the root. */
 static bool add_taps(Planner *planner) {
-    size_t *host = NEW(planner->scratch, size_t, planner->junction->variable_count);
+    size_t *host = NEW(planner->job, size_t, planner->junction->variable_count);
     if (!host)
         return false;
+    planner->plan->host = host;
     for (size_t i = 1; i < planner->plan->step_count; i++) {
         const VariableSet *scope = &planner->tree.nodes[planner->placements[i].node].scope;
         for (size_t j = 0; j < scope->count; j++) {

@@ -30,7 +30,8 @@ typedef struct Step {
 
 typedef struct Plan {
     size_t step_count;
-    const Step *steps; /* The root first, and each before its operands. */
+    const Step *steps;  /* The root first, and each before its operands. */
+    const size_t *host; /* For each variable, the step that has its tap. */
     size_t message_entries, slope_entries, most_terms;
     double log_scale;
     bool has_evidence; /* The network has some of its own. */

@@ -32,7 +32,9 @@ Propagation *propagation_new(Job *job, const Junction *junction) {
                        .messages =
                            NEW(job, double, (plan->message_entries + plan->slope_entries) * lanes),
                        .scratch = NEW(job, double, 2 * plan->most_terms),
-                       .terms = NEW(job, uint32_t, plan->most_terms)};
+                       .terms = NEW(job, uint32_t, plan->most_terms),
+                       .is_stale = NEW(job, bool, plan->step_count),
+                       .used_findings = NEW(job, double, slots)};
     if (job_failed(job))
         return NULL;
     run.slopes = run.messages + plan->message_entries * lanes;
@@ -153,20 +155,28 @@ static void keep_table_posterior(const Pass *pass, const Step *step) {
         message[i] *= slopes[i];
 }
 
-static void go_back_through(const Pass *pass, const Step *step) {
+static void read_tap(const Pass *pass, const Step *step, const Tap *tap) {
+    pass->loops->collect(&tap->axis, message_of(pass, step), slopes_of(pass, step),
+                         pass->run->posteriors);
+}
+
+static void pass_slopes_down(const Pass *pass, const Step *step) {
     double *slopes = slopes_of(pass, step);
-    for (const Tap *tap = step->taps; tap; tap = tap->next)
-        if (tap->is_wanted)
-            pass->loops->collect(&tap->axis, message_of(pass, step), slopes, pass->run->posteriors);
-    if (step->cell_of)
-        keep_table_posterior(pass, step);
-    if (!step->right || !(step->right->needs_slopes || (step->left && step->left->needs_slopes)))
-        return;
     apply_findings(pass, step, slopes);
     if (step->rescales)
         apply_scale(pass, step, slopes);
     Operands operands = operands_of(pass, step, slopes);
     pass->loops->backward(&step->contraction, &operands);
+}
+
+static void go_back_through(const Pass *pass, const Step *step) {
+    for (const Tap *tap = step->taps; tap; tap = tap->next)
+        if (tap->is_wanted)
+            read_tap(pass, step, tap);
+    if (step->cell_of)
+        keep_table_posterior(pass, step);
+    if (step->right && (step->right->needs_slopes || (step->left && step->left->needs_slopes)))
+        pass_slopes_down(pass, step);
 }
 
 static void add_counts(const Pass *pass, const Step *step) {
@@ -184,31 +194,52 @@ static void lower_flags(void) {
         feclearexcept(LOST_DIGITS);
 }
 
-/* False if some number left the range of a double. On the way back, what underflows is a posterior
- * below 1e-300, which does no harm. */
+static Pass begin_pass(Propagation *run) {
+    lower_flags();
+    return (Pass){run,
+                  run->junction->lanes == 1 ? KERNELS(run->isa, OneCaseKernels)
+                                            : KERNELS(run->isa, ManyCasesKernels),
+                  run->junction->lanes};
+}
+
+static void read_log_evidence(const Pass *pass) {
+    const Plan *plan = pass->run->junction->plan;
+    for (size_t lane = 0; lane < pass->lanes; lane++)
+        pass->run->log_evidence[lane] = log(message_of(pass, plan->steps)[lane]) +
+                                        (double)pass->exponents[lane] * M_LN2 + plan->log_scale;
+}
+
+static void seed_slopes(const Pass *pass) {
+    const Step *top = pass->run->junction->plan->steps;
+    for (size_t lane = 0; lane < pass->lanes; lane++) {
+        double root = message_of(pass, top)[lane];
+        slopes_of(pass, top)[lane] = root > 0 ? 1 / root : 0;
+    }
+}
+
+/* False if some number overflowed. What underflows on the way back is a posterior below 1e-300,
+ * which does no harm. */
+static bool go_back(const Pass *pass) {
+    const Plan *plan = pass->run->junction->plan;
+    seed_slopes(pass);
+    for (size_t i = 0; i < plan->step_count && may_take_step(pass->run, &plan->steps[i], true); i++)
+        if (plan->steps[i].needs_slopes)
+            go_back_through(pass, &plan->steps[i]);
+    return !fetestexcept(OUT_OF_RANGE);
+}
+
+/* False if some number left the range of a double. */
 static bool propagate_scaled(Propagation *run) {
     const Plan *plan = run->junction->plan;
-    Pass pass = {run,
-                 run->junction->lanes == 1 ? KERNELS(run->isa, OneCaseKernels)
-                                           : KERNELS(run->isa, ManyCasesKernels),
-                 run->junction->lanes};
-    lower_flags();
+    Pass pass = begin_pass(run);
     for (size_t i = plan->step_count; i-- > 0 && may_take_step(run, &plan->steps[i], false);)
         make_message(&pass, &plan->steps[i]);
     if (run->watcher && job_failed(run->watcher))
         return true;
     if (fetestexcept(LOST_DIGITS))
         return false;
-    for (size_t lane = 0; lane < pass.lanes; lane++) {
-        double root = message_of(&pass, plan->steps)[lane];
-        slopes_of(&pass, plan->steps)[lane] = root > 0 ? 1 / root : 0;
-        run->log_evidence[lane] =
-            log(root) + (double)pass.exponents[lane] * M_LN2 + plan->log_scale;
-    }
-    for (size_t i = 0; i < plan->step_count && may_take_step(run, &plan->steps[i], true); i++)
-        if (plan->steps[i].needs_slopes)
-            go_back_through(&pass, &plan->steps[i]);
-    if (fetestexcept(OUT_OF_RANGE))
+    read_log_evidence(&pass);
+    if (!go_back(&pass))
         return false;
     for (size_t i = 0; run->counts && i < plan->step_count; i++)
         if (plan->steps[i].cell_of)
@@ -241,18 +272,93 @@ static void normalize(Propagation *run) {
                 normalize_tap(&tap->axis, 1, run->posteriors);
 }
 
-void propagate(Propagation *run) {
+/* With no evidence at all its log probability is exactly 0, whatever the rounding. */
+static void clear_empty_evidence(Propagation *run) {
     const Junction *junction = run->junction;
-    if (!propagate_scaled(run))
-        for (size_t lane = 0; lane < junction->lanes; lane++)
-            propagate_logarithms(run, lane, false);
-    normalize(run);
     unsigned seen = junction->plan->has_evidence ? ~0U : 0;
-    for (size_t i = 0; i < junction->variable_count; i++)
+    unsigned all = (1U << junction->lanes) - 1;
+    for (size_t i = 0; i < junction->variable_count && (seen & all) != all; i++)
         seen |= run->lanes_seen[i];
     for (size_t lane = 0; lane < junction->lanes; lane++)
         if (!(seen >> lane & 1))
             run->log_evidence[lane] = 0;
+}
+
+void propagate(Propagation *run) {
+    if (!propagate_scaled(run))
+        for (size_t lane = 0; lane < run->junction->lanes; lane++)
+            propagate_logarithms(run, lane, false);
+    normalize(run);
+    clear_empty_evidence(run);
+    run->has_messages = false;
+    run->has_all_posteriors = true;
+}
+
+static void mark_changed_findings(Propagation *run) {
+    const Junction *junction = run->junction;
+    memset(run->is_stale, !run->has_messages, junction->plan->step_count);
+    for (size_t i = 0; i < junction->variable_count; i++) {
+        bool differs = false;
+        for (size_t slot = junction->first_slot[i]; slot < junction->first_slot[i + 1]; slot++) {
+            differs |= run->used_findings[slot] != run->findings[slot];
+            run->used_findings[slot] = run->findings[slot];
+        }
+        run->is_stale[junction->plan->host[i]] |= differs;
+    }
+}
+
+void propagate_changes(Propagation *run) {
+    const Step *steps = run->junction->plan->steps;
+    Pass pass = begin_pass(run);
+    mark_changed_findings(run);
+    for (size_t i = run->junction->plan->step_count; i-- > 0;) {
+        const Step *step = &steps[i];
+        run->is_stale[i] |= (step->right && run->is_stale[step->right - steps]) ||
+                            (step->left && run->is_stale[step->left - steps]);
+        if (run->is_stale[i])
+            make_message(&pass, step);
+        else if (step->rescales)
+            pass.exponents[0] -= ilogb(message_of(&pass, step)[step->size]);
+    }
+    if (fetestexcept(LOST_DIGITS)) {
+        propagate(run);
+        return;
+    }
+    read_log_evidence(&pass);
+    clear_empty_evidence(run);
+    run->has_messages = true;
+    run->has_all_posteriors = false;
+    run->asked = NO_INDEX;
+}
+
+/* A step's right operand and all below it come before its left one. */
+static bool go_back_to(const Pass *pass, size_t variable) {
+    const Plan *plan = pass->run->junction->plan;
+    const Step *host = &plan->steps[plan->host[variable]];
+    seed_slopes(pass);
+    for (const Step *step = plan->steps; step != host;
+         step = step->left && step->left <= host ? step->left : step->right)
+        pass_slopes_down(pass, step);
+    const Tap *tap = host->taps;
+    while (tap->variable != variable)
+        tap = tap->next;
+    read_tap(pass, host, tap);
+    normalize_tap(&tap->axis, 1, pass->run->posteriors);
+    return !fetestexcept(OUT_OF_RANGE);
+}
+
+void propagate_to(Propagation *run, size_t variable) {
+    if (run->has_all_posteriors || run->asked == variable)
+        return;
+    Pass pass = begin_pass(run);
+    bool is_first = run->asked == NO_INDEX;
+    if (!(is_first ? go_back_to(&pass, variable) : go_back(&pass))) {
+        propagate(run);
+    } else if (!is_first) {
+        normalize(run);
+        run->has_all_posteriors = true;
+    }
+    run->asked = variable;
 }
 
 void propagate_most_probable(Propagation *run) {
