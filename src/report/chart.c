@@ -72,3 +72,15 @@ void add_charts_later(Document *doc, DescribeCharts *describe, const void *conte
     if (document_check(doc, copy))
         document_add(doc, (Block){BLOCK_LATER_CHARTS, .describe = describe, .context = copy});
 }
+
+bool recover_from_chart(Job *job) {
+    wald_status status = job->error->status;
+    return status == WALD_OK || (status != WALD_NO_MEMORY && status != WALD_IO &&
+                                 status != WALD_CANCELLED && job_recover(job, status));
+}
+
+void put_xy(Node *rows, double x, double y) {
+    Node *row = put_object(rows, NULL);
+    put_number(row, "x", x);
+    put_number(row, "y", y);
+}

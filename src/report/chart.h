@@ -41,6 +41,7 @@ typedef struct Series {
     const Node *rows;
     const char *x, *y, *low, *high, *label;
     SeriesStyle style;
+    bool is_observed;            /* Data among boundaries, which is drawn in black. */
     const Distribution *density; /* In place of rows. */
 } Series;
 
@@ -92,10 +93,16 @@ void chart_mark(Chart *chart, MarkKind kind, double x, double y, const char *lab
 size_t chart_vertex(Chart *chart, VertexShape shape, const char *label, const char *detail);
 void chart_edge(Chart *chart, size_t from, size_t to, const char *label, bool is_marked);
 
+/* Adds a row with `x` and `y`. */
+void put_xy(Node *rows, double x, double y);
+
 /* For charts whose data takes work. `describe` is called only when they are drawn, with a document
  * of its own to add them to. If it fails for a reason that lies in the model, they are left out.
  * The `size` bytes of `context` are copied; what they point to must last as long as `doc`. */
 typedef bool DescribeCharts(Job *job, const void *context, Document *doc);
 void add_charts_later(Document *doc, DescribeCharts *describe, const void *context, size_t size);
+
+/* Forgets an error of that kind. False if another remains. */
+bool recover_from_chart(Job *job);
 
 #endif

@@ -73,6 +73,21 @@ static Figure figure_special(double number) {
     return figure;
 }
 
+static char *write_scientific(char *at, Decimal decimal) {
+    int first = first_power(decimal);
+    at = write_digits(at, decimal, first, decimal.exponent, first);
+    return at + snprintf(at, 8, "e%d", first);
+}
+
+Figure figure_scientific(double number, int places) {
+    Decimal decimal = isfinite(number) ? round_to(decimal_of(number, false), places) : (Decimal){0};
+    if (!decimal.significand)
+        return figure_fixed(number, places < 0 ? places : 0, false);
+    Figure figure = {"-"};
+    write_scientific(figure.text + (number < 0), decimal);
+    return figure;
+}
+
 static Figure write_figure(double number, int places, bool as_percent, bool keeps_zeros) {
     if (!isfinite(number))
         return figure_special(number);
@@ -83,12 +98,10 @@ static Figure write_figure(double number, int places, bool as_percent, bool keep
         *at++ = '-';
     int first = first_power(decimal);
     int last = keeps_zeros && places <= MOST_PLACES ? -places : decimal.exponent;
-    if (first < LEAST_PLAIN_POWER || first > GREATEST_PLAIN_POWER) {
-        at = write_digits(at, decimal, first, decimal.exponent, first);
-        at += snprintf(at, 8, "e%d", first);
-    } else {
+    if (first < LEAST_PLAIN_POWER || first > GREATEST_PLAIN_POWER)
+        at = write_scientific(at, decimal);
+    else
         at = write_digits(at, decimal, first > 0 ? first : 0, last < 0 ? last : 0, 0);
-    }
     *at = as_percent ? '%' : '\0';
     return figure;
 }

@@ -19,6 +19,9 @@ Figure figure_percent(double probability);
 /* With this many decimal places, which may be negative. */
 Figure figure_fixed(double number, int places, bool as_percent);
 
+/* The same, always with an exponent: 2.5e9. */
+Figure figure_scientific(double number, int places);
+
 /* How many of at most `most` decimal places it takes to show a number. */
 int places_needed(double number, int most, bool as_percent);
 

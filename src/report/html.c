@@ -100,10 +100,8 @@ static bool describe_now(Job *job, const Block *block, Blocks *blocks) {
     Document *later = document_new(job);
     if (!later)
         return false;
-    if (!block->describe(job, block->context, later) && job_failed(job) &&
-        !job_recover(job, WALD_UNSUPPORTED) && !job_recover(job, WALD_TOO_LARGE) &&
-        !job_recover(job, WALD_BAD_INPUT))
-        return false;
+    if (!block->describe(job, block->context, later))
+        return recover_from_chart(job);
     for (size_t i = 0; i < later->blocks.count; i++)
         if (!PUSH(job, blocks, later->blocks.items[i]))
             return false;

@@ -2,21 +2,8 @@
 
 #include <math.h>
 
+#include "commands/beliefs/charts.h"
 #include "commands/operation.h"
-
-static void add_diagram(Document *doc, const wald_diagram *diagram) {
-    static const VertexShape shapes[] = {[WALD_CHANCE] = SHAPE_CHANCE,
-                                         [WALD_DECISION] = SHAPE_DECISION,
-                                         [WALD_UTILITY] = SHAPE_VALUE,
-                                         [WALD_FORMULA] = SHAPE_FORMULA};
-    Chart *chart = add_chart(doc, CHART_GRAPH, "Influence diagram", NULL, NULL);
-    for (size_t i = 0; i < diagram->count; i++) {
-        const wald_diagram_node *node = &diagram->nodes[i];
-        chart_vertex(chart, shapes[node->role], node->name, NULL);
-        for (size_t j = 0; j < node->parent_count; j++)
-            chart_edge(chart, node->parents[j], i, NULL, false);
-    }
-}
 
 static const char *put_contents(Document *doc, const wald_inventory *inventory) {
     const struct {
@@ -63,7 +50,7 @@ static bool run(Job *job, const Call *call, Document *doc) {
     else if (inventory->table_size > 0)
         say(doc, "It is discrete, and the tables for exact answers hold %s entries.",
             show_number(doc, inventory->table_size));
-    add_diagram(doc, &inventory->diagram);
+    add_diagram(doc, model, SIZE_MAX, NULL);
     say_each(doc, inventory->notes);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "commands/beliefs/query.h"
 
+#include "commands/beliefs/charts.h"
 #include "commands/beliefs/summary.h"
 
 static void put_steps(Document *doc, const wald_steps *steps) {
@@ -21,7 +22,8 @@ static void put_steps(Document *doc, const wald_steps *steps) {
         "each posterior is its joint's share of that.",
         show_number(doc, steps->evidence));
     Chart *chart =
-        add_chart(doc, CHART_BARS, "Before and after the evidence", steps->name, "Probability");
+        add_chart(doc, CHART_BARS, phrase(doc, "%s, before and after the evidence", steps->name),
+                  steps->name, "Probability");
     chart_percent_axes(chart, false, true);
     chart_series(chart, (Series){"Prior", rows, .y = "prior"});
     chart_series(chart, (Series){"Posterior", rows, .y = "posterior"});
@@ -69,6 +71,7 @@ static bool run(Job *job, const Call *call, Document *doc) {
     } else {
         add_belief_tables(job, doc, beliefs);
         put_evidence(doc, beliefs->log_evidence);
+        add_belief_charts(doc, model, expressions, beliefs);
     }
     put_effective_draws(doc, beliefs->effective_draws);
     say_each(doc, beliefs->notes);

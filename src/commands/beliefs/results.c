@@ -5,7 +5,7 @@
 #include "commands/beliefs/query.h"
 #include "commands/beliefs/summary.h"
 
-enum { MOST_IN_HEADLINE = 3, MOST_LISTED_NUMBERS = 30, MOST_CHARTS = 12 };
+enum { MOST_IN_HEADLINE = 3, MOST_LISTED_NUMBERS = 30 };
 
 static void put_distribution(Node *result, const wald_closed_form *form) {
     Node *node = put_object(result, "distribution");
@@ -197,11 +197,6 @@ static bool add_lines(Job *job, Lines *lines, const wald_belief *belief, LineKin
     return true;
 }
 
-static Node *outcome_records(Document *doc, const wald_belief *belief) {
-    return PUT_RECORDS(aside_object(doc), "outcomes", belief->outcomes, belief->outcome_count,
-                       FIELDS(FIELD(wald_outcome, value), FIELD(wald_outcome, probability)));
-}
-
 static void add_closed_forms(Document *doc, const wald_beliefs *beliefs) {
     for (size_t i = 0; i < beliefs->count; i++) {
         const wald_belief *belief = &beliefs->beliefs[i];
@@ -244,11 +239,4 @@ void add_belief_tables(Job *job, Document *doc, const wald_beliefs *beliefs) {
                           {"0.025", .within = "quantiles"}, {"0.25", .within = "quantiles"},
                           {"0.75", .within = "quantiles"}, {"0.975", .within = "quantiles"}));
     add_closed_forms(doc, beliefs);
-    for (size_t i = 0; i < beliefs->count && i < MOST_CHARTS; i++) {
-        const wald_belief *belief = &beliefs->beliefs[i];
-        if (belief->outcome_count)
-            add_outcome_chart(doc, belief->name, outcome_records(doc, belief));
-        else
-            add_quantile_chart(doc, belief->name, &belief->summary);
-    }
 }

@@ -23,24 +23,6 @@ const char *show_interval(Document *doc, const wald_summary *summary) {
                   show_supported(doc, high));
 }
 
-void add_outcome_chart(Document *doc, const char *title, const Node *outcomes) {
-    Chart *chart = add_chart(doc, CHART_BARS, title, NULL, "Probability");
-    chart_percent_axes(chart, false, true);
-    chart_series(chart, (Series){.rows = outcomes, .x = "value", .y = "probability"});
-}
-
-void add_quantile_chart(Document *doc, const char *title, const wald_summary *summary) {
-    Node *rows = aside_list(doc);
-    for (size_t i = 0; i < WALD_QUANTILE_COUNT; i++) {
-        Node *row = put_object(rows, NULL);
-        put_number(row, "value", summary->quantiles[i].value);
-        put_number(row, "level", levels[i]);
-    }
-    Chart *chart = add_chart(doc, CHART_LINES, title, "Value", "Chance of this or less");
-    chart_percent_axes(chart, false, true);
-    chart_series(chart, (Series){.rows = rows, .x = "value", .y = "level"});
-}
-
 void put_effective_draws(Document *doc, double effective_draws) {
     if (effective_draws == 0)
         return;

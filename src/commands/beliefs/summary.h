@@ -11,10 +11,6 @@ void put_summary(Node *parent, const wald_summary *summary);
 /* "95% likely to lie between -940 and 4,940", its central 95%. */
 const char *show_interval(Document *doc, const wald_summary *summary);
 
-/* Each of `outcomes` has a `value` and a `probability`. */
-void add_outcome_chart(Document *doc, const char *title, const Node *outcomes);
-void add_quantile_chart(Document *doc, const char *title, const wald_summary *summary);
-
 /* `effective_draws`, if a posterior was sampled. */
 void put_effective_draws(Document *doc, double effective_draws);
 

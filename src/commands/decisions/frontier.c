@@ -37,6 +37,8 @@ void put_frontier(Document *doc, const wald_frontier *frontier, Node *const *opt
     set_csv_table(doc, rows,
                   COLUMNS({"option"}, {"value"}, {"cost"}, {"effect"}, {"dominated"}, {"icer"}));
     Chart *plane = add_chart(doc, CHART_SCATTER, "Cost-effectiveness plane", "Effect", "Cost");
-    chart_series(plane, (Series){"Options", rows, "effect", "cost", .label = "option"});
-    chart_series(plane, (Series){"On the frontier", efficient, "effect", "cost"});
+    chart_make_main(plane);
+    chart_series(plane,
+                 (Series){"Efficient frontier", efficient, "effect", "cost", .style = SERIES_LINE});
+    chart_series(plane, (Series){NULL, rows, "effect", "cost", .label = "option"});
 }

@@ -85,7 +85,8 @@ static void add_curve(Document *doc, const wald_sensitivity *result, const wald_
     chart_series(chart, (Series){.rows = curve, .x = "at", .y = "value"});
     for (size_t i = 0; i < input->switch_count; i++)
         chart_mark(chart, MARK_X, input->switches[i].at.value, 0,
-                   show_value(doc, input->switches[i].to));
+                   phrase(doc, "%s → %s", show_value(doc, input->switches[i].from),
+                          show_value(doc, input->switches[i].to)));
 }
 
 static void put_input(Document *doc, const wald_sensitivity *result, const wald_input_effect *input,
@@ -121,7 +122,8 @@ static void say_switches(Document *doc, const wald_sensitivity *result,
 static void add_inputs(Document *doc, const wald_sensitivity *result, Node *inputs) {
     Chart *tornado = add_chart(doc, CHART_TORNADO, "What moves the value", "Input", "Value");
     chart_series(tornado, (Series){.rows = inputs, .low = "low_value", .high = "high_value"});
-    chart_mark(tornado, MARK_Y, 0, result->value.value, "as it stands");
+    chart_mark(tornado, MARK_Y, 0, result->value.value,
+               phrase(doc, "As it stands: %s", show_supported(doc, result->value)));
     for (size_t i = 0; i < result->input_count; i++)
         put_input(doc, result, &result->inputs[i], put_object(inputs, result->inputs[i].name));
     add_table(doc, inputs,

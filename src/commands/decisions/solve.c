@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "commands/beliefs/charts.h"
 #include "commands/beliefs/summary.h"
+#include "commands/decisions/charts.h"
 
 enum { MOST_NAMED_TIES = 4, MOST_LISTED_OUTCOMES = 12 };
 
@@ -115,7 +117,10 @@ static void add_option_table(Job *job, Document *doc, const wald_solution *solut
     }
     add_table(doc, options, columns, 3 + solution->reported.count);
     Chart *chart =
-        add_chart(doc, CHART_BARS, "The options", solution->first_decision, value_title(solution));
+        add_chart(doc, CHART_BARS, phrase(doc, "The options for %s", solution->first_decision),
+                  solution->first_decision, value_title(solution));
+    if (solution->has_best)
+        chart_mark(chart, MARK_BEST, 0, 0, show_value(doc, solution->best));
     chart_series(chart, (Series){.rows = options, .y = "value"});
 }
 
@@ -167,9 +172,7 @@ static void put_risk_profile(Document *doc, const wald_solution *solution) {
             show_supported(doc, risk->summary.quantiles[WALD_MEDIAN]),
             show_supported(doc, risk->summary.sd));
     if (outcomes)
-        add_outcome_chart(doc, "Risk profile", outcomes);
-    else
-        add_quantile_chart(doc, "Risk profile", &risk->summary);
+        add_outcome_chart(doc, "Risk profile of the best strategy", outcomes);
 }
 
 static void put_solution(Job *job, Document *doc, const wald_solution *solution,
@@ -221,8 +224,13 @@ static bool run(Job *job, const Call *call, Document *doc) {
             "--report gives means for each listed option of a first decision that knows "
             "nothing, and this model has none; `wald query` gives them under the best strategy");
     put_solution(job, doc, solution, frontier);
+    if (solution->option_count > 1 || solution->risk_profile.summary.sd.value != 0)
+        add_risk_profiles(doc, model, solution);
+    if (frontier)
+        add_model_plane(doc, model, axes, frontier);
     if (tree)
         put_tree(job, doc, tree);
+    add_diagram(doc, model, READABLE_NODES, NULL);
     put_effective_draws(doc, solution->effective_draws);
     say_each(doc, solution->notes);
     return true;

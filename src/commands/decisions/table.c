@@ -169,9 +169,10 @@ static void show_options(const Note *note) {
         }
     }
     set_csv_table(doc, options, COLUMNS({"option", NULL, AS_KEY}, {"value"}, {"expected_regret"}));
-    chart_series(add_chart(doc, CHART_BARS, "Deciding now", "Option",
-                           phrase(doc, "Expected %s", payoff_word(note))),
-                 (Series){.rows = options, .y = "value"});
+    Chart *chart = add_chart(doc, CHART_BARS, "Deciding now", "Option",
+                             phrase(doc, "Expected %s", payoff_word(note)));
+    chart_series(chart, (Series){.rows = options, .y = "value"});
+    chart_mark(chart, MARK_BEST, 0, 0, option_name(note, analysis->best));
 }
 
 static void explain_acting_now(const Note *note) {

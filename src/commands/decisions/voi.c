@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "commands/decisions/charts.h"
 
 static bool read_groups(Job *job, const Call *call, wald_information_request *request) {
     wald_strings typed = arg_strings(call, "about");
@@ -44,23 +45,24 @@ static bool read_request(Job *job, const Call *call, wald_information_request *r
 }
 
 static wald_information *from_samples(Job *job, const Call *call,
-                                      const wald_information_request *request) {
+                                      const wald_information_request *request,
+                                      wald_samples *samples) {
     static const char *const model_only[] = {"model",          "given", "likelihood", "do",
                                              "limited-memory", "draws", "precision",  "method"};
     for (size_t i = 0; i < COUNT_OF(model_only); i++)
         if (!arg_excludes(job, call, "samples", model_only[i]))
             return NULL;
     NumberList prices = arg_numbers(call, "price");
-    wald_samples samples = {arg_table(job, call, "samples"),
-                            arg_strings(call, "options"),
-                            arg_given(call, "minimize"),
-                            arg_strings(call, "costs"),
-                            arg_strings(call, "effects"),
-                            prices.count,
-                            prices.items,
-                            arg_text(call, "study"),
-                            arg_strings(call, "set")};
-    return samples.table ? wald_voi_samples(&samples, request, &job->settings, job->error) : NULL;
+    *samples = (wald_samples){arg_table(job, call, "samples"),
+                              arg_strings(call, "options"),
+                              arg_given(call, "minimize"),
+                              arg_strings(call, "costs"),
+                              arg_strings(call, "effects"),
+                              prices.count,
+                              prices.items,
+                              arg_text(call, "study"),
+                              arg_strings(call, "set")};
+    return samples->table ? wald_voi_samples(samples, request, &job->settings, job->error) : NULL;
 }
 
 static wald_information *from_model(Job *job, const Call *call,
@@ -78,15 +80,18 @@ static bool run(Job *job, const Call *call, Document *doc) {
     wald_information_request request;
     if (!read_request(job, call, &request))
         return false;
+    wald_samples samples = {0};
     VoiReport report = {
         doc,
-        keep(job, (arg_given(call, "samples") ? from_samples : from_model)(job, call, &request)),
+        keep(job, arg_given(call, "samples") ? from_samples(job, call, &request, &samples)
+                                             : from_model(job, call, &request)),
         request.over, request.cost != NULL, request.cost || arg_given(call, "population")};
     if (!report.result)
         return false;
     if (!report.over && report.result->point_count > 0)
         report.over = "price";
     voi_report(&report);
+    add_sample_plane(doc, &samples);
     return true;
 }
 

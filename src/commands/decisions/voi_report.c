@@ -79,8 +79,9 @@ static void show_worths(const VoiReport *report, const wald_appraisal *now) {
                               {"net", "Net gain"},
                               {"worth_it", report->has_cost ? "Worth its cost" : NULL}};
     add_table(doc, information, columns, COUNT_OF(columns) - (report->has_net ? 0 : 2));
-    chart_series(add_chart(doc, CHART_BARS, "The value of information", "Learning", "Is worth"),
-                 (Series){.rows = information, .y = "value"});
+    Chart *chart = add_chart(doc, CHART_BARS, "The value of information", "Learning",
+                             "What it is worth to learn each before deciding");
+    chart_series(chart, (Series){.rows = information, .y = "value"});
 }
 
 static void show_present(const VoiReport *report, const wald_appraisal *now) {
@@ -191,7 +192,8 @@ static void show_study_curve(const VoiReport *report) {
     Chart *chart = add_chart(doc, CHART_LINES, phrase(doc, "Learning %s", best->worths->about),
                              report->over, report->has_net ? "Net gain" : "Value");
     chart_series(chart, (Series){.rows = curve, .x = "at", .y = "net"});
-    chart_mark(chart, MARK_POINT, best->at, best->worths->net.value, "best");
+    chart_mark(chart, MARK_POINT, best->at, best->worths->net.value,
+               phrase(doc, "Best: %s = %s", report->over, show_number(doc, best->at)));
 }
 
 static void recommend_by_price(const VoiReport *report) {
@@ -255,11 +257,12 @@ static void show_price_curve(const VoiReport *report) {
     columns[0] = (ReportColumn){"at", report->over};
     columns[1] = (ReportColumn){"best", "Best"};
     columns[2] = (ReportColumn){"evpi", "EVPI"};
-    Chart *chart = widest->option_count
-                       ? add_chart(doc, CHART_LINES, "The chance that each option is best",
-                                   report->over, "Chance")
-                       : NULL;
+    Chart *chart = widest->option_count ? add_chart(doc, CHART_LINES, "Acceptability curves",
+                                                    report->over, "Chance of being best")
+                                        : NULL;
     chart_percent_axes(chart, false, true);
+    if (chart)
+        chart->favors_peaks = true;
     for (size_t i = 0; i < widest->option_count; i++) {
         const char *name = show_value(doc, widest->options[i].option);
         put_value(names, NULL, widest->options[i].option);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "commands/beliefs/charts.h"
 #include "commands/operation.h"
 
 enum { MOST_NAMES_SHOWN = 40 };
@@ -80,6 +81,7 @@ static bool run_independence(Job *job, const Call *call, const wald_model *model
         add_path(doc, "blocked_path", "The shortest", &result->path);
     else
         add_path(doc, "open_path", "This path is open", &result->path);
+    add_diagram(doc, model, SIZE_MAX, &result->path);
     Node *rows = aside_list(doc);
     put_bool(put_object(rows, NULL), "independent", result->independent);
     set_csv_table(doc, rows, COLUMNS({"independent"}));
@@ -143,6 +145,7 @@ static bool run_effect(Job *job, const Call *call, const wald_model *model,
                                : "After adjusting for all that can help, this path is still open",
              &result->biasing_path);
     say_causal_paths(doc, pair, result);
+    add_diagram(doc, model, SIZE_MAX, &result->biasing_path);
     say_each(doc, result->notes);
     return true;
 }

@@ -1,12 +1,43 @@
 /* wald bound */
 #include "commands/quality/shared.h"
 
+typedef struct Bounded {
+    double failures, trials, upper;
+} Bounded;
+
+/* The upper bound is the rate at which this chance falls to 1 less the confidence. */
+static bool describe_bound(Job *job, const void *context, Document *doc) {
+    enum { STEPS = 200 };
+    const Bounded *seen = context;
+    Node *rows = aside_list(doc);
+    for (int step = 0; step <= STEPS; step++) {
+        double rate = fmin(1.5 * seen->upper, 1) * step / STEPS;
+        Distribution count = distribution_of(FAMILY_BINOMIAL, (double[]){seen->trials, rate});
+        put_xy(rows, rate, distribution_tail(&count, seen->failures, LOWER_TAIL));
+    }
+    Chart *chart =
+        add_chart(doc, CHART_LINES, "How likely so few failures are", "Failure rate",
+                  phrase(doc, "Chance of at most %s in %s trials", show_number(doc, seen->failures),
+                         show_number(doc, seen->trials)));
+    chart_percent_axes(chart, true, true);
+    chart_series(chart, (Series){NULL, rows, "x", "y"});
+    chart_mark(chart, MARK_X, seen->upper, 0,
+               phrase(doc, "Upper bound: %s", show_percent(doc, seen->upper)));
+    return !job_failed(job);
+}
+
+static void chart_bound(Document *doc, uint64_t failures, uint64_t trials, double upper) {
+    Bounded seen = {(double)failures, (double)trials, upper};
+    add_charts_later(doc, describe_bound, &seen, sizeof seen);
+}
+
 static bool report_trials(Job *job, const Call *call, Document *doc) {
     uint64_t failures = arg_count(call, "failures"), trials;
     double upper = arg_number(call, "upper"), confidence = arg_number(call, "confidence");
     if (!wald_bound_trials(failures, upper, confidence, &trials, job->error))
         return false;
     put_count(doc->root, "trials", trials);
+    chart_bound(doc, failures, trials, upper);
     headline(
         doc,
         "It takes %s trial%s to show, with %s confidence, that the failure rate is at most %s.",
@@ -25,6 +56,7 @@ static bool report_bounds(Job *job, const Call *call, Document *doc) {
         return false;
     put_number(doc->root, "upper", bound.upper);
     put_number(doc->root, "lower", bound.lower);
+    chart_bound(doc, failures, trials, bound.upper);
     headline(
         doc,
         "After %s failure%s in %s trial%s, the failure rate is at most %s, with %s confidence.",

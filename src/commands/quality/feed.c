@@ -45,5 +45,5 @@ bool feed_blame(const Feed *feed, size_t which) {
 void chart_path(Document *doc, Chart *chart, const Path *path) {
     const Node *rows = PUT_RECORDS(aside_object(doc), "path", path->items, path->count,
                                    FIELDS(FIELD(PathPoint, n), FIELD(PathPoint, value)));
-    chart_series(chart, (Series){"Observed", rows, "n", "value"});
+    chart_series(chart, (Series){"Observed", rows, "n", "value", .is_observed = true});
 }

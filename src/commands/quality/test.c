@@ -1,5 +1,6 @@
 /* wald test */
 #include "commands/quality/shared.h"
+#include "quality/sums.h"
 
 static const char *const side_keys[] = {"at_least", "at_most", "both"};
 
@@ -118,6 +119,28 @@ static void describe(Document *doc, wald_observation family, const wald_test *te
     instruct(doc, family, test);
 }
 
+static void chart_sums(Document *doc, const wald_hypotheses *hypotheses, const wald_test *test) {
+    if (test->n == 0)
+        return;
+    Chart *chart =
+        add_chart(doc, CHART_LINES, "What each hypothesis expects",
+                  phrase(doc, "Sum of %s observation%s", show_count(doc, test->n), plural(test->n)),
+                  is_counted(hypotheses->family) ? "Probability" : "Density");
+    const double means[] = {hypotheses->null, hypotheses->alternative};
+    for (size_t i = 0; i < COUNT_OF(means) && !isnan(means[i]); i++) {
+        Population population = population_at(hypotheses, means[i]);
+        Distribution sum = sum_distribution(&population, (double)test->n);
+        chart_density(chart, i ? "Alternative" : "Null", &sum);
+    }
+    chart_mark(chart, MARK_X, test->threshold, 0,
+               phrase(doc, "Reject at %s or %s", show_sum(doc, test->threshold),
+                      test->side == WALD_AT_MOST ? "less" : "more"));
+    if (test->lower_threshold >= 0 || hypotheses->family == WALD_NORMAL)
+        chart_mark(chart, MARK_X, test->lower_threshold, 0,
+                   phrase(doc, "Reject at %s or less", show_sum(doc, test->lower_threshold)));
+    chart_mark(chart, MARK_X, test->sum, 0, phrase(doc, "Observed: %s", show_sum(doc, test->sum)));
+}
+
 static bool run(Job *job, const Call *call, Document *doc) {
     wald_test_request request = {
         .side = arg_given(call, "side") ? (wald_side)arg_choice(call, "side") : 0,
@@ -137,6 +160,7 @@ static bool run(Job *job, const Call *call, Document *doc) {
         return false;
     put_test(doc, test);
     describe(doc, request.hypotheses.family, test);
+    chart_sums(doc, &request.hypotheses, test);
     return true;
 }
 

@@ -38,6 +38,10 @@ static Label figure_label(const Bars *bars, const Trace *trace, size_t row, Memb
     Figure figure = cell.se > 0 || is_percent
                         ? figure_estimate((wald_estimate){cell.number, cell.se}, is_percent).value
                         : figure_rounded(cell.number, BAR_DIGITS);
+    if (isfinite(cell.number) && fabs(cell.number) >= 1e12)
+        figure = figure_scientific(cell.number, BAR_DIGITS - 1 - leading_power(cell.number));
+    if (!figure.text[strspn(figure.text, "0.")])
+        figure = (Figure){"0"};
     return plain_label(bars->canvas, cell.kind == CELL_EMPTY
                                          ? NULL
                                          : text_duplicate(bars->canvas->job, figure.text));
@@ -74,6 +78,8 @@ static bool open_bars(Bars *bars) {
     Canvas *canvas = bars->canvas;
     const ChartMark *best = find_mark(canvas->chart, MARK_BEST);
     draw_title(canvas);
+    if (has_errors(canvas, bars->traces))
+        draw_caption(canvas, "Whiskers, where they show, reach two standard errors each way.");
     if (!bars->traces || !(bars->items = NEW(canvas->job, Bar, bars->traces->count)))
         return false;
     const Trace *last = &bars->traces[canvas->chart->series.count - 1];

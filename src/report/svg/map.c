@@ -116,6 +116,11 @@ static bool lies_in(const Atlas *atlas, size_t region, Box box) {
     return true;
 }
 
+static Box bounds_of(const Atlas *atlas) {
+    const Plot *plot = &atlas->plot;
+    return (Box){plot->x.from, plot->y.to - 4, plot->x.to, plot->y.from + 4};
+}
+
 /* At its cell nearest its centre: its name if that fits there, or else its number. */
 static void name_region(Canvas *canvas, const Atlas *atlas, size_t index) {
     const Region *region = &atlas->regions.items[index];
@@ -128,8 +133,7 @@ static void name_region(Canvas *canvas, const Atlas *atlas, size_t index) {
             best = at;
         }
     }
-    const Plot *plot = &atlas->plot;
-    Box bounds = {plot->x.from, plot->y.to - 4, plot->x.to, plot->y.from + 4};
+    Box bounds = bounds_of(atlas);
     Label label = bold_label(canvas, region->name, 180, 3);
     Box box = label_box(&label, best, ANCHOR_MIDDLE);
     if (!lies_in(atlas, index, box) || !take_room(canvas, box, bounds)) {
@@ -140,12 +144,25 @@ static void name_region(Canvas *canvas, const Atlas *atlas, size_t index) {
     draw_label(canvas, &label, best, ANCHOR_MIDDLE, INK_TEXT);
 }
 
+/* Where colours repeat, the outlying patches of a region need its number too. */
+static void number_patches(Canvas *canvas, const Atlas *atlas) {
+    const size_t *region_of = atlas->region_of;
+    for (size_t cell = 0; cell < atlas->trace->count; cell++) {
+        if ((cell % atlas->columns && region_of[cell] == region_of[cell - 1]) ||
+            (cell >= atlas->columns && region_of[cell] == region_of[cell - atlas->columns]))
+            continue;
+        Label label = plain_label(canvas, text_format(canvas->job, "(%zu)", region_of[cell] + 1));
+        Spot at = cell_spot(atlas, cell);
+        if (take_room(canvas, label_box(&label, at, ANCHOR_MIDDLE), bounds_of(atlas)))
+            draw_label(canvas, &label, at, ANCHOR_MIDDLE, INK_TEXT);
+    }
+}
+
 void draw_map(Canvas *canvas) {
     Atlas atlas = {plot_new(canvas), open_traces(canvas)};
     draw_title(canvas);
     if (!atlas.trace || !find_regions(canvas, &atlas))
         return;
-    draw_key(canvas, &atlas);
     frame_cells(&atlas);
     for (size_t i = 0; i < atlas.regions.count; i++)
         fill_region(canvas, &atlas, i);
@@ -153,4 +170,8 @@ void draw_map(Canvas *canvas) {
     draw_marks(&atlas.plot);
     for (size_t i = 0; i < atlas.regions.count; i++)
         name_region(canvas, &atlas, i);
+    if (atlas.regions.count > SERIES_INKS)
+        number_patches(canvas, &atlas);
+    canvas->height += 10;
+    draw_key(canvas, &atlas);
 }

@@ -55,12 +55,9 @@ static Label tick_label(Canvas *canvas, const Axis *axis, double tick) {
             canvas, tick < 1 ? "" : trace_text(canvas, axis->names, (size_t)tick - 1, MEMBER_LABEL),
             MARK_WIDTH, 2);
     int places = -leading_power(axis->step * (1 + 1e-9)) - (axis->is_percent ? 2 : 0);
-    if (!axis->is_percent && axis->step >= 1e9 && tick != 0) {
-        int power = leading_power(tick * (1 + 1e-14));
-        Figure lead = figure_rounded(tick / pow(10, power), power + places + 1);
-        return plain_label(canvas, text_format(canvas->job, "%se%d", lead.text, power));
-    }
-    Figure figure = figure_fixed(tick, tick == 0 ? 0 : places, axis->is_percent);
+    Figure figure = !axis->is_percent && axis->step >= 1e9
+                        ? figure_scientific(tick, places)
+                        : figure_fixed(tick, tick == 0 ? 0 : places, axis->is_percent);
     return plain_label(canvas, text_duplicate(canvas->job, figure.text));
 }
 
@@ -118,6 +115,31 @@ Plot plot_new(Canvas *canvas) {
     return plot;
 }
 
+double include_trace(Plot *plot, const Trace *trace) {
+    double peak = -INFINITY;
+    for (size_t row = 0; row < trace->count; row++) {
+        double y = trace_number(trace, row, MEMBER_Y);
+        peak = y > peak ? y : peak;
+        axis_include(&plot->x, trace_number(trace, row, MEMBER_X));
+        axis_include(&plot->y, y);
+        for (Member end = MEMBER_LOW; end <= MEMBER_HIGH; end++)
+            axis_include(&plot->y, trace_number(trace, row, end));
+    }
+    return peak;
+}
+
+void axis_pad(Axis *axis, double share) {
+    double room = (axis->greatest - axis->least) * share;
+    if (room > 0) {
+        axis->least -= room;
+        axis->greatest += room;
+    }
+}
+
+Spot spot_of(const Plot *plot, const Trace *trace, size_t row) {
+    return plot_spot(plot, trace_number(trace, row, MEMBER_X), trace_number(trace, row, MEMBER_Y));
+}
+
 static Label mark_label(Canvas *canvas, const ChartMark *mark, MarkKind kind) {
     bool is_drawn = mark->kind == kind && isfinite(kind == MARK_X ? mark->x : mark->y);
     return wrap_label(canvas, is_drawn ? mark->label : NULL,
@@ -156,7 +178,7 @@ void draw_frame(Plot *plot) {
     Label title = wrap_label(canvas, chart->y_title, canvas->width - 2 * MARGIN, 2);
     draw_label(canvas, &title, (Spot){MARGIN, canvas->height + title.height / 2}, ANCHOR_START,
                INK_TEXT);
-    canvas->height += title.height;
+    canvas->height += title.height + 3;
     name_uprights(plot);
     plot->y.to = canvas->height + 12;
     plot->y.from = canvas->height = plot->y.to + PLOT_HEIGHT;
@@ -187,15 +209,17 @@ void label_spot(Plot *plot, Spot at, const char *text) {
     Label label = wrap_label(canvas, text, 170, 3);
     label.has_halo = true;
     Box bounds = {plot->x.from, plot->y.to - 10, canvas->width - 4, plot->y.from};
-    for (int reach = 10; label.count && reach < 100; reach += 18) {
+    for (int reach = 10; label.count && reach < 50; reach += 16) {
         for (const Spot *way = directions; way < directions + COUNT_OF(directions); way++) {
             Spot near = {at.x + way->x * reach, at.y + way->y * reach};
             Spot middle = {near.x, near.y + way->y * label.height / 2};
             Anchor anchor = way->x > 0 ? ANCHOR_START : way->x < 0 ? ANCHOR_END : ANCHOR_MIDDLE;
             if (!take_room(canvas, label_box(&label, middle, anchor), bounds))
                 continue;
-            if (reach > 10)
+            if (reach > 10) {
                 draw_line(canvas, at, near, INK_GREY, "");
+                reserve_spot(canvas, (Spot){(at.x + near.x) / 2, (at.y + near.y) / 2}, reach / 4.0);
+            }
             draw_label(canvas, &label, middle, anchor, INK_TEXT);
             return;
         }

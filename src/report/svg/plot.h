@@ -17,6 +17,9 @@ typedef struct Axis {
 Axis axis_new(bool is_percent);
 void axis_include(Axis *axis, double number); /* Ignores NaN. */
 
+/* Room at each end, for what has a width. */
+void axis_pad(Axis *axis, double share);
+
 static inline double axis_place(const Axis *axis, double number) {
     return axis->from +
            (number - axis->least) / (axis->greatest - axis->least) * (axis->to - axis->from);
@@ -35,6 +38,9 @@ typedef struct Plot {
 
 Plot plot_new(Canvas *canvas);
 
+/* Widens the axes to hold it, and returns its greatest y. */
+double include_trace(Plot *plot, const Trace *trace);
+
 /* Once the axes hold the data: draws them, and makes room for the chart's marks. */
 void draw_frame(Plot *plot);
 
@@ -44,6 +50,8 @@ void draw_marks(Plot *plot);
 static inline Spot plot_spot(const Plot *plot, double x, double y) {
     return (Spot){axis_place(&plot->x, x), axis_place(&plot->y, y)};
 }
+
+Spot spot_of(const Plot *plot, const Trace *trace, size_t row);
 
 /* Keeps labels off a spot. */
 void reserve_spot(Canvas *canvas, Spot at, double radius);

@@ -43,6 +43,8 @@ static void open_rows(Trace *trace) {
     for (Member member = MEMBER_X; member < MEMBERS; member++)
         if (keys[member] || member == MEMBER_Y)
             trace->readers[member] = column_reader(rows, (ReportColumn){keys[member]});
+    for (size_t row = 0; !series->low && !trace->has_errors && row < trace->count; row++)
+        trace->has_errors = trace_cell(trace, row, MEMBER_Y).se > 0;
     if (!series->x)
         trace->readers[MEMBER_X] =
             column_reader(rows, (ReportColumn){.style = has_keys ? AS_KEY : AS_POSITION});
@@ -62,6 +64,13 @@ Trace *open_traces(Canvas *canvas) {
     return job_failed(canvas->job) ? NULL : traces;
 }
 
+bool has_errors(const Canvas *canvas, const Trace *traces) {
+    for (size_t i = 0; traces && i < canvas->chart->series.count; i++)
+        if (traces[i].has_errors)
+            return true;
+    return false;
+}
+
 Cell trace_cell(const Trace *trace, size_t row, Member member) {
     if (row < trace->count && trace->density && member <= MEMBER_Y)
         return (Cell){CELL_NUMBER, member ? trace->density[row].y : trace->density[row].x};
@@ -73,7 +82,7 @@ double trace_number(const Trace *trace, size_t row, Member member) {
     bool is_error = (member == MEMBER_LOW || member == MEMBER_HIGH) && !trace->readers[member].rows;
     Cell cell = trace_cell(trace, row, is_error ? MEMBER_Y : member);
     double number = cell.number;
-    if (cell.kind == CELL_EMPTY || (is_error && !(cell.se > 0)) ||
+    if (cell.kind == CELL_EMPTY || (is_error && !trace->has_errors) ||
         (cell.kind == CELL_STRING && !number_parse(cell.string, strlen(cell.string), &number)))
         return NAN;
     if (is_error)

@@ -10,12 +10,15 @@ typedef enum Member { MEMBER_X, MEMBER_Y, MEMBER_LOW, MEMBER_HIGH, MEMBER_LABEL,
 typedef struct Trace {
     const Series *series;
     size_t count;
+    bool has_errors;
     ColumnReader readers[MEMBERS];
     const Spot *density; /* In place of the readers. */
 } Trace;
 
 /* One for each series. On failure, or if there is no series, NULL. */
 Trace *open_traces(Canvas *canvas);
+
+bool has_errors(const Canvas *canvas, const Trace *traces);
 
 Cell trace_cell(const Trace *trace, size_t row, Member member);
 
