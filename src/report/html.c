@@ -96,6 +96,7 @@ static void output_figure(Output *out, const Chart *chart) {
 typedef LIST(Block) Blocks;
 
 /* A chart that this model does not allow is no reason to give no report. */
+
 static bool describe_now(Job *job, const Block *block, Blocks *blocks) {
     Document *later = document_new(job);
     if (!later)

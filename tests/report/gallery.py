@@ -48,7 +48,10 @@ def counts_table(rows, alarms, seed=1):
     return "count\n" + "".join(lines)
 
 
-BID = 'p = 0.4; cost = 30; win ~ bernoulli(p); decide bid in {no, yes}; maximize (bid == "yes") * (100 * win - cost)'
+BID = (
+    "p = 0.4; cost = 30; win ~ bernoulli(p); decide bid in {no, yes}\n"
+    'maximize (bid == "yes") * (100 * win - cost)'
+)
 SPRT = [
     "sprt",
     "--null",
@@ -130,7 +133,7 @@ EVERYDAY = [
     (["bound", "--failures", 2, "--trials", 300], ["How likely so few failures are"]),
     (["test", *SPRT[1:]], ["What each hypothesis expects"]),
     (
-        [*SPRT, "--data", "-", "--at", "0:0.4:0.02"],
+        [*SPRT, "--data", "-"],
         ["Where the test stops", "Operating characteristic", "Average sample"],
         "x\n" + "\n".join("000100000100010010001"),
     ),

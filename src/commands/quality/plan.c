@@ -1,6 +1,7 @@
 /* wald plan evaluate, design, optimize and standard */
 #include <string.h>
 
+#include "commands/quality/curves.h"
 #include "commands/quality/shared.h"
 #include "wald/plans.h"
 
@@ -85,25 +86,6 @@ static const Node *put_curve(Node *parent, const wald_plan_curve *curve) {
                        isnan(curve->aoql) ? 3 : 5);
 }
 
-static Chart *chart_curve(Document *doc, const Node *curve, const char *title, const char *key,
-                          const char *y_title, bool is_percent) {
-    Chart *chart = add_chart(doc, CHART_LINES, title, "Defective", y_title);
-    chart_percent_axes(chart, true, is_percent);
-    chart_series(chart, (Series){.rows = curve, .x = "at", .y = key});
-    return chart;
-}
-
-/* The curve of a plan that a command has chosen. One too large to draw goes without. */
-static Chart *chart_plan(Job *job, Document *doc, wald_plan plan, wald_sampling sampling,
-                         uint64_t lot) {
-    wald_curve_request request = {plan, sampling, lot};
-    const wald_plan_curve *curve =
-        keep(job, wald_plan_evaluate(&request, &job->settings, &(wald_error){0}));
-    return curve ? chart_curve(doc, put_curve(aside_object(doc), curve), "Operating characteristic",
-                               "accept", "Accepted", true)
-                 : NULL;
-}
-
 static const char *show_stage_count(Document *doc, size_t count) {
     return count == 1 ? "single plan" : phrase(doc, "plan of %zu stages", count);
 }
@@ -163,14 +145,10 @@ static void show_curve(Document *doc, const wald_plan_curve *result) {
                                     show_percent(doc, last->accept), show_percent(doc, last->at)));
     add_table(doc, curve, columns, has_lot ? 5 : 3);
     set_csv_table(doc, curve, columns, has_lot ? 5 : 3);
-    chart_curve(doc, curve, "Operating characteristic", "accept", "Accepted", true);
-    chart_curve(doc, curve, "Average sample", "expected_n", "Items", false);
     if (!has_lot)
         return;
     put_number(doc->root, "aoql", result->aoql);
     put_number(doc->root, "aoql_at", result->aoql_at);
-    chart_mark(chart_curve(doc, curve, "Average outgoing quality", "aoq", "Defective", true),
-               MARK_POINT, result->aoql_at, result->aoql, "AOQL");
     say(doc,
         "If rejected lots are screened, outgoing quality is at worst %s defective (the AOQL), when "
         "%s "
@@ -191,6 +169,7 @@ static bool run_evaluate(Job *job, const Call *call, Document *doc) {
     put_stages(doc, request.plan);
     show_curve(doc, curve);
     instruct(doc, request.plan, curve->sampling);
+    add_plan_curves(doc, request, NULL, 0);
     return true;
 }
 
@@ -260,11 +239,10 @@ static bool run_design(Job *job, const Call *call, Document *doc) {
     put_number(doc->root, "beta", design->beta);
     put_number(doc->root, "expected_n", design->expected_n);
     describe_design(doc, &request, design);
-    Chart *chart = chart_plan(job, doc, design->plan, design->sampling,
-                              design->sampling == WALD_SAMPLING_HYPERGEOMETRIC ? request.lot : 0);
-    if (!isnan(design->alpha))
-        chart_mark(chart, MARK_POINT, request.aql, 1 - design->alpha, "AQL");
-    chart_mark(chart, MARK_POINT, request.ltpd, design->beta, "LTPD");
+    uint64_t lot = design->sampling == WALD_SAMPLING_HYPERGEOMETRIC ? request.lot : 0;
+    add_plan_curves(doc, (wald_curve_request){design->plan, design->sampling, lot},
+                    COUNTED(ChartMark, {MARK_POINT, request.aql, 1 - design->alpha, "AQL"},
+                            {MARK_POINT, request.ltpd, design->beta, "LTPD"}));
     return true;
 }
 
@@ -356,7 +334,7 @@ static bool run_optimize(Job *job, const Call *call, Document *doc) {
     put_number(blind, "reject", best->without_sampling.reject);
     describe_optimum(job, doc, &request, best);
     if (best->plan.stage_count > 0)
-        chart_plan(job, doc, best->plan, WALD_SAMPLING_BINOMIAL, 0);
+        add_plan_curves(doc, (wald_curve_request){best->plan, WALD_SAMPLING_BINOMIAL}, NULL, 0);
     return !job_failed(job);
 }
 
@@ -441,8 +419,8 @@ static bool run_standard(Job *job, const Call *call, Document *doc) {
     put_number(doc->root, "alpha", plan.alpha);
     put_number(doc->root, "ltpd", plan.ltpd);
     describe_standard(doc, &request, &plan);
-    chart_mark(chart_plan(job, doc, (wald_plan){1, &plan.stage}, plan.sampling, 0), MARK_POINT,
-               request.aql, 1 - plan.alpha, "AQL");
+    add_plan_curves(doc, (wald_curve_request){{1, &plan.stage}, plan.sampling},
+                    &(ChartMark){MARK_POINT, request.aql, 1 - plan.alpha, "AQL"}, 1);
     return true;
 }
 

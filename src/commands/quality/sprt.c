@@ -1,4 +1,5 @@
 /* wald sprt */
+#include "commands/quality/curves.h"
 #include "commands/quality/feed.h"
 
 enum { CHARTED_ROWS = 400 };
@@ -159,11 +160,6 @@ static void show_curve(Document *doc, const wald_sprt *test) {
         {"at", "Mean"}, {"accept", "Accepted", AS_PROBABILITY}, {"expected_n", "Average n"}};
     add_table(doc, curve, columns, COUNT_OF(columns));
     set_csv_table(doc, curve, columns, COUNT_OF(columns));
-    Chart *chart = add_chart(doc, CHART_LINES, "Operating characteristic", "Mean", "Accepted");
-    chart_percent_axes(chart, false, true);
-    chart_series(chart, (Series){.rows = curve, .x = "at", .y = "accept"});
-    chart_series(add_chart(doc, CHART_LINES, "Average sample", "Mean", "Average n"),
-                 (Series){.rows = curve, .x = "at", .y = "expected_n"});
 }
 
 static void chart_boundary(Document *doc, const wald_sprt *test, const Path *path) {
@@ -248,6 +244,7 @@ static bool run_test(Job *job, const Call *call, Document *doc) {
     }
     chart_boundary(doc, test, &path);
     report(job, &request, test, has_data ? &run : NULL, doc);
+    add_sprt_curves(doc, &request);
     return !job_failed(job);
 }
 

@@ -9,7 +9,7 @@ static bool is_out_of_control(const Trace *trace, size_t row) {
 
 static void draw_alarms(Plot *plot, const Trace *trace) {
     Canvas *canvas = plot->canvas;
-    bool *seen = NEW(canvas->job, bool, (size_t)GRID *GRID);
+    bool *seen = NEW(canvas->job, bool, SQUARES);
     draw(canvas, "<path class=\"alarms\" fill=\"%s\" stroke=\"%s\" d=\"", color_of(INK_VERMILION),
          color_of(INK_TEXT));
     for (size_t row = 0; row < trace->count; row++) {

@@ -38,7 +38,7 @@ static void draw_spikes(Plot *plot, const Polyline *line, Ink ink) {
 
 static void draw_cloud(Plot *plot, const Trace *trace, Ink ink) {
     Canvas *canvas = plot->canvas;
-    bool *seen = NEW(canvas->job, bool, (size_t)GRID *GRID);
+    bool *seen = NEW(canvas->job, bool, SQUARES);
     double series = (double)canvas->chart->series.count, side = fmax(3, sqrt(5 * series));
     bool shows_all = series * (double)trace->count <= MOST_IN_CLOUDS;
     draw(canvas, "<path stroke=\"%s\" stroke-opacity=\"0.5\" stroke-width=\"3.5\" d=\"",
