@@ -5,7 +5,13 @@
 #include "model/build.h"
 #include "table/table.h"
 
-enum { MOST_PROFILES = 5, PROFILE_STEPS = 400, MOST_CLOUDS = 7, CLOUD_DRAWS = 1024 };
+enum {
+    MOST_PROFILES = 5,
+    PROFILE_STEPS = 400,
+    MOST_CLOUDS = 7,
+    CLOUD_DRAWS = 1024,
+    MEAN_DRAWS = 16384
+};
 
 typedef struct Solved {
     const wald_model *model;
@@ -141,7 +147,7 @@ static bool describe_model_plane(Job *job, const void *context, Document *doc) {
             continue;
         wald_value option = solved->solution->options[point->option].option;
         const Model *taken = take_option(job, model, solved->solution->first_decision, option);
-        double **columns = taken ? draw_questions(job, taken, 16 * CLOUD_DRAWS, &draws) : NULL;
+        double **columns = taken ? draw_questions(job, taken, MEAN_DRAWS, &draws) : NULL;
         if (!columns)
             return false;
         clouds[count++] = (Cloud){show_value(doc, option), columns[0], columns[1]};

@@ -189,7 +189,7 @@ void draw_tree(Canvas *canvas) {
         twigs[i].shape = shape_of(canvas, &chart->vertices.items[i]);
     for (const ChartEdge *edge = chart->edges.items; edge < chart->edges.items + chart->edges.count;
          edge++) {
-        twigs[edge->to].branch = wrap_label(canvas, edge->label, BRANCH_WIDTH, 3);
+        twigs[edge->to].branch = wrap_label(canvas, edge->label, BRANCH_WIDTH, MOST_LINES);
         twigs[edge->to].is_marked = edge->is_marked;
         if (!PUSH(canvas->job, &twigs[edge->from].children, &twigs[edge->to]))
             return;

@@ -55,9 +55,10 @@ static Label tick_label(Canvas *canvas, const Axis *axis, double tick) {
             canvas, tick < 1 ? "" : trace_text(canvas, axis->names, (size_t)tick - 1, MEMBER_LABEL),
             MARK_WIDTH, 2);
     int places = -leading_power(axis->step * (1 + 1e-9)) - (axis->is_percent ? 2 : 0);
-    Figure figure = !axis->is_percent && axis->step >= 1e9
-                        ? figure_scientific(tick, places)
-                        : figure_fixed(tick, tick == 0 ? 0 : places, axis->is_percent);
+    Figure figure =
+        !axis->is_percent && (axis->step >= 1e9 || fmax(axis->greatest, -axis->least) >= 1e15)
+            ? figure_scientific(tick, places)
+            : figure_fixed(tick, tick == 0 ? 0 : places, axis->is_percent);
     return plain_label(canvas, text_duplicate(canvas->job, figure.text));
 }
 
