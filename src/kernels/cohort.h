@@ -22,6 +22,7 @@ typedef struct Cohort {
     Round round;
     uint64_t played;
     double rewards_learnt; /* Their weight, under a half-life. */
+    double tries;          /* The rewards that the policy has seen, and its pending choices. */
     double discount;
     bool has_overflowed;
 } Cohort;

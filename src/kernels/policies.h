@@ -6,6 +6,8 @@
 #ifndef WALD_KERNELS_POLICIES_H
 #define WALD_KERNELS_POLICIES_H
 
+#include <math.h>
+
 #include "kernels/random.h"
 #include "wald/bandit.h"
 
@@ -49,7 +51,7 @@ typedef struct PolicyRule {
 
 /* What is the same for all cells at one choice. */
 typedef struct Round {
-    double tries;     /* On all arms. */
+    double urgency;   /* From ucb_urgency. */
     double noise;     /* The sd of one reward. */
     double lookahead; /* The weight of all later choices, for the knowledge gradient. */
     double epsilon;
@@ -63,6 +65,11 @@ static inline bool policy_is_linear(wald_policy_kind kind) {
 
 static inline bool policy_counts_pending(wald_policy_kind kind) {
     return kind == WALD_UCB1 || kind == WALD_KL_UCB || kind == WALD_LINUCB;
+}
+
+/* sqrt(2 ln t), after t tries on all arms; 0 for a policy that has no use for it. */
+static inline double ucb_urgency(wald_policy_kind kind, double tries) {
+    return (kind == WALD_UCB1 || kind == WALD_KL_UCB) && tries > 1 ? sqrt(2 * log(tries)) : 0;
 }
 
 static inline bool policy_draws_betas(const wald_policy *policy) {

@@ -146,7 +146,7 @@ static bool begin_round(Job *job, Bandit *bandit, const double *context, const b
     double tries = 0;
     for (size_t arm = 0; policy_counts_pending(policy->kind) && arm < bandit->cells.arms; arm++)
         tries += *state_of(bandit, ARM_COUNT, arm) + *state_of(bandit, ARM_PENDING, arm);
-    bandit->round.tries = tries;
+    bandit->round.urgency = ucb_urgency(policy->kind, tries);
     bandit->round.noise = bandit_noise(bandit);
     bandit->round.context = context;
     return true;

@@ -24,7 +24,7 @@ static void begin(Cohort *cohort, uint64_t seed, uint64_t number) {
     memset(cohort->seen.state, 0, state_bytes(cohort, &cohort->seen));
     memset(cohort->learnt.state, 0, state_bytes(cohort, &cohort->learnt));
     cohort->played = 0;
-    cohort->round.tries = cohort->rewards_learnt = 0;
+    cohort->round.urgency = cohort->tries = cohort->rewards_learnt = 0;
     cohort->discount = 1;
     prepare_all(cohort, &cohort->seen);
 }
@@ -103,34 +103,37 @@ static inline size_t any_marked(const uint64_t *ties, size_t words, size_t step,
 }
 
 /* Finds the cells of a vector of runs that have one mark each, from the exponent of that bit as a
- * double. False if any has more or fewer. */
-static inline bool pick_untied(const uint64_t *words, size_t first, size_t copies,
-                               uint64_t *cells) {
-    vbits ties, runs;
-    memcpy(&ties, words + first, sizeof ties);
-    if (vmask_bits((ties ^ (ties - 1)) <= ties - 1))
-        return false;
+ * double. Gives a bit for each run that has more or fewer. */
+static inline unsigned pick_untied(const uint64_t *marks, size_t words, size_t first, size_t copies,
+                                   uint64_t *cells) {
+    vbits arm = {0}, any = {0}, several = {0}, ties, runs;
+    for (size_t w = 0; w < words; w++) {
+        memcpy(&ties, marks + w * copies + first, sizeof ties);
+        vreal as_number = (vreal)(ties | (vbits)vsplat(0x1p52)) - 0x1p52;
+        vbits has = (vbits)(ties != 0);
+        arm |= has & (((vbits)as_number >> 52) + (w * TIE_WORD - 1023));
+        several |= (ties & (ties - 1)) | (any & has);
+        any |= has;
+    }
     for (size_t k = 0; k < WIDTH; k++)
-        runs[k] = first + k;
-    vreal bit = (vreal)(ties | (vbits)vsplat(0x1p52)) - 0x1p52;
-    vbits picked = ((((vbits)bit >> 52) - 1023) << __builtin_ctzll(copies)) + runs;
+        runs[k] = k;
+    vbits picked = (arm << __builtin_ctzll(copies)) + (runs + first);
     memcpy(cells + first, &picked, sizeof picked);
-    return true;
+    return vmask_bits((several | ~any) != 0);
 }
 
-/* Inlined, so that the compiler can unroll the usual counts of words. */
-static inline __attribute__((always_inline)) void pick(Cohort *cohort, size_t words,
-                                                       Choices *choices) {
-    size_t copies = cohort->seen.copies;
+static void pick(Cohort *cohort, Choices *choices) {
+    size_t copies = cohort->seen.copies, words = (cohort->seen.arms - 1) / TIE_WORD + 1;
     const uint64_t *ties = cohort->ties;
     uint64_t seed = cohort->tie_seed, key = cohort->played * MOST_COPIES;
-    for (size_t first = 0; first < copies; first += WIDTH) {
-        if (words == 1 && pick_untied(ties, first, copies, choices->cells))
-            continue;
-        for (size_t run = first; run < first + WIDTH; run++)
-            choices->cells[run] =
-                run + copies * any_marked(ties + run, words, copies, random_mix(seed, key + run),
-                                          &cohort->has_overflowed);
+    uint64_t tied = 0;
+    for (size_t first = 0; first < copies; first += WIDTH)
+        tied |= (uint64_t)pick_untied(ties, words, first, copies, choices->cells) << first;
+    for (; tied; tied &= tied - 1) {
+        size_t run = (size_t)__builtin_ctzll(tied);
+        choices->cells[run] =
+            run + copies * any_marked(ties + run, words, copies, random_mix(seed, key + run),
+                                      &cohort->has_overflowed);
     }
 }
 
@@ -140,13 +143,7 @@ static void choose(Cohort *cohort, Choices *choices) {
         ->score(cohort->rule, &cohort->seen, &cohort->round, &cohort->stream, cohort->scores,
                 highest);
     mark_ties(cohort, highest);
-    size_t words = (cohort->seen.arms - 1) / TIE_WORD + 1;
-    if (words == 1)
-        pick(cohort, 1, choices);
-    else if (words == 2)
-        pick(cohort, 2, choices);
-    else
-        pick(cohort, words, choices);
+    pick(cohort, choices);
 }
 
 /* ---- Rewards ---- */
@@ -248,13 +245,14 @@ static void add_pending(const Cohort *cohort, const Choices *choices) {
 /* Shows the policy as much as it may know after this choice. */
 static void reveal(Cohort *cohort, const Choices *choices) {
     uint64_t batch = cohort->problem->batch;
-    if (batch > 1 && cohort->played % batch != 0) {
-        cohort->round.tries += 1;
+    bool is_waiting = batch > 1 && cohort->played % batch != 0;
+    cohort->tries = is_waiting ? cohort->tries + 1 : cohort->rewards_learnt;
+    cohort->round.urgency = ucb_urgency(cohort->rule->policy.kind, cohort->tries);
+    if (is_waiting) {
         if (policy_counts_pending(cohort->rule->policy.kind))
             add_pending(cohort, choices);
         return;
     }
-    cohort->round.tries = cohort->rewards_learnt;
     if (batch > 1)
         memcpy(cohort->seen.state, cohort->learnt.state, state_bytes(cohort, &cohort->seen));
     if (batch > 1 || cohort->rule->retention < 1)

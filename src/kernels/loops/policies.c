@@ -54,10 +54,6 @@ static inline Belief ucb_belief(const PolicyRule *rule, Seen seen) {
     return belief;
 }
 
-static double log_tries(const Round *round) {
-    return vlog(vsplat(round->tries > 1 ? round->tries : 1))[0];
-}
-
 /* The rate q above p at which the Kullback-Leibler divergence reaches `room`, as y = -log(1 - q):
  * that ranks arms alike, and makes the divergence convex and nearly straight for Newton's method.
  */
@@ -359,8 +355,8 @@ static void prepare(const PolicyRule *rule, const Cells *cells, size_t first, si
 static double bonus_multiple(const PolicyRule *rule, const Round *round) {
     double spread = rule_spread(rule, round);
     switch (rule->policy.kind) {
-    case WALD_UCB1: return 2 * spread * sqrt(2 * log_tries(round));
-    case WALD_KL_UCB: return is_binary(rule) ? NAN : spread * sqrt(2 * log_tries(round));
+    case WALD_UCB1: return 2 * spread * round->urgency;
+    case WALD_KL_UCB: return is_binary(rule) ? NAN : spread * round->urgency;
     case WALD_LINUCB: return 2 * spread;
     case WALD_GITTINS: return round->noise;
     default: return NAN;
@@ -375,8 +371,7 @@ static void score_otherwise(const PolicyRule *rule, const Cells *cells, const Ro
     else if (policy->kind == WALD_THOMPSON || policy->kind == WALD_LINEAR_THOMPSON)
         score_normals(cells, rule_spread(rule, round), stream, scores);
     else if (policy->kind == WALD_KL_UCB)
-        score_divergences(cells, policy->exploration * policy->exploration * log_tries(round),
-                          scores);
+        score_divergences(cells, pow(policy->exploration * round->urgency, 2) / 2, scores);
     else if (policy->kind == WALD_EPSILON_GREEDY)
         score_greedily(cells, round->epsilon, stream, scores);
     else if (policy->kind == WALD_KNOWLEDGE_GRADIENT)
