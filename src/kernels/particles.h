@@ -10,6 +10,11 @@ typedef struct ParticleKernels {
     VectorFunction *times_log; /* a log b, which is 0 where both are. */
     VectorFunction *gaussian;  /* d - ((a - b) c)^2 / 2 */
     VectorFunction *logistic;  /* a c - b log(1 + e^c): a successes in b trials, at log odds c. */
+    VectorFunction *probit;    /* The log likelihood of the same, where c is a normal score. */
+    VectorFunction *log_normal_tail; /* log P(Z > a), to about 1e-15, absolutely or relatively. */
+    /* The log of the gamma distribution's tail for shape a at b: the upper one if c is 1. NaN where
+     * that would take long, as it does near the mean of a large shape. */
+    VectorFunction *log_gamma_tail;
 
     /* out = offset + the sum of weights[k] * columns[k]. `out` may be one of the columns. */
     void (*combine)(double offset, const double *weights, const double *const *columns,

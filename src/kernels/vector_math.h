@@ -36,6 +36,11 @@ static inline vreal vlog1p(vreal x) {
     return vlog(sum) + vselect(vis_nan(lost), vsplat(0), lost);
 }
 
+/* P(Z > z) */
+static inline vreal vnormal_tail(vreal z) {
+    return 0.5 * SLEEF(erfc, u15)(z * M_SQRT1_2);
+}
+
 /* Within one unit in the last place, and several times slower than vexp(y * vlog(x)). */
 static inline vreal vpow(vreal x, vreal y) {
     return SLEEF(pow, u10)(x, y);

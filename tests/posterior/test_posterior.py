@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from command import SANITIZED, answer, output, refusal, run
+from mpmath import gammainc, log, ncdf
 
 lgamma = np.vectorize(math.lgamma)
 cdf = np.vectorize(lambda z: math.erfc(-z / math.sqrt(2)) / 2)
@@ -259,7 +260,83 @@ def test_censored_rows(tmp_path):
     check(model, truth(joint + cell - math.log(3.7 * 27), k=k, s=s))
 
 
-def test_a_long_sorted_file_joins_in_stages(tmp_path):
+CDFS = {
+    "normal(t, 0.7)": lambda x, t: cdf((x - t) / 0.7),
+    "lognormal(meanlog = 0.5, sdlog = t)": lambda x, t: cdf((math.log(x) - 0.5) / t),
+    "exponential(rate = t)": lambda x, t: -np.expm1(-x * t),
+    "weibull(shape = t, scale = 3)": lambda x, t: -np.expm1(-((x / 3) ** t)),
+    "gamma(shape = t, rate = 3)": np.vectorize(
+        lambda x, t: float(gammainc(t, 0, 3 * x, regularized=True))
+    ),
+}
+
+
+@pytest.mark.parametrize("law", CDFS)
+def test_rows_censored_on_either_side_or_both(law, tmp_path):
+    low, high = [0, 0.3, 1, 2.5, 3, 4], [0.8, 0.5, 3, 2.6, 0, 0]
+    model = f"""{table(tmp_path / "rows.csv", low=low, high=high)}t ~ uniform(1, 3); x[i] ~ {law}
+        when column(i, "low") == 0 observe x[i] < column(i, "high")
+        when column(i, "high") == 0 observe x[i] > column(i, "low")
+        when column(i, "low") * column(i, "high") > 0 observe (
+            column(i, "low") < x[i] < column(i, "high"))"""
+    t, cell = grid((1, 3))
+    below = CDFS[law]
+    rows = zip(low, high, strict=True)
+    joint = sum(np.log((below(b, t) if b else 1) - (below(a, t) if a else 0)) for a, b in rows)
+    check(model, truth(joint + cell - math.log(2), t=t), 2e4)
+
+
+def test_a_probit_link_keeps_its_far_tail():
+    model = "t ~ normal(-40, 0.01); y ~ binomial(3, pnorm(t)); observe y == 1"
+    t, cell = grid((-40.1, -39.9))
+    joint = normal(t, -40, 0.01) + [float(log(3 * ncdf(z))) for z in t]
+    check(model, truth(joint + cell, t=t), 2e4)
+
+
+@pytest.mark.parametrize("law", ["bernoulli(inv_logit({}))", "poisson(exp({}))"])
+def test_a_regression_is_the_same_in_any_units(law, tmp_path):
+    """Against importance sampling about the maximum, in units of 1."""
+    random = np.random.default_rng(5)
+    x = np.column_stack([np.ones(400), random.normal(3, 1, (400, 11)).round(3)])
+    units, is_count = 10.0 ** random.integers(-1, 6, 12), "poisson" in law
+    y = random.poisson(2, 400) if is_count else random.integers(0, 2, 400)
+    columns = {f"x{k}": x[:, k] * units[k] for k in range(12)}
+    linear = " + ".join(f'b{k} * column(i, "x{k}")' for k in range(12))
+    model = table(tmp_path / "rows.csv", y=y, **columns)
+    model += "".join(f"b{k} ~ normal(0, 100); " for k in range(12))
+    model += f'y[i] ~ {law.format(linear)}; observe y[i] == column(i, "y")'
+    b = np.zeros(12)
+    for _ in range(20):
+        mean = np.exp(x @ b) if is_count else 1 / (1 + np.exp(-x @ b))
+        covariance = np.linalg.inv(x.T * (mean if is_count else mean * (1 - mean)) @ x)
+        b += covariance @ x.T @ (y - mean)
+    z, factor = random.normal(size=(40000, 12)), 1.05 * np.linalg.cholesky(covariance)
+    draws = b + z @ factor.T
+    eta = draws @ x.T
+    joint = eta @ y - (np.exp(eta) if is_count else np.logaddexp(0, eta)).sum(1)
+    joint += (normal(draws / units, 0, 100) - normal(z, 0, 1)).sum(1) - lgamma(y + 1).sum()
+    joint += np.log(np.diag(factor) / units).sum() - math.log(len(z))
+    check(model, truth(joint, b0=draws[:, 0] / units[0], b1=draws[:, 1] / units[1]), 16000)
+
+
+@pytest.mark.parametrize("centre", [22, 25, 30])
+def test_data_that_conflict_with_the_prior_make_two_peaks(centre):
+    """Either the mean is far out in its prior, or the sd is large."""
+    y = np.random.default_rng(1).normal(size=200)[100:].round(2) + centre
+    model = f"a ~ normal(0, 1); s ~ uniform(0, 100); y ~ normal(a, s); data y = {y.tolist()}"
+    a, s, cell = grid((-3, 32), (0.4, 45), points=1500)
+    joint = normal(a, 0, 1) + 100 * (normal(y.mean(), a, s) - y.var() / (2 * s**2))
+    check(model, truth(joint + cell - math.log(100), a=a, s=s))
+
+
+def test_a_peak_that_tempering_misses_is_refused():
+    y = np.random.default_rng(1).normal(22, 1, 100).round(2).tolist()
+    model = f"a ~ normal(0, 1); s ~ uniform(0, 100); y ~ student_t(30, a, s); data y = {y}"
+    assert "could not reach" in refusal("query", "-e", model, "a", "--draws", 1000)
+
+
+@pytest.mark.parametrize("forcing_tempering", ["", "; observe a < 100"])
+def test_a_long_sorted_file_joins_in_stages(forcing_tempering, tmp_path):
     random = np.random.default_rng(3)
     x = np.sort(random.uniform(0, 5, 4200)).round(6)
     y = random.normal(1 + 2 * x, 3).round(3)
@@ -270,7 +347,7 @@ def test_a_long_sorted_file_joins_in_stages(tmp_path):
     mean = np.linalg.solve(precision, design.T @ y / 9)
     evidence = normal(y, design @ mean, 3).sum() + normal(mean, 0, 10).sum()
     evidence += math.log(2 * math.pi) - math.log(np.linalg.det(precision)) / 2
-    check(model, {"a": mean[0], "b": mean[1], "log_evidence": evidence}, 16000)
+    check(model + forcing_tempering, {"a": mean[0], "b": mean[1], "log_evidence": evidence}, 16000)
 
 
 def test_rows_look_up_their_group(tmp_path):

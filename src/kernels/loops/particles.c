@@ -18,12 +18,65 @@ static inline vreal vlog_gamma(vreal x) {
     return vonly(x > 0, shifted - vlog(vselect(is_small, rising, vsplat(1))));
 }
 
+/* The log of `tail`, which is P(Z > z). Where that underflows, Mills' ratio has a short series. */
+static inline vreal vlog_normal_tail(vreal z, vreal tail) {
+    vmask is_far = z > 30;
+    vreal s = 1 / (z * z), series = 1 - s * (1 - s * (3 - s * (15 - s * 105)));
+    return vlog(vselect(is_far, series / z, tail)) -
+           vselect(is_far, 0.5 * z * z + 0.918938533204672742, vsplat(0));
+}
+
+static inline vreal vprobit(vreal successes, vreal trials, vreal z) {
+    vreal tail = vnormal_tail(vabs(z)), unlikely = vselect(z < 0, successes, trials - successes);
+    return unlikely * vlog_normal_tail(vabs(z), tail) + (trials - unlikely) * vlog(1 - tail);
+}
+
+enum { MOST_GAMMA_TERMS = 100 };
+
+/* The lower tail by its series, over x^a e^-x / gamma(a). A lane stops once it has converged, so
+ * that its result does not depend on its neighbours. */
+static inline vreal gamma_series(vreal a, vreal x, vmask going) {
+    vreal term = 1 / a, sum = term;
+    for (int n = 1; n <= MOST_GAMMA_TERMS && vmask_bits(going); n++) {
+        term *= x / (a + (double)n);
+        sum = vselect(going, sum + term, sum);
+        going &= term > 1e-13 * sum;
+    }
+    return vonly(~going, sum);
+}
+
+/* Likewise the upper tail, by Legendre's continued fraction in Lentz's form. */
+static inline vreal gamma_fraction(vreal a, vreal x, vmask going) {
+    vreal b = x + 1 - a, c = vsplat(1e300), d = b, value = 1 / b;
+    for (int n = 1; n <= MOST_GAMMA_TERMS && vmask_bits(going); n++) {
+        vreal numerator = (a - (double)n) * (double)n;
+        b += 2;
+        d = b + numerator / d;
+        c = b + numerator / c;
+        value = vselect(going, value * (c / d), value);
+        going &= vabs(c - d) > 1e-13 * vabs(d);
+    }
+    return vonly(~going, value);
+}
+
+/* The other tail is 1 less the one computed, unless too few digits would be left. */
+static inline vreal vlog_gamma_tail(vreal a, vreal x, vmask is_upper) {
+    vmask is_low = x < a + 4, is_valid = (a > 0) & (x >= 0);
+    vreal ratio = vselect(is_low, gamma_series(a, x, is_low & is_valid),
+                          gamma_fraction(a, x, ~is_low & is_valid));
+    vreal own = a * vlog(x) - x - vlog_gamma(a) + vlog(ratio), other = 1 - vexp(own);
+    return vselect(is_low ^ is_upper, own, vonly(other > 1e-5, vlog(other)));
+}
+
 /* clang-format off */
 ELEMENTWISE(softplus, 1, vsoftplus(a))
 ELEMENTWISE(log_gamma, 1, vlog_gamma(a))
 ELEMENTWISE(times_log, 2, vselect((a == 0) & (b == 0), a, a * vlog(b)))
 ELEMENTWISE(gaussian, 4, d - 0.5 * ((a - b) * c) * ((a - b) * c))
 ELEMENTWISE(logistic, 3, a * c - b * vsoftplus(c))
+ELEMENTWISE(probit, 3, vprobit(a, b, c))
+ELEMENTWISE(log_normal_tail, 1, vlog_normal_tail(a, vnormal_tail(a)))
+ELEMENTWISE(log_gamma_tail, 3, vlog_gamma_tail(a, b, c > 0))
 
 static void combine(double offset, const double *weights, const double *const *columns,
                     size_t terms, double *out, size_t count) {
@@ -100,6 +153,6 @@ static double product_sum(const double *a, double a_centre, const double *b, dou
     return across_lanes(sums);
 }
 
-DEFINE_KERNELS(ParticleKernels) = {softplus, log_gamma, times_log,    gaussian,
-                                   logistic, combine,   narrow_steps, accept,
-                                   take,     plain_sum, product_sum};
+DEFINE_KERNELS(ParticleKernels) = {
+    softplus,       log_gamma, times_log,    gaussian, logistic, probit,    log_normal_tail,
+    log_gamma_tail, combine,   narrow_steps, accept,   take,     plain_sum, product_sum};

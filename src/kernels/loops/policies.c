@@ -239,7 +239,7 @@ static vreal knowledge_gradient(const PolicyRule *rule, Belief own, vreal rival,
     }
     vreal sd = noise * own.width, z = gap / sd;
     vreal density = vexp(-0.5 * z * z) * (0.5 * M_2_SQRTPI * M_SQRT1_2);
-    vreal tail = 0.5 * SLEEF(erfc, u15)(z * M_SQRT1_2);
+    vreal tail = vnormal_tail(z);
     return vselect(z < 30, sd * (density - z * tail), vsplat(0));
 }
 

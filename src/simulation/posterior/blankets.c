@@ -40,7 +40,8 @@ static bool select_groups(Target *target, const Batch *batch, Set moved, Groups 
 static Score *score_new(Target *target, Set moved) {
     const Builder *b = &target->builder;
     Score *score = NEW(b->job, Score, 1);
-    if (!score || !(score->groups = NEW(b->job, Groups, target->batches.count)))
+    if (!score || !(score->groups = NEW(b->job, Groups, target->batches.count)) ||
+        !(score->costs = NEW(b->job, double, target->stage_count)))
         return NULL;
     Node sums[ROLE_COUNT] = {number(b, 0), number(b, 0), number(b, 0)};
     for (size_t i = 0; i < target->terms.count; i++) {
@@ -48,13 +49,16 @@ static Score *score_new(Target *target, Set moved) {
         if (moved && !sets_meet(target, term->on, moved))
             continue;
         sums[term->role] = plus(b, sums[term->role], term->node);
-        score->cost++;
+        score->costs[0]++;
     }
     for (size_t i = 0; i < target->batches.count; i++) {
         if (!select_groups(target, &target->batches.items[i], moved, &score->groups[i]))
             return NULL;
-        score->cost += (double)score->groups[i].count;
+        for (size_t k = 0; k < score->groups[i].count; k++)
+            score->costs[score->groups[i].items[k].stage]++;
     }
+    for (size_t stage = 1; stage < target->stage_count; stage++)
+        score->costs[stage] += score->costs[stage - 1];
     score->program = target_add_program(target, sums, ROLE_COUNT);
     return job_failed(b->job) ? NULL : score;
 }
@@ -121,7 +125,8 @@ bool target_add_moves(Target *target) {
         Indices alone = {0};
         if (!PUSH(job, &alone, i) || !add_move(target, MOVE_SINGLE, alone))
             return false;
-        costs[i] = target->moves.items[target->moves.count - 1].score->cost;
+        costs[i] =
+            target->moves.items[target->moves.count - 1].score->costs[target->stage_count - 1];
         if (carriers < MOST_CARRIERS && !add_carry(target, i, &carriers))
             return false;
     }

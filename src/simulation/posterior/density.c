@@ -6,13 +6,9 @@
 #include "probability/special.h"
 #include "program/inverse.h"
 
-static void run_kernel(const void *kernel, const Operand *arguments, double *out, size_t count) {
+void run_kernel(const void *kernel, const Operand *arguments, double *out, size_t count) {
     (*(VectorFunction *const *)kernel)(arguments, out, count);
 }
-
-#define KERNEL(b, name, ...)                                                                       \
-    node_function((b)->compiler, run_kernel, &(b)->kernels->name, (Node[]){__VA_ARGS__},           \
-                  COUNT_OF(((Node[]){__VA_ARGS__})))
 
 Node softplus(const Builder *b, Node x) {
     return KERNEL(b, softplus, x);
@@ -38,8 +34,6 @@ static Node where(const Builder *b, Node condition, Node then, double otherwise)
 }
 
 /* Laws without a vector formula, one value at a time */
-
-typedef double ScalarFunction(const Distribution *d, double x, double y);
 
 typedef struct Scalar {
     const Family *family;
@@ -67,8 +61,7 @@ static void run_scalar(const void *context, const Operand *arguments, double *ou
     }
 }
 
-static Node scalar_node(const Builder *b, ScalarFunction *function, const Expr *law, Node x,
-                        Node y) {
+Node scalar_node(const Builder *b, ScalarFunction *function, const Expr *law, Node x, Node y) {
     const Expr *family = family_of(b, law);
     Node arguments[4 + MOST_PARAMETERS] = {
         x, y, law == family ? number(b, -INFINITY) : argument_of(b, law, 1),
@@ -189,13 +182,27 @@ static Node log_rest(const Builder *b, const Sample *s) {
 
 /* The vector formulas */
 
-/* If a parameter is the operation applied to something, that thing; otherwise 0. */
-static Node linked(const Builder *b, const Expr *law, size_t position, Op link) {
+static const Expr *formula_of(const Builder *b, const Expr *law, size_t position) {
     const Expr *expr = model_expr(b->model, law->arguments[position]);
     while (expr->op == OP_QUANTITY &&
            model_quantity(b->model, expr->quantity)->kind == QUANTITY_FORMULA)
         expr = model_expr(b->model, model_quantity(b->model, expr->quantity)->definition);
+    return expr;
+}
+
+/* If a parameter is the operation applied to something, that thing; otherwise 0. */
+static Node linked(const Builder *b, const Expr *law, size_t position, Op link) {
+    const Expr *expr = formula_of(b, law, position);
     return expr->op == link ? argument_of(b, expr, 0) : 0;
+}
+
+bool is_probit(const Builder *b, const Expr *expr) {
+    bool is_one = expr->op == OP_CALL && expr->function == function_named("pnorm");
+    for (size_t i = 1; is_one && i < expr->count; i++) {
+        const Expr *argument = model_expr(b->model, expr->arguments[i]);
+        is_one = argument->op == OP_NUMBER && argument->number == expr->function->defaults[i];
+    }
+    return is_one;
 }
 
 static Node log_argument(const Builder *b, const Expr *law, size_t position) {
@@ -262,7 +269,7 @@ static Node gamma_density(const Builder *b, const Expr *law, const Sample *s) {
                  times(b, argument_of(b, law, 1), s->x));
 }
 
-static Node weibull_hazard(const Builder *b, const Expr *law, Node log_time) {
+Node weibull_hazard(const Builder *b, const Expr *law, Node log_time) {
     return unary(b, OP_EXP,
                  times(b, minus(b, log_time, log_argument(b, law, 1)), argument_of(b, law, 0)));
 }
@@ -287,6 +294,9 @@ static Node log_sequence(const Builder *b, const Expr *law, Node successes, Node
     Node log_odds = linked(b, law, law->count - 1, OP_INV_LOGIT);
     if (log_odds)
         return KERNEL(b, logistic, successes, trials, log_odds);
+    const Expr *formula = formula_of(b, law, law->count - 1);
+    if (is_probit(b, formula))
+        return KERNEL(b, probit, successes, trials, argument_of(b, formula, 0));
     Node p = argument_of(b, law, law->count - 1);
     return plus(b, KERNEL(b, times_log, successes, p),
                 KERNEL(b, times_log, minus(b, trials, successes), one_minus(b, p)));
@@ -438,11 +448,10 @@ static Node table_probability(const Builder *b, size_t quantity, const Expr *law
     return node_function(b->compiler, look_up, lookup, arguments, law->count + 1);
 }
 
-static Node is_between(const Builder *b, Node low, Node x, Node high) {
+Node is_between(const Builder *b, Node low, Node x, Node high) {
     if (low == high)
         return binary(b, OP_EQUAL, x, low);
-    Node above = binary(b, OP_AT_MOST, low, x);
-    return high ? binary(b, OP_AND, above, binary(b, OP_AT_MOST, x, high)) : above;
+    return binary(b, OP_AND, binary(b, OP_AT_MOST, low, x), binary(b, OP_AT_MOST, x, high));
 }
 
 Node choice_probability(const Builder *b, const Expr *law, Node low, Node high) {
@@ -466,9 +475,9 @@ static Node limited_density(const Builder *b, const Expr *law, const Sample *s,
     const Expr *family = family_of(b, law);
     Node density = family_density(b, family, s), least, greatest;
     if (law != family)
-        density = minus(b, density,
-                        scalar_node(b, distribution_log_between, family, argument_of(b, law, 1),
-                                    argument_of(b, law, 2)));
+        density =
+            minus(b, density,
+                  family_log_between(b, family, argument_of(b, law, 1), argument_of(b, law, 2)));
     if (!may_be_outside)
         return density;
     support_of(b, law, &least, &greatest);
@@ -499,28 +508,4 @@ static Node branch_density(const Builder *b, size_t quantity, ExprId id, const S
 
 Node log_density(const Builder *b, size_t quantity, ExprId law, const Sample *sample) {
     return branch_density(b, quantity, law, sample, false);
-}
-
-/* Adding 0 times the log of the first parameter makes an invalid one NaN. */
-static Node log_survival(const Builder *b, const Expr *law, Node time) {
-    Node from = binary(b, OP_MAX, time, number(b, 0)), first = argument_of(b, law, 0);
-    Node hazard = law->family->id == FAMILY_WEIBULL ? weibull_hazard(b, law, log_of(b, from))
-                                                    : times(b, first, from);
-    return minus(b, KERNEL(b, times_log, number(b, 0), first), hazard);
-}
-
-Node log_between(const Builder *b, ExprId law, Node low, Node high) {
-    const Expr *expr = model_expr(b->model, law);
-    if (!expr->is_law)
-        return log_of(b, is_between(b, low, world_expression(b->world, law), high));
-    if (expr->op == OP_IF)
-        return node_if(b->compiler, argument_of(b, expr, 0),
-                       log_between(b, expr->arguments[1], low, high),
-                       log_between(b, expr->arguments[2], low, high));
-    if (expr->op == OP_CHOICE)
-        return log_of(b, choice_probability(b, expr, low, high));
-    FamilyId id = expr->op == OP_FAMILY ? expr->family->id : FAMILY_COUNT;
-    if (!high && (id == FAMILY_WEIBULL || id == FAMILY_EXPONENTIAL))
-        return log_survival(b, expr, low);
-    return scalar_node(b, distribution_log_between, expr, low, high ? high : number(b, INFINITY));
 }

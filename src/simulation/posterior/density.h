@@ -47,6 +47,25 @@ static inline const Expr *family_of(const Builder *b, const Expr *law) {
     return law->op == OP_TRUNCATE ? model_expr(b->model, law->arguments[0]) : law;
 }
 
+/* The node for a member of ParticleKernels, applied to nodes. */
+#define KERNEL(b, name, ...)                                                                       \
+    node_function((b)->compiler, run_kernel, &(b)->kernels->name, (Node[]){__VA_ARGS__},           \
+                  COUNT_OF(((Node[]){__VA_ARGS__})))
+
+void run_kernel(const void *kernel, const Operand *arguments, double *out, size_t count);
+
+/* For laws without a vector formula: a function of a family's law, one value at a time. */
+typedef double ScalarFunction(const Distribution *d, double x, double y);
+Node scalar_node(const Builder *b, ScalarFunction *function, const Expr *law, Node x, Node y);
+
+/* Whether it is pnorm of one argument. */
+bool is_probit(const Builder *b, const Expr *expr);
+
+Node is_between(const Builder *b, Node low, Node x, Node high);
+
+/* The cumulative hazard. */
+Node weibull_hazard(const Builder *b, const Expr *law, Node log_time);
+
 /* log(1 + e^x) */
 Node softplus(const Builder *b, Node x);
 
@@ -73,8 +92,9 @@ Node log_density(const Builder *b, size_t quantity, ExprId law, const Sample *sa
 
 Node standard_normal_log_density(const Builder *b, Node z);
 
-/* log P(low <= X <= high). `high` is 0 for no limit. */
+/* log P(low <= X <= high), for any law, and for a family's, truncated or not. */
 Node log_between(const Builder *b, ExprId law, Node low, Node high);
+Node family_log_between(const Builder *b, const Expr *law, Node low, Node high);
 
 /* The same for an OP_CHOICE, and not as a log. */
 Node choice_probability(const Builder *b, const Expr *law, Node low, Node high);

@@ -8,9 +8,9 @@
 /* How many parts of one condition are measured; the rest count only as true or false. */
 enum { MOST_PARTS = 2000 };
 
-/* The first stage takes this many groups of a long plate, and each later one has four times the
- * total so far. So most of the tempering happens while few rows need evaluating. */
-enum { FIRST_STAGE_GROUPS = 1024 };
+/* The first stage takes at least this many groups of a long plate, and each later one has four
+ * times the total so far. So most of the tempering happens while few rows need evaluating. */
+enum { FIRST_STAGE_GROUPS = 32, GROUPS_FOR_AN_UNKNOWN = 4 };
 
 /* How far a comparison is from being as wanted, in the units of its sides. */
 static Node comparison_miss(const Builder *b, Op op, Node left, Node right, bool wanted,
@@ -108,13 +108,15 @@ static bool add_observation(Target *target, const Observation *seen) {
                            set_of_expression(target, quantity->definition));
 }
 
-typedef enum RowKind { ROW_EXACT, ROW_AT_LEAST, ROW_BETWEEN, ROW_KIND_COUNT } RowKind;
+typedef enum RowKind { ROW_EXACT, ROW_AT_LEAST, ROW_AT_MOST, ROW_BETWEEN, ROW_KIND_COUNT } RowKind;
 typedef LIST(const double *) Columns;
 
 static RowKind kind_of(const Plate *plate, size_t row) {
     if (plate->values || plate->low[row] == plate->high[row])
         return ROW_EXACT;
-    return plate->high[row] == INFINITY ? ROW_AT_LEAST : ROW_BETWEEN;
+    return plate->high[row] == INFINITY   ? ROW_AT_LEAST
+           : plate->low[row] == -INFINITY ? ROW_AT_MOST
+                                          : ROW_BETWEEN;
 }
 
 static bool find_columns(Job *job, const Model *model, ExprId id, Columns *columns) {
@@ -169,7 +171,8 @@ static bool find_dependence(Target *target, ExprId id, Batch *batch) {
 /* A file may be sorted, so the groups are shuffled to make each stage a fair sample. */
 static void assign_stages(Target *target, Groups *groups) {
     size_t count = groups->count, stages = 1;
-    while (count >> (2 * stages) >= FIRST_STAGE_GROUPS)
+    size_t fewest = GROUPS_FOR_AN_UNKNOWN * target->unknowns.count;
+    while (count >> (2 * stages) >= (fewest > FIRST_STAGE_GROUPS ? fewest : FIRST_STAGE_GROUPS))
         stages++;
     for (size_t i = 0, stage = 1; i < count; i++) {
         size_t other = stages > 1 ? i + random_mix(count, i) % (count - i) : i;
@@ -192,7 +195,7 @@ static bool add_batch(Target *target, const Plate *plate, RowKind kind) {
     bool pools = kind == ROW_EXACT && law_pools_values(b, plate->law);
     if (!leaders || !sizes || !find_columns(b->job, b->model, plate->law, &columns) ||
         (!pools && !PUSH(b->job, &columns, low)) ||
-        (kind == ROW_BETWEEN && !PUSH(b->job, &columns, plate->high)) ||
+        (kind >= ROW_AT_MOST && !PUSH(b->job, &columns, plate->high)) ||
         !find_leaders(b->job, plate, kind, &columns, leaders, sizes))
         return false;
     Batch batch = {.on = set_new(target)};
@@ -207,8 +210,10 @@ static bool add_batch(Target *target, const Plate *plate, RowKind kind) {
         Sample sample = sample_of_data(b, low, plate->rows, leaders, sizes);
         node = log_density(b, NO_INDEX, plate->law, &sample);
     } else {
-        node = log_between(b, plate->law, node_column(b->compiler, low),
-                           kind == ROW_BETWEEN ? node_column(b->compiler, plate->high) : 0);
+        node = log_between(
+            b, plate->law,
+            kind == ROW_AT_MOST ? number(b, -INFINITY) : node_column(b->compiler, low),
+            kind == ROW_AT_LEAST ? number(b, INFINITY) : node_column(b->compiler, plate->high));
     }
     batch.program = target_add_program(target, &node, 1);
     return find_dependence(target, plate->law, &batch) && PUSH(b->job, &target->batches, batch);

@@ -1,5 +1,7 @@
 /* Metropolis-Hastings moves, a block of particles at a time. A proposal is written to
  * Population.proposals, and `inputs` is pointed at it. */
+#include "probability/numeric.h"
+#include "probability/special.h"
 #include "simulation/posterior/population.h"
 
 typedef struct Attempt {
@@ -186,6 +188,68 @@ double population_move(Population *population, const Step *step, size_t move) {
     for (; attempt.first < population->size; attempt.first += BLOCK)
         accepted += move_block(attempt, step->level);
     return (double)accepted / (double)population->size;
+}
+
+/* Gives the log density of the fitted t at the block's particles. */
+static void fitted_density(const Attempt *attempt, double *out) {
+    size_t count = attempt->move->moved.count;
+    double half_power = (freedom(count) + (double)count) / 2;
+    double peak = log_gamma(half_power) - log_gamma(freedom(count) / 2) -
+                  (double)count / 2 * log(M_PI) + freedom(count) / 2 * log(freedom(count));
+    for (size_t i = 0; i < count; i++)
+        peak -= log(attempt->fit->factor[i * count + i]);
+    standardize(attempt, attempt->population->proposals, out);
+    block_apply(attempt->population, VECTOR_LOG, out, out, NULL, NULL);
+    combine(attempt, out, peak, -half_power, out, 0, NULL);
+}
+
+/* Replaces the first `particles` of the block. */
+static void draw_fitted(const Attempt *attempt, size_t particles) {
+    Population *population = attempt->population;
+    size_t count = attempt->move->moved.count;
+    double *const *scores = population->proposals, lanes[LANES];
+    _Alignas(64) double divisor[BLOCK];
+    population->random->gamma(&population->stream, operand_uniform(lanes, freedom(count) / 2),
+                              divisor, BLOCK);
+    combine(attempt, divisor, 0, 2 / freedom(count), divisor, 0, NULL);
+    block_apply(population, VECTOR_SQRT, divisor, divisor, NULL, NULL);
+    for (size_t i = 0; i < count; i++) {
+        population->random->normal(&population->stream, scores[i], BLOCK);
+        block_apply(population, VECTOR_DIVIDE, scores[i], scores[i], divisor, NULL);
+        population->kernels->combine(attempt->fit->mean[i], attempt->fit->factor + i * count,
+                                     (const double *const *)scores, i + 1,
+                                     population->coordinates[i] + attempt->first, particles);
+    }
+}
+
+static void mixture_density(Attempt attempt, const Fit *fits, size_t count, double *out) {
+    _Alignas(64) double second[BLOCK];
+    attempt.fit = fits;
+    fitted_density(&attempt, out);
+    if (count == 1)
+        return;
+    attempt.fit++;
+    fitted_density(&attempt, second);
+    for (size_t i = 0; i < BLOCK; i++)
+        out[i] = log_add(out[i], second[i]) - M_LN2;
+}
+
+bool population_restart(Population *population, const Fit *fits, size_t count) {
+    const Target *target = population->target;
+    Attempt attempt = {population, &target->moves.items[target->moves.count - 1]};
+    for (; attempt.first < population->size; attempt.first += BLOCK)
+        for (attempt.fit = fits; attempt.fit < fits + count; attempt.fit++)
+            draw_fitted(&attempt, attempt.fit == fits ? BLOCK : BLOCK / 2);
+    population->scored = NULL;
+    population->log_evidence = 0;
+    population_score(population, target->whole, target->stage_count - 1);
+    for (attempt.first = 0; attempt.first < population->size; attempt.first += BLOCK) {
+        double *weights = population->spare + attempt.first;
+        mixture_density(attempt, fits, count, weights);
+        combine(&attempt, weights, 0, -1, weights, 1, population->scores.settled + attempt.first);
+        combine(&attempt, weights, 0, 1, weights, 1, population->scores.entering + attempt.first);
+    }
+    return population_resample(population, population_exponentiate(population));
 }
 
 void population_sweep(Population *population, const Step *step) {

@@ -3,17 +3,27 @@
 #include <gsl/gsl_linalg.h>
 #include <string.h>
 
-enum { MOST_STEPS = 2000, MOST_CONDITION_STEPS = 400, MOST_SWEEPS = 40 };
+#include "simulation/posterior/peak.h"
+
+enum { MOST_STEPS = 2000, MOST_CONDITION_STEPS = 400, MOST_SWEEPS = 40, MOST_REFITS = 4 };
 
 /* Each rise in power keeps this share of the effective sample size. */
 #define SHARE_KEPT 0.55
+
+/* A fit covers the posterior if weighting its draws keeps this share. The second is enough to
+ * measure the evidence near it. */
+#define SHARE_COVERED 0.25
+#define SHARE_TRUSTED 0.05
+
+/* A peak whose log evidence is this much lower than another's does not count. */
+#define NEGLIGIBLE 15
 
 /* Particles move until no unknown is more correlated than this with where it was. The first is for
  * the dearer moves on the way to the posterior. */
 #define SOME_MEMORY 0.6
 #define LITTLE_MEMORY 0.3
 
-/* A step may cost this much, in the units of Score.cost, however many sweeps that takes. */
+/* A step may cost this much, in the units of Score.costs, however many sweeps that takes. */
 #define CHEAP_STEP 1e4
 #define CHEAP_SWEEP 100
 
@@ -21,8 +31,10 @@ typedef struct Pilot {
     Job *job;
     const Target *target;
     Population *population;
-    double **origins;  /* For each unknown, where the particles were. */
-    double *sds;       /* Of each unknown. */
+    double **origins; /* For each unknown, where the particles were. */
+    double *sds;      /* Of each unknown. */
+    double *weights;  /* Those that the origins would get from another rise like the last. */
+    double rise;
     double *tuned;     /* Each move's latest size. */
     double *tuned_sds; /* And the sd of its first unknown at the time. */
 } Pilot;
@@ -69,7 +81,19 @@ static bool invert_lower(double *matrix, size_t size) {
     return gsl_linalg_tri_invert(CblasLower, CblasNonUnit, &view.matrix) == GSL_SUCCESS;
 }
 
-/* Leaves the fit's factor NULL if the population has no spread in some direction. */
+/* Overwrites the covariance. Leaves the factor NULL if there is no spread in some direction. */
+static bool fit_moments(Job *job, const double *mean, double *covariance, size_t count, Fit *fit) {
+    gsl_matrix_view view = gsl_matrix_view_array(covariance, count, count);
+    bool has_spread = gsl_linalg_cholesky_decomp1(&view.matrix) == GSL_SUCCESS;
+    double *inverse = COPY(job, double, covariance, count *count);
+    if (!inverse)
+        return false;
+    fit->mean = mean;
+    fit->factor = has_spread && invert_lower(inverse, count) ? covariance : NULL;
+    fit->inverse = inverse;
+    return true;
+}
+
 static bool fit_population(Pilot *pilot, const Indices *together, Fit *fit) {
     Population *population = pilot->population;
     size_t count = together->count, spacing = population->size / BLOCK / 2;
@@ -88,14 +112,8 @@ static bool fit_population(Pilot *pilot, const Indices *together, Fit *fit) {
         for (size_t k = 0; k < (size_t)2 * BLOCK; k++)
             *samples++ = column[k * spacing];
     }
-    gsl_matrix_view view = gsl_matrix_view_array(factor, count, count);
-    bool has_spread = gsl_linalg_cholesky_decomp1(&view.matrix) == GSL_SUCCESS;
-    double *inverse = COPY(pilot->job, double, factor, count *count);
-    if (!inverse)
-        return false;
-    *fit =
-        (Fit){mean, has_spread && invert_lower(inverse, count) ? factor : NULL, inverse, columns};
-    return true;
+    fit->samples = columns;
+    return fit_moments(pilot->job, mean, factor, count, fit);
 }
 
 static bool survey(Pilot *pilot, Step *step) {
@@ -110,24 +128,35 @@ static bool survey(Pilot *pilot, Step *step) {
     return last->kind != MOVE_FITTED || fit_population(pilot, &last->moved, &step->fit);
 }
 
-static void remember_origins(Pilot *pilot) {
+static const double *next_weights(Pilot *pilot, const Step *step) {
+    population_score(pilot->population, pilot->target->whole, step->level.stage);
+    population_weigh(pilot->population, pilot->rise);
+    return pilot->population->spare;
+}
+
+static void remember_origins(Pilot *pilot, const Step *step) {
+    memcpy(pilot->weights, next_weights(pilot, step), pilot->population->size * sizeof(double));
     for (size_t i = 0; i < pilot->target->unknowns.count; i++)
         memcpy(pilot->origins[i], pilot->population->coordinates[i],
                pilot->population->size * sizeof(double));
 }
 
-/* The largest correlation of an unknown with its origin. */
-static double memory_left(Pilot *pilot) {
+/* NaN if neither varies. */
+static double correlation(const Population *population, const double *a, const double *b) {
+    double a_mean = mean_of(population, a), b_mean = mean_of(population, b);
+    return 2 * covariance(population, a, a_mean, b, b_mean) /
+           (covariance(population, a, a_mean, a, a_mean) +
+            covariance(population, b, b_mean, b, b_mean));
+}
+
+/* The largest correlation of an unknown with its origin. The weights count as one too, since a few
+ * particles that are stuck where the next level lies hardly show in the unknowns. */
+static double memory_left(Pilot *pilot, const Step *step) {
     Population *population = pilot->population;
-    double largest = 0;
-    for (size_t i = 0; i < pilot->target->unknowns.count; i++) {
-        const double *now = population->coordinates[i], *origin = pilot->origins[i];
-        double now_mean = mean_of(population, now), origin_mean = mean_of(population, origin);
-        double variances = covariance(population, now, now_mean, now, now_mean) +
-                           covariance(population, origin, origin_mean, origin, origin_mean);
-        largest = fmax(largest,
-                       2 * covariance(population, now, now_mean, origin, origin_mean) / variances);
-    }
+    double largest = fmax(0, correlation(population, next_weights(pilot, step), pilot->weights));
+    for (size_t i = 0; i < pilot->target->unknowns.count; i++)
+        largest =
+            fmax(largest, correlation(population, population->coordinates[i], pilot->origins[i]));
     return fmin(largest, 0.999);
 }
 
@@ -174,18 +203,17 @@ static void tune_move(Pilot *pilot, Step *step, size_t index) {
     step->sizes[index] = pilot->tuned[index] = size;
 }
 
-double sweep_cost(const Target *target, const double *sizes) {
+double sweep_cost(const Target *target, const Step *step) {
     double cost = 0;
     for (size_t i = 0; i < target->moves.count; i++) {
         const Move *move = &target->moves.items[i];
-        double moved = (double)move->moved.count;
-        if (sizes[i] == 0)
+        double moved = (double)move->moved.count, terms = move->score->costs[step->level.stage];
+        if (step->sizes[i] == 0)
             continue;
         if (move->kind < MOVE_SINGLE)
-            cost +=
-                move->score->cost + 3 + moved * (move->kind == MOVE_FITTED ? 1 + moved / 40 : 0.3);
+            cost += terms + 3 + moved * (move->kind == MOVE_FITTED ? 1 + moved / 40 : 0.3);
         else
-            cost += 2 * (move->score->cost + moved) + 1;
+            cost += 2 * (terms + moved) + 1;
     }
     return cost;
 }
@@ -193,15 +221,15 @@ double sweep_cost(const Target *target, const double *sizes) {
 /* Sweeps until the particles have forgotten their origins, stop forgetting, or have cost `budget`.
  * Gives the memory left. */
 static double mix(Pilot *pilot, Step *step, double allowed, double budget) {
-    double memory[MOST_SWEEPS + 1] = {1}, cost = sweep_cost(pilot->target, step->sizes);
+    double memory[MOST_SWEEPS + 1] = {1}, cost = sweep_cost(pilot->target, step);
     size_t repeats = 1, rounds = 0;
-    remember_origins(pilot);
+    remember_origins(pilot, step);
     for (step->sweeps = 0; rounds < MOST_SWEEPS; repeats += repeats * (rounds % 10 == 0)) {
         for (size_t i = 0; i < repeats; i++)
             population_sweep(pilot->population, step);
         step->sweeps += repeats;
         rounds++;
-        memory[rounds] = memory_left(pilot);
+        memory[rounds] = memory_left(pilot, step);
         bool has_stalled = rounds >= 6 && memory[rounds] > memory[rounds / 2] - 0.02;
         if (memory[rounds] < allowed || has_stalled || cost * (double)step->sweeps >= budget)
             break;
@@ -219,7 +247,7 @@ static bool fitted_move_serves(Pilot *pilot, Step *step) {
         return false;
     for (size_t i = 0; i <= last; i++)
         step->sizes[i] = 1;
-    double budget = 3 * sweep_cost(target, step->sizes);
+    double budget = 3 * sweep_cost(target, step);
     memset(step->sizes, 0, target->moves.count * sizeof *step->sizes);
     tune_move(pilot, step, last);
     return step->sizes[last] > 0.5 && mix(pilot, step, LITTLE_MEMORY, budget) < LITTLE_MEMORY;
@@ -237,7 +265,7 @@ static bool tune(Pilot *pilot, Step *step) {
     if (!fitted_move_serves(pilot, step)) {
         for (size_t i = 0; i < target->moves.count; i++)
             tune_move(pilot, step, i);
-        double cost = sweep_cost(target, step->sizes);
+        double cost = sweep_cost(target, step);
         if (is_last || cost < CHEAP_SWEEP)
             mix(pilot, step, LITTLE_MEMORY, 30 * cost);
         else
@@ -271,9 +299,9 @@ static bool plan_stage(Pilot *pilot, size_t stage, Plan *plan) {
     for (Level level = {stage, 0}; level.power < full_power(stage);) {
         if (!job_progress(pilot->job, "tuning the sampler", NAN))
             return false;
-        if (stage == 0 && plan->count == MOST_CONDITION_STEPS)
+        if (stage == 0 && plan->steps.count == MOST_CONDITION_STEPS)
             return refuse_as_unreached(pilot->job);
-        if (plan->count == MOST_STEPS)
+        if (plan->steps.count == MOST_STEPS)
             return fail(pilot->job, WALD_NO_ANSWER,
                         "the posterior could not be reached in %d steps; check that the priors "
                         "allow the data",
@@ -281,13 +309,85 @@ static bool plan_stage(Pilot *pilot, size_t stage, Plan *plan) {
         population_score(population, pilot->target->whole, stage);
         bool is_idle = is_flat(population) && stage + 1 < pilot->target->stage_count;
         Step step = {{stage, next_power(population, level)}};
-        if (!population_raise(population, step.level.power - level.power))
+        pilot->rise = step.level.power - level.power;
+        if (!population_raise(population, pilot->rise))
             return refuse_as_unreached(pilot->job);
-        if ((!is_idle && !tune(pilot, &step)) || !PUSH(pilot->job, plan, step))
+        if ((!is_idle && !tune(pilot, &step)) || !PUSH(pilot->job, &plan->steps, step))
             return false;
         level = step.level;
     }
     return true;
+}
+
+/* Measures the evidence at the peaks, and if their fits cover it the islands may start from them. A
+ * lone peak's fit is improved by fitting the population that it led to. */
+static bool sample_peaks(Pilot *pilot, bool may_skip, Plan *plan) {
+    Population *population = pilot->population;
+    Step step = {{pilot->target->stage_count - 1, 1}};
+    for (int round = 0; round < MOST_REFITS; round++) {
+        if (!population_restart(population, plan->starts, plan->start_count))
+            break;
+        double share = population->share_kept;
+        if (share >= SHARE_TRUSTED)
+            plan->peak_log_evidence = (wald_estimate){
+                population->log_evidence, sqrt(fmax(1 / share - 1, 0) / (double)population->size)};
+        if (!may_skip || !tune(pilot, &step) || !step.fit.factor)
+            break;
+        if (plan->start_count == 1 && share < SHARE_AMPLE)
+            plan->starts[0] = step.fit;
+        if (share >= SHARE_COVERED)
+            return PUSH(pilot->job, &plan->steps, step);
+    }
+    return !job_failed(pilot->job);
+}
+
+/* Climbs from the origin, where no exp overflows, or else from the best draw of the prior. */
+static bool find_peaks(Pilot *pilot, Peak *peaks) {
+    Population *population = pilot->population;
+    size_t best = 0;
+    if (!population_enter(population, 1))
+        return false;
+    population_weigh(population, 1);
+    for (size_t i = 0; i < population->size; i++)
+        best = population->spare[i] > population->spare[best] ? i : best;
+    double origin[MOST_TOGETHER] = {0}, drawn[MOST_TOGETHER];
+    for (size_t i = 0; i < pilot->target->unknowns.count; i++)
+        drawn[i] = population->coordinates[i][best];
+    for (int follows_data = 0; follows_data < 2; follows_data++) {
+        Peak *peak = &peaks[follows_data];
+        if (!peak_climb(pilot->job, population, origin, follows_data, peak) ||
+            (!peak->place && !peak_climb(pilot->job, population, drawn, follows_data, peak)))
+            return false;
+    }
+    return true;
+}
+
+static bool are_apart(const Peak *first, const Peak *second, size_t count) {
+    for (size_t i = 0; first->place && second->place && i < count; i++)
+        if (fabs(first->place[i] - second->place[i]) > sqrt(first->covariance[i * count + i]))
+            return true;
+    return false;
+}
+
+/* Tempering can pass by a peak that lies far out in the prior. Climbing finds many of those, and
+ * then shows how much evidence the islands must find. */
+static bool scout(Pilot *pilot, bool may_skip, Plan *plan) {
+    size_t count = pilot->target->unknowns.count;
+    Peak peaks[2];
+    if (!find_peaks(pilot, peaks))
+        return false;
+    if (peaks[1].log_evidence > peaks[0].log_evidence)
+        memcpy(peaks, (Peak[]){peaks[1], peaks[0]}, sizeof peaks);
+    bool has_rival = are_apart(&peaks[0], &peaks[1], count) &&
+                     peaks[1].log_evidence > peaks[0].log_evidence - NEGLIGIBLE;
+    plan->start_count = 1 + has_rival;
+    for (size_t i = 0; i < plan->start_count; i++)
+        if (!peaks[i].place ||
+            !fit_moments(pilot->job, peaks[i].place, peaks[i].covariance, count,
+                         &plan->starts[i]) ||
+            !plan->starts[i].factor)
+            return !job_failed(pilot->job);
+    return sample_peaks(pilot, may_skip, plan);
 }
 
 bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, Plan *plan) {
@@ -300,10 +400,19 @@ bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, Pl
 
                    NEW(&scratch, double *, count),
                    NEW(&scratch, double, count),
+                   NEW(&scratch, double, size),
+                   0,
                    NEW(&scratch, double, moves),
                    NEW(&scratch, double, moves)};
     for (size_t i = 0; i < count && !job_failed(job); i++)
         pilot.origins[i] = NEW(&scratch, double, size);
+    *plan = (Plan){.peak_log_evidence = {-INFINITY}};
+    if (target->can_be_climbed && !job_failed(job)) {
+        population_draw(pilot.population, ~seed);
+        if (!scout(&pilot, target->is_regression && effort == 1, plan) || plan->steps.count)
+            return job_end(&scratch, !job_failed(job));
+        plan->start_count = 0;
+    }
     if (!job_failed(job))
         population_draw(pilot.population, seed);
     for (size_t stage = 0; stage < target->stage_count && !job_failed(job); stage++)

@@ -218,12 +218,11 @@ bool population_enter(Population *population, size_t stage) {
     return job_end(&scratch, !job_failed(&scratch));
 }
 
-double population_weigh(Population *population, double rise) {
+double population_exponentiate(Population *population) {
     double *weights = population->spare, largest = -INFINITY;
     for (size_t i = 0; i < population->size; i++) {
-        double entering = population->scores.entering[i];
-        bool is_possible = isfinite(population->scores.settled[i] + entering);
-        weights[i] = is_possible ? rise * entering : -INFINITY;
+        bool is_possible = isfinite(population->scores.settled[i] + population->scores.entering[i]);
+        weights[i] = is_possible ? weights[i] : -INFINITY;
         largest = weights[i] > largest ? weights[i] : largest;
     }
     for (size_t first = 0; first < population->size; first += BLOCK) {
@@ -232,6 +231,12 @@ double population_weigh(Population *population, double rise) {
         block_apply(population, VECTOR_EXP, weights + first, weights + first, NULL, NULL);
     }
     return largest;
+}
+
+double population_weigh(Population *population, double rise) {
+    for (size_t i = 0; i < population->size; i++)
+        population->spare[i] = rise * population->scores.entering[i];
+    return population_exponentiate(population);
 }
 
 static void reorder(Population *population, double **column) {
@@ -243,10 +248,9 @@ static void reorder(Population *population, double **column) {
 }
 
 /* Systematic resampling. */
-bool population_raise(Population *population, double rise) {
-    double largest = population_weigh(population, rise), total = 0, offset[LANES];
-    bool meets_none = population->scored_stage == 0 && rise > FORBIDDING / 2 && largest < 0;
-    if (meets_none || largest == -INFINITY)
+bool population_resample(Population *population, double largest) {
+    double total = 0, offset[LANES];
+    if (largest == -INFINITY)
         return false;
     const double *weights = population->spare;
     size_t size = population->size, last = 0;
@@ -255,6 +259,8 @@ bool population_raise(Population *population, double rise) {
         last = weights[i] > 0 ? i : last;
     }
     population->log_evidence += largest + log(total / (double)size);
+    population->share_kept = total * total / (double)size /
+                             population->kernels->product_sum(weights, 0, weights, 0, size);
     population->random->uniform(&population->stream, offset, LANES);
     double passed = weights[0], spacing = total / (double)size;
     for (size_t i = 0, ancestor = 0; i < size; i++) {
@@ -267,4 +273,10 @@ bool population_raise(Population *population, double rise) {
     reorder(population, &population->scores.settled);
     reorder(population, &population->scores.entering);
     return true;
+}
+
+bool population_raise(Population *population, double rise) {
+    double largest = population_weigh(population, rise);
+    bool meets_none = population->scored_stage == 0 && rise > FORBIDDING / 2 && largest < 0;
+    return !meets_none && population_resample(population, largest);
 }

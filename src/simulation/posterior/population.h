@@ -49,6 +49,7 @@ typedef struct Population {
     const Score *scored; /* What `scores` are of, at `scored_stage`; or NULL. */
     size_t scored_stage;
     double log_evidence;
+    double share_kept; /* The effective share of the particles at the latest resampling. */
     uint64_t seed;
     RandomStream stream;
 
@@ -86,8 +87,18 @@ bool population_enter(Population *population, size_t stage);
  * the log of that. Minus infinity if no particle is possible. */
 double population_weigh(Population *population, double rise);
 
+/* The same from log weights in `spare`. */
+double population_exponentiate(Population *population);
+
+/* By the weights in `spare`, the largest of which had this log. False if none is possible. */
+bool population_resample(Population *population, double largest);
+
 /* Weighs and resamples. False if no particle is possible. */
 bool population_raise(Population *population, double rise);
+
+/* Goes straight to the posterior, by importance sampling from one fit to all the unknowns, or from
+ * two in equal shares. False if no particle is possible. */
+bool population_restart(Population *population, const Fit *fits, size_t count);
 
 /* One Metropolis-Hastings step for every particle. Gives the share that moved. */
 double population_move(Population *population, const Step *step, size_t move);

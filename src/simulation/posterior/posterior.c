@@ -8,7 +8,7 @@
 
 enum { MOST_EFFORT = 16, MOST_THINNING = 8, FEWEST_EFFECTIVE_DRAWS = 100 };
 
-/* In the units of Score.cost, about a nanosecond each: what is spent on further draws when no
+/* In the units of Score.costs, about a nanosecond each: what is spent on further draws when no
  * number was asked for, and the most that a further attempt may cost. */
 #define DEFAULT_WORK 2e9
 #define MOST_WORK 1e11
@@ -33,7 +33,8 @@ static void sweep_repeatedly(Population *population, const Step *step) {
 /* Leaves the log evidence at minus infinity if the island dies out. */
 static bool temper(Population *population, const Plan *plan) {
     Level level = {NO_INDEX};
-    for (const Step *step = plan->items; step < plan->items + plan->count; level = step++->level) {
+    for (const Step *step = plan->steps.items; step < plan->steps.items + plan->steps.count;
+         level = step++->level) {
         if (step->level.stage != level.stage) {
             level = (Level){step->level.stage, 0};
             if (!population_enter(population, level.stage))
@@ -46,6 +47,15 @@ static bool temper(Population *population, const Plan *plan) {
         }
         sweep_repeatedly(population, step);
     }
+    return true;
+}
+
+/* The draws from the prior serve only to show whether the model is valid. */
+static bool jump(Population *population, const Plan *plan) {
+    if (!population_enter(population, 1))
+        return false;
+    if (!population_restart(population, plan->starts, plan->start_count))
+        population->log_evidence = -INFINITY;
     return true;
 }
 
@@ -88,13 +98,15 @@ static bool run_island(Job *worker, void *context, size_t island) {
     Population *population = *own;
     population->job = worker;
     population_draw(population, random_mix(all->seed, island));
-    if (!temper(population, &all->plan))
+    bool (*reach)(Population *, const Plan *) = all->plan.start_count ? jump : temper;
+    if (!reach(population, &all->plan))
         return false;
     all->log_evidence[island] = population->log_evidence;
     for (size_t done = 0; done < all->island_size && isfinite(population->log_evidence);
          done += population->size) {
-        for (size_t i = 0; i < all->thinning; i++)
-            sweep_repeatedly(population, &all->plan.items[all->plan.count - 1]);
+        bool is_fresh = done == 0 && all->plan.start_count && population->share_kept >= SHARE_AMPLE;
+        for (size_t i = 0; i < all->thinning && !is_fresh; i++)
+            sweep_repeatedly(population, &all->plan.steps.items[all->plan.steps.count - 1]);
         size_t left = all->island_size - done;
         record(all, population, island, done, left < population->size ? left : population->size);
     }
@@ -102,21 +114,21 @@ static bool run_island(Job *worker, void *context, size_t island) {
 }
 
 static double step_cost(const Target *target, const Step *step) {
-    return step->sweeps ? (double)step->sweeps * sweep_cost(target, step->sizes) : 0;
+    return step->sweeps ? (double)step->sweeps * sweep_cost(target, step) : 0;
 }
 
 static double tempering_work(const Archipelago *all) {
     double cost = 0;
-    for (const Step *step = all->plan.items; step < all->plan.items + all->plan.count; step++) {
-        size_t later_stages = all->target->stage_count - 1 - step->level.stage;
-        cost += step_cost(all->target, step) / pow(4, step->level.stage ? (double)later_stages : 0);
-    }
+    for (const Step *step = all->plan.steps.items;
+         step < all->plan.steps.items + all->plan.steps.count; step++)
+        cost += step_cost(all->target, step);
     return cost * ISLANDS * (double)all->population_size;
 }
 
 /* Where tempering is most of the work, further moves between draws come almost free. */
 static void plan_draws(const Job *job, Archipelago *all, uint64_t draws) {
-    double cost = ISLANDS * (1 + step_cost(all->target, &all->plan.items[all->plan.count - 1]));
+    double cost =
+        ISLANDS * (1 + step_cost(all->target, &all->plan.steps.items[all->plan.steps.count - 1]));
     double size = ceil((double)draws / ISLANDS);
     if (!job->settings.draws && !(job->settings.precision > 0))
         size = fmin(size,
@@ -128,7 +140,6 @@ static void plan_draws(const Job *job, Archipelago *all, uint64_t draws) {
 static bool attempt(Job *job, Archipelago *all, size_t effort, uint64_t draws) {
     size_t unknowns = all->target->unknowns.count;
     Job scratch = job_fork(job);
-    all->plan = (Plan){0};
     all->seed = random_mix(all->seed, effort);
     all->population_size = effort * BLOCK;
     if (!pilot_plan(job, all->target, random_mix(all->seed, ISLANDS), effort, &all->plan))
@@ -160,10 +171,16 @@ static bool sample(Job *kept, Archipelago *all, uint64_t draws, Particles *parti
         double count = (double)(ISLANDS * all->island_size);
         double next_work = 4 * tempering_work(all);
         bool wants_many = kept->settings.draws || next_work < DEFAULT_WORK;
-        if (is_sound(agreement, fmin(count / 8, wants_many ? 6000 : 500), 0.2))
+        wald_estimate climbed = all->plan.peak_log_evidence, found = agreement.log_evidence;
+        bool misses_peak = climbed.value - found.value > 0.02 + 4 * hypot(climbed.se, found.se);
+        if (!misses_peak && is_sound(agreement, fmin(count / 8, wants_many ? 6000 : 500), 0.2))
             return true;
         if (effort < MOST_EFFORT && next_work < MOST_WORK)
             continue;
+        if (misses_peak)
+            return fail(kept, WALD_NO_ANSWER,
+                        "the posterior has a peak that the sampler could not reach from the "
+                        "priors; check that the priors allow the values that the data point to");
         return is_sound(agreement, fmin(count / 4, FEWEST_EFFECTIVE_DRAWS), 0.4) ||
                fail(kept, WALD_NO_ANSWER,
                     "the posterior sampler collapsed: its %d independent runs disagree, so no "

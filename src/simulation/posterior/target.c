@@ -54,5 +54,7 @@ Target *target_new(Job *job, const Model *model) {
                                 NEW(job, Node, model->quantities.count)};
     bool built = target->builder.logs && target_add_unknowns(target) &&
                  target_add_evidence(target) && target_add_moves(target);
+    if (built)
+        target_classify(target);
     return built && !job_failed(job) ? target : NULL;
 }

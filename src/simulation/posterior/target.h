@@ -74,7 +74,7 @@ typedef struct Batch {
 typedef struct Score {
     size_t program; /* Gives the sum for each Role. */
     Groups *groups; /* For each batch. */
-    double cost;    /* In terms and groups. */
+    double *costs;  /* At each stage, in terms and groups. */
 } Score;
 
 typedef enum MoveKind {
@@ -102,7 +102,9 @@ typedef struct Target {
     LIST(const Program *) programs;
     size_t values; /* The program that gives each unknown's value. */
     const Score *whole;
-    LIST(Move) moves; /* Any MOVE_FITTED comes last. */
+    bool can_be_climbed; /* The unknowns are few, continuous and independent under the prior. */
+    bool is_regression;  /* Moreover it is a generalized linear model. */
+    LIST(Move) moves;    /* Any MOVE_FITTED comes last. */
 } Target;
 
 Target *target_new(Job *job, const Model *model);
@@ -111,6 +113,7 @@ Target *target_new(Job *job, const Model *model);
 bool target_add_unknowns(Target *target);
 bool target_add_evidence(Target *target);
 bool target_add_moves(Target *target);
+void target_classify(Target *target);
 
 Set set_new(Target *target);
 void set_join(const Target *target, Set to, const uint64_t *from);

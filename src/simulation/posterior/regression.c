@@ -1,0 +1,106 @@
+/* Recognizing generalized linear models. Their likelihood has one peak, so the islands need not
+ * each search for others. */
+#include "simulation/posterior/target.h"
+
+/* A longer formula is taken to be of any shape. */
+enum { MOST_VISITS = 100000 };
+
+/* As a function of the unknowns. A monotone one is a rising or falling function of a linear one. */
+typedef enum Shape { SHAPE_CONSTANT, SHAPE_LINEAR, SHAPE_MONOTONE, SHAPE_ANY } Shape;
+
+typedef struct Inspection {
+    Target *target;
+    size_t visits;
+} Inspection;
+
+static Shape shape_of_operation(const Builder *b, const Expr *expr, Shape first, Shape others) {
+    Shape worst = first > others ? first : others;
+    bool one_is_constant = first == SHAPE_CONSTANT || others == SHAPE_CONSTANT;
+    Shape bent = worst <= SHAPE_MONOTONE ? SHAPE_MONOTONE : SHAPE_ANY;
+    if (worst == SHAPE_CONSTANT)
+        return worst;
+    switch (expr->op) {
+    case OP_NEGATE: return worst;
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_GATHER: return worst == SHAPE_LINEAR || one_is_constant ? worst : SHAPE_ANY;
+    case OP_MULTIPLY: return one_is_constant ? worst : SHAPE_ANY;
+    case OP_DIVIDE: return others == SHAPE_CONSTANT ? worst : one_is_constant ? bent : SHAPE_ANY;
+    case OP_IF: return first == SHAPE_CONSTANT && worst == SHAPE_LINEAR ? worst : SHAPE_ANY;
+    case OP_EXP:
+    case OP_SQRT:
+    case OP_INV_LOGIT: return bent;
+    case OP_PARAMETER: return expr->count == 1 ? bent : SHAPE_ANY;
+    default: return is_probit(b, expr) ? bent : SHAPE_ANY;
+    }
+}
+
+static Shape shape_of(Inspection *inspection, ExprId id) {
+    const Builder *b = &inspection->target->builder;
+    const Expr *expr = model_expr(b->model, id);
+    if (++inspection->visits > MOST_VISITS)
+        return SHAPE_ANY;
+    if (expr->op == OP_QUANTITY) {
+        const Quantity *quantity = model_quantity(b->model, expr->quantity);
+        return !inspection->target->depends[expr->quantity] ? SHAPE_CONSTANT
+               : quantity->kind == QUANTITY_FORMULA ? shape_of(inspection, quantity->definition)
+                                                    : SHAPE_LINEAR;
+    }
+    Shape first = SHAPE_CONSTANT, others = SHAPE_CONSTANT;
+    for (size_t i = 0; i < expr->count; i++) {
+        Shape shape = shape_of(inspection, expr->arguments[i]), *worst = i ? &others : &first;
+        *worst = shape > *worst ? shape : *worst;
+    }
+    return shape_of_operation(b, expr, first, others);
+}
+
+/* The mean of a normal must be linear, since a curve can fit in several ways. */
+static bool is_linear_law(Target *target, ExprId id) {
+    const Expr *law = model_expr(target->builder.model, id);
+    FamilyId family = law->op == OP_FAMILY ? law->family->id : FAMILY_COUNT;
+    bool is_normal = family == FAMILY_NORMAL || family == FAMILY_LOGNORMAL;
+    if (!is_normal && family != FAMILY_BERNOULLI && family != FAMILY_BINOMIAL &&
+        family != FAMILY_GEOMETRIC && family != FAMILY_POISSON && family != FAMILY_EXPONENTIAL &&
+        family != FAMILY_WEIBULL && family != FAMILY_GAMMA)
+        return false;
+    for (size_t i = 0; i < law->count; i++) {
+        Shape allowed = is_normal && i == 0 ? SHAPE_LINEAR : SHAPE_MONOTONE;
+        if (shape_of(&(Inspection){target}, law->arguments[i]) > allowed)
+            return false;
+    }
+    return true;
+}
+
+/* The heavy tails of a t leave room for a second peak, where the prior and the data conflict. */
+static bool is_coefficient(const Target *target, const Unknown *unknown) {
+    const Builder *b = &target->builder;
+    const Expr *law = model_expr(b->model, model_quantity(b->model, unknown->quantity)->definition);
+    return (law->op == OP_FAMILY || law->op == OP_TRUNCATE) && !law->is_discrete &&
+           family_of(b, law)->family->id != FAMILY_STUDENT_T;
+}
+
+static bool is_regression(Target *target) {
+    const Model *model = target->builder.model;
+    bool is_one = true;
+    for (size_t i = 0; is_one && i < target->unknowns.count; i++)
+        is_one = is_coefficient(target, &target->unknowns.items[i]);
+    for (size_t i = 0; is_one && i < model->observations.count; i++) {
+        const Observation *seen = &model->observations.items[i];
+        is_one = seen->kind == OBSERVED_VALUE && !target->depends[seen->quantity] &&
+                 is_linear_law(target, model_quantity(model, seen->quantity)->definition);
+    }
+    for (size_t i = 0; is_one && i < model->plates.count; i++)
+        is_one = is_linear_law(target, model->plates.items[i].law);
+    return is_one;
+}
+
+void target_classify(Target *target) {
+    size_t count = target->unknowns.count;
+    bool is_plain = count > 0 && count <= MOST_TOGETHER;
+    for (const Unknown *unknown = target->unknowns.items;
+         is_plain && unknown < target->unknowns.items + count; unknown++)
+        is_plain = unknown->coordinate == COORDINATE_REAL &&
+                   !sets_meet(target, unknown->parents, unknown->parents);
+    target->can_be_climbed = is_plain;
+    target->is_regression = is_plain && is_regression(target);
+}
