@@ -47,35 +47,41 @@ def race_command(network: Path, cases: Path) -> None:
         report(title, best_times({"wald": call, "the command": command(WALD, *words)}))
 
 
-def ask_wald(network: Any, target: str, findings: list[dict[str, str]]) -> None:
-    for given in findings:
-        network.posterior(target, given)
+Questions = dict[str, list[dict[str, str]]]  # For each target, the findings of each query.
 
 
-def ask_pyagrum(engine: Any, target: str, findings: list[dict[str, str]]) -> None:
-    for given in findings:
-        engine.setEvidence(given)
-        engine.makeInference()
-        engine.posterior(target)
+def ask_wald(network: Any, questions: Questions) -> None:
+    for target, findings in questions.items():
+        for given in findings:
+            network.posterior(target, given)
+
+
+def ask_pyagrum(engines: dict[str, Any], questions: Questions) -> None:
+    for target, findings in questions.items():
+        engine = engines[target]
+        for given in findings:
+            engine.setEvidence(given)
+            engine.makeInference()
+            engine.posterior(target)
 
 
 def race_queries(path: Path) -> None:
+    """Each quantity is the target in turn, with findings on up to six others."""
     gum = importlib.import_module("pyagrum")
     gum.setNumberOfThreads(1)
-    model, chance = wald.load(path), random.Random(1)
+    model, network, chance = wald.load(path), gum.loadBN(str(path)), random.Random(1)
     draws = model.simulate(draws=REPEATS).to_dict()["draws"]
-    target, *others = chance.sample(sorted(draws), len(draws))
-    findings = [
-        {name: draws[name][row] for name in chance.sample(others, min(6, len(others) // 2))}
-        for row in range(REPEATS)
-    ]
-    tasks = {"wald": partial(ask_wald, model.compile(), target, findings)}
-    network = gum.loadBN(str(path))
-    for kind in gum.LazyPropagation, gum.ShaferShenoyInference:
-        name, aimed = kind.__name__[:12], kind(network)
-        aimed.setTargets({target})
-        tasks[name] = partial(ask_pyagrum, kind(network), target, findings)
-        tasks[f"{name}, one target"] = partial(ask_pyagrum, aimed, target, findings)
+    questions: Questions = {target: [] for target in draws}
+    for row in range(REPEATS):
+        target, *seen = chance.sample(list(draws), min(7, len(draws) // 2 + 1))
+        questions[target].append({name: draws[name][row] for name in seen})
+    tasks = {"wald": partial(ask_wald, model.compile(), questions)}
+    for name, kind in ("lazy", gum.LazyPropagation), ("Shafer", gum.ShaferShenoyInference):
+        aimed = {target: kind(network) for target in draws}
+        for target, engine in aimed.items():
+            engine.setTargets({target})
+        tasks[name] = partial(ask_pyagrum, dict.fromkeys(draws, kind(network)), questions)
+        tasks[f"{name}, one target"] = partial(ask_pyagrum, aimed, questions)
     report(f"{REPEATS:,} single queries on {path.name}", best_times(tasks))
 
 

@@ -43,6 +43,9 @@ WALD_API bool wald_case_observe(wald_case *findings, const char *name, const cha
                                 wald_error *error);
 WALD_API bool wald_case_weigh(wald_case *findings, const char *name, const double *likelihood,
                               size_t count, wald_error *error);
+/* The quickest way, by positions that must be valid: that in wald_network_variable, and the
+ * state's. */
+WALD_API void wald_case_observe_at(wald_case *findings, size_t variable, size_t state);
 WALD_API void wald_case_clear(wald_case *findings);
 
 /* The probability of each state, valid until the findings change. The first call after a change

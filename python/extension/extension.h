@@ -51,4 +51,6 @@ typedef struct Host {
 wald_settings host_settings(Host *host);
 bool host_distribute(void *context, wald_pass *pass);
 
+double seconds_now(void);
+
 #endif

@@ -51,7 +51,7 @@ PyObject *wrap_handle(void *handle, const char *kind, PyObject *needs, const wal
     return capsule;
 }
 
-static double seconds_now(void) {
+double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;

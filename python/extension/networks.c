@@ -55,11 +55,58 @@ static PyObject *network_states(PyObject *module, PyObject *capsule) {
     return list;
 }
 
-static PyObject *network_case(PyObject *module, PyObject *capsule) {
+/* What answers a network's queries. Its capsule keeps the Python objects alive. */
+typedef struct Asker {
+    const wald_network *network;
+    PyObject *states; /* For each name, a tuple of its states. */
+    PyObject *codes;  /* For each name, from a state to its position and, above that, the name's. */
+    wald_case *idle;  /* NULL while a thread is using it. */
+    bool is_large;
+} Asker;
+
+enum { STATE_BITS = 32 };
+
+/* Below this, giving up the GIL and waiting for it again would cost more than a query. */
+static const double SECONDS_WORTH_RELEASING = 2e-4;
+
+static void free_asker(PyObject *capsule) {
+    Asker *asker = PyCapsule_GetPointer(capsule, "asker");
+    wald_free(asker->idle);
+    PyMem_Free(asker);
+    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+}
+
+static bool time_one_query(Asker *asker, wald_error *error) {
+    PyThreadState *thread = PyEval_SaveThread();
+    asker->idle = wald_case_new(asker->network, error);
+    double log_evidence, started = seconds_now();
+    bool answered = asker->idle && wald_case_log_evidence(asker->idle, &log_evidence, error);
+    asker->is_large = seconds_now() - started > SECONDS_WORTH_RELEASING;
+    PyEval_RestoreThread(thread);
+    return answered;
+}
+
+static PyObject *network_asker(PyObject *module, PyObject *given) {
     (void)module;
-    const wald_network *compiled = PyCapsule_GetPointer(capsule, "network");
+    Asker made = {0};
+    PyObject *compiled;
     wald_error error;
-    return compiled ? wrap_handle(wald_case_new(compiled, &error), "case", capsule, &error) : NULL;
+    if (!PyArg_ParseTuple(given, "OO!O!", &compiled, &PyDict_Type, &made.states, &PyDict_Type,
+                          &made.codes) ||
+        !(made.network = PyCapsule_GetPointer(compiled, "network")))
+        return NULL;
+    Asker *asker = PyMem_Malloc(sizeof *asker);
+    PyObject *capsule = asker ? PyCapsule_New(asker, "asker", free_asker) : PyErr_NoMemory();
+    if (!asker || !capsule) {
+        PyMem_Free(asker);
+        return NULL;
+    }
+    *asker = made;
+    PyCapsule_SetContext(capsule, Py_NewRef(given));
+    if (time_one_query(asker, &error))
+        return capsule;
+    Py_DECREF(capsule);
+    return raise_error(&error);
 }
 
 static bool weigh(wald_case *findings, const char *name, PyObject *weights, wald_error *error) {
@@ -84,27 +131,37 @@ static bool observe(wald_case *findings, const char *name, PyObject *state, wald
     return observed;
 }
 
-typedef bool Finding(wald_case *findings, const char *name, PyObject *value, wald_error *error);
-
-static bool enter_all(wald_case *findings, PyObject *dict, Finding *enter, wald_error *error) {
-    PyObject *key, *value;
-    if (dict != Py_None && !PyDict_Check(dict)) {
-        PyObject *copy = PyObject_CallFunctionObjArgs((PyObject *)&PyDict_Type, dict, NULL);
-        bool entered = copy && enter_all(findings, copy, enter, error);
-        Py_XDECREF(copy);
-        return entered;
+/* A state spelt as the network spells it needs no text to be read. `codes` is NULL for weights. */
+static bool enter(wald_case *findings, PyObject *codes, PyObject *key, PyObject *value,
+                  wald_error *error) {
+    PyObject *states = codes ? PyDict_GetItemWithError(codes, key) : NULL;
+    PyObject *code = states ? PyDict_GetItemWithError(states, value) : NULL;
+    if (code) {
+        size_t positions = PyLong_AsSize_t(code);
+        wald_case_observe_at(findings, positions >> STATE_BITS, (uint32_t)positions);
+        return true;
     }
-    for (Py_ssize_t at = 0; dict != Py_None && PyDict_Next(dict, &at, &key, &value);) {
-        Py_INCREF(key); /* A value's __str__ could change the dict. */
+    const char *name = PyErr_Occurred() ? NULL : PyUnicode_AsUTF8AndSize(key, NULL);
+    return name && (codes ? observe : weigh)(findings, name, value, error);
+}
+
+static bool enter_all(wald_case *findings, PyObject *codes, PyObject *mapping, wald_error *error) {
+    if (mapping == Py_None)
+        return true;
+    PyObject *dict = PyDict_CheckExact(mapping)
+                         ? Py_NewRef(mapping)
+                         : PyObject_CallFunctionObjArgs((PyObject *)&PyDict_Type, mapping, NULL);
+    PyObject *key, *value;
+    bool entered = dict;
+    for (Py_ssize_t at = 0; entered && PyDict_Next(dict, &at, &key, &value);) {
+        Py_INCREF(key); /* A value's own methods could change the dict. */
         Py_INCREF(value);
-        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
-        bool entered = name && enter(findings, name, value, error);
+        entered = enter(findings, codes, key, value, error);
         Py_DECREF(key);
         Py_DECREF(value);
-        if (!entered)
-            return false;
     }
-    return true;
+    Py_XDECREF(dict);
+    return entered;
 }
 
 static PyObject *new_posterior(const double *posterior, PyObject *states) {
@@ -119,13 +176,13 @@ static PyObject *new_posterior(const double *posterior, PyObject *states) {
 }
 
 /* A posterior or, for the name None, the log evidence. */
-static PyObject *read_case(wald_case *findings, PyObject *key, PyObject *states, bool is_large) {
+static PyObject *read_one(const Asker *asker, wald_case *findings, PyObject *key) {
     const char *name = key == Py_None ? NULL : PyUnicode_AsUTF8AndSize(key, NULL);
     if (!name && key != Py_None)
         return NULL;
     wald_error error;
-    double log_evidence;
-    PyThreadState *thread = is_large ? PyEval_SaveThread() : NULL;
+    double log_evidence = NAN;
+    PyThreadState *thread = asker->is_large ? PyEval_SaveThread() : NULL;
     const double *posterior = name ? wald_case_posterior(findings, name, &error) : NULL;
     bool answered =
         name ? posterior != NULL : wald_case_log_evidence(findings, &log_evidence, &error);
@@ -133,34 +190,47 @@ static PyObject *read_case(wald_case *findings, PyObject *key, PyObject *states,
         PyEval_RestoreThread(thread);
     if (!answered)
         return raise_error(&error);
-    return name ? new_posterior(posterior, PyDict_GetItem(states, key))
+    return name ? new_posterior(posterior, PyDict_GetItem(asker->states, key))
                 : PyFloat_FromDouble(log_evidence);
 }
 
-static PyObject *case_read(PyObject *module, PyObject *const *given, Py_ssize_t count) {
+static PyObject *read_all(const Asker *asker, wald_case *findings) {
+    PyObject *all = PyDict_New();
+    PyObject *key;
+    for (Py_ssize_t at = 0; all && PyDict_Next(asker->states, &at, &key, NULL);) {
+        PyObject *posterior = read_one(asker, findings, key);
+        if (!posterior || PyDict_SetItem(all, key, posterior) < 0)
+            Py_CLEAR(all);
+        Py_XDECREF(posterior);
+    }
+    return all;
+}
+
+static PyObject *network_ask(PyObject *module, PyObject *const *given, Py_ssize_t count) {
     (void)module;
     if (count != 4)
         return PyErr_Format(PyExc_TypeError, "expected 4 arguments");
-    wald_case *findings = PyCapsule_GetPointer(given[0], "case");
-    return findings ? read_case(findings, given[3], given[1], given[2] == Py_True) : NULL;
-}
-
-static PyObject *case_ask(PyObject *module, PyObject *const *given, Py_ssize_t count) {
-    (void)module;
-    if (count != 6)
-        return PyErr_Format(PyExc_TypeError, "expected 6 arguments");
-    wald_case *findings = PyCapsule_GetPointer(given[0], "case");
-    wald_error error;
-    if (!findings)
+    Asker *asker = PyCapsule_GetPointer(given[0], "asker");
+    if (!asker)
         return NULL;
-    wald_case_clear(findings);
-    if (!enter_all(findings, given[4], observe, &error) ||
-        !enter_all(findings, given[5], weigh, &error))
+    wald_error error;
+    wald_case *findings = asker->idle ? asker->idle : wald_case_new(asker->network, &error);
+    if (!findings)
         return raise_error(&error);
-    return read_case(findings, given[3], given[1], given[2] == Py_True);
+    asker->idle = NULL;
+    wald_case_clear(findings);
+    bool entered = enter_all(findings, asker->codes, given[2], &error) &&
+                   enter_all(findings, NULL, given[3], &error);
+    PyObject *answer = !entered                  ? raise_error(&error)
+                       : given[1] == Py_Ellipsis ? read_all(asker, findings)
+                                                 : read_one(asker, findings, given[1]);
+    wald_free(asker->idle); /* Another thread's, made meanwhile. */
+    asker->idle = findings;
+    return answer;
 }
 
-PyMethodDef network_functions[] = {
-    {"network", network, METH_VARARGS},     {"network_states", network_states, METH_O},
-    {"network_case", network_case, METH_O}, {"case_ask", FAST(case_ask)},
-    {"case_read", FAST(case_read)},         {0}};
+PyMethodDef network_functions[] = {{"network", network, METH_VARARGS},
+                                   {"network_states", network_states, METH_O},
+                                   {"network_asker", network_asker, METH_VARARGS},
+                                   {"network_ask", FAST(network_ask)},
+                                   {0}};

@@ -6,7 +6,6 @@ from typing import Any, NewType
 Handle = NewType("Handle", object)
 _Parameter = tuple[str, str, str | None, str, str | None, bool, bool, bool]
 _Texts = tuple[str, ...]
-_States = dict[str, tuple[Any, ...]]
 
 version: str
 
@@ -43,20 +42,13 @@ def model(
 def model_files(model: Handle, /) -> list[tuple[bytes, bytes]]: ...
 def network(model: Handle, names: _Texts, /) -> Handle: ...
 def network_states(network: Handle, /) -> list[tuple[str, list[Any]]]: ...
-def network_case(network: Handle, /) -> Handle: ...
-def case_read(case: Handle, states: _States, is_large: bool, name: str | None, /) -> Any:
-    """A quantity's posterior or, for None, the log evidence. A large network releases the GIL."""
+def network_asker(
+    network: Handle, states: dict[str, tuple[Any, ...]], codes: dict[str, dict[Any, int]], /
+) -> Handle:
+    """A state's code is its position, plus 2^32 times that of its quantity."""
 
-def case_ask(
-    case: Handle,
-    states: _States,
-    is_large: bool,
-    name: str | None,
-    given: object,
-    likelihood: object,
-    /,
-) -> Any:
-    """The same, after replacing the findings."""
+def network_ask(asker: Handle, name: object, given: object, likelihood: object, /) -> Any:
+    """A quantity's posterior; for `...` every one; or for None the log evidence."""
 
 def pass_compute(work: Handle, first: int, end: int, /) -> bytes | None:
     """None if it failed, in which case the interrupted call reports why."""

@@ -111,6 +111,11 @@ wald_case *wald_case_new(const wald_network *network, wald_error *error) {
     return job_finish(&job, findings && findings->run ? findings : NULL);
 }
 
+void wald_case_observe_at(wald_case *findings, size_t variable, size_t state) {
+    propagation_observe(findings->run, 0, variable_at(findings->compiled, variable), state);
+    findings->is_propagated = false;
+}
+
 static bool observe(Job *job, wald_case *findings, const char *name, const char *text) {
     const wald_network *compiled = findings->compiled;
     size_t position = position_of(job, compiled, name);
@@ -123,8 +128,7 @@ static bool observe(Job *job, wald_case *findings, const char *name, const char 
     if (state == NO_INDEX)
         return fail(job, WALD_IMPOSSIBLE, "the finding is impossible: '%s' is never %s", name,
                     text);
-    propagation_observe(findings->run, 0, variable, state);
-    findings->is_propagated = false;
+    wald_case_observe_at(findings, position, state);
     return true;
 }
 
