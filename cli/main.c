@@ -22,6 +22,8 @@ static bool answer(const wald_request *request, Terminal *terminal, wald_error *
     wald_settings settings = {.progress = terminal_progress, .progress_context = terminal};
     wald_document *document = wald_run(request, &settings, error);
     bool ok = document && wald_document_render(document, request->format, &sink, error);
+    if (ok && wald_document_is_serving(document))
+        terminal_await_interrupt();
     wald_free(document);
     return ok;
 }

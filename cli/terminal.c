@@ -22,6 +22,14 @@ void terminal_pass_on_interrupt(void) {
     raise(SIGINT);
 }
 
+void terminal_await_interrupt(void) {
+    if (signal(SIGINT, SIG_DFL) == SIG_IGN)
+        signal(SIGINT, SIG_IGN);
+    terminal_pass_on_interrupt();
+    for (;;)
+        pause();
+}
+
 static void on_alarm(int number) {
     (void)number;
     terminal_pass_on_interrupt();

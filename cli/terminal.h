@@ -27,4 +27,7 @@ void terminal_clear(Terminal *terminal);
 /* Ends the process by SIGINT if there was one, so that a shell's loop stops too. */
 void terminal_pass_on_interrupt(void);
 
+/* Sleeps until a signal ends the process. */
+_Noreturn void terminal_await_interrupt(void);
+
 #endif

@@ -13,10 +13,16 @@ file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/generated)
 add_executable(powers_of_ten cmake/powers_of_ten.c)
 add_custom_command(OUTPUT ${powers_table} COMMAND powers_of_ten ${powers_table} DEPENDS powers_of_ten)
 
+set(web_table ${CMAKE_BINARY_DIR}/generated/web_files.inc)
+file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/*.svg)
+add_custom_command(OUTPUT ${web_table} DEPENDS ${web_files} cmake/embed.cmake VERBATIM
+                   COMMAND ${CMAKE_COMMAND} "-DFILES=${web_files}" -DOUTPUT=${web_table}
+                           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB loops CONFIGURE_DEPENDS src/kernels/loops/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/kernels/loops/")
-wald_add_objects(wald_core ${sources} ${powers_table})
+wald_add_objects(wald_core ${sources} ${powers_table} ${web_table})
 set_source_files_properties(src/base/job.c PROPERTIES
                             COMPILE_DEFINITIONS WALD_VERSION="${PROJECT_VERSION}")
 

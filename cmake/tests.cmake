@@ -46,6 +46,19 @@ endforeach()
 
 set_property(TEST python_command docs_command APPEND PROPERTY ENVIRONMENT ${python_environment})
 
+# The live page: its JSDoc types, and its behaviour in headless Chromium.
+find_program(WALD_NODE node REQUIRED)
+find_program(WALD_NPM npm REQUIRED)
+set(page_tests ${PROJECT_SOURCE_DIR}/tests/serve)
+add_custom_command(OUTPUT ${page_tests}/node_modules/.package-lock.json
+                   COMMAND ${WALD_NPM} ci --ignore-scripts --no-audit --no-fund
+                   DEPENDS ${page_tests}/package-lock.json WORKING_DIRECTORY ${page_tests})
+add_custom_target(page_packages ALL DEPENDS ${page_tests}/node_modules/.package-lock.json)
+add_test(NAME serve_types COMMAND ${WALD_NODE} node_modules/typescript/bin/tsc
+         WORKING_DIRECTORY ${page_tests})
+add_test(NAME serve_page COMMAND ${WALD_NODE} --test page.test.js WORKING_DIRECTORY ${page_tests})
+set_tests_properties(serve_page PROPERTIES ENVIRONMENT WALD=$<TARGET_FILE:wald_cli>)
+
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/*.c bench/*.c)
 foreach(program ${programs})
   string(REGEX REPLACE "^(.*)/(.*)\\.c$" "\\1_\\2" name ${program})

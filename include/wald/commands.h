@@ -81,6 +81,9 @@ typedef struct wald_document wald_document;
 WALD_API wald_document *wald_run(const wald_request *request, const wald_settings *settings,
                                  wald_error *error);
 
+/* True for the document of `serve`, whose server answers on threads of its own until wald_free. */
+WALD_API bool wald_document_is_serving(const wald_document *document);
+
 typedef struct wald_sink {
     /* Returns 0, or an errno value. It is called by one thread at a time, but not always the
      * caller's. */

@@ -3,6 +3,11 @@
 #include "formats/source.h"
 #include "wald/table.h"
 
+const char *arg_model_path(const Call *call) {
+    const Argument *file = call_argument(call, "model");
+    return file->model || arg_text(call, "text") ? NULL : file->text;
+}
+
 const wald_model *arg_model(Job *job, const Call *call) {
     const Argument *file = call_argument(call, "model");
     const char *text = arg_text(call, "text");

@@ -47,3 +47,4 @@ OPERATION(stop_odds)
 
 TOPIC("Tools")
 OPERATION(check)
+OPERATION(serve)

@@ -81,6 +81,9 @@ const struct wald_table *arg_table(Job *job, const Call *call, const char *name)
 const struct wald_table *arg_table_as(Job *job, const Call *call, const char *name,
                                       bool keep_empty_rows);
 
+/* The model's file, or NULL if it is given in another way. */
+const char *arg_model_path(const Call *call);
+
 /* --set, --given and the rest, for a model that does not come from arg_model. */
 wald_reading arg_reading(const Call *call);
 

@@ -13,11 +13,16 @@ enum { LARGEST_NETWORK_FILE = 1000000000, LARGEST_MODEL_FILE = 100000000 };
 struct wald_model {
     ModelText text;
     wald_scenario scenario;
+    const Model *expansion; /* Before evidence, interventions and questions. */
     const Model *model;
 };
 
 const Model *source_model(const wald_model *handle) {
     return handle->model;
+}
+
+const Model *source_expansion(const wald_model *handle) {
+    return handle->expansion;
 }
 
 static bool append_strings(Job *job, wald_strings *list, wald_strings more) {
@@ -34,6 +39,17 @@ static bool is_empty(const wald_scenario *scenario) {
            !scenario->fix.count && !scenario->limited_memory;
 }
 
+/* From the handle's expansion where that will do, and otherwise from its statements. */
+static const Model *build_model(Job *job, wald_model *handle, wald_strings questions) {
+    if (handle->expansion) {
+        const Model *extended =
+            extend_model(job, &handle->text, handle->expansion, &handle->scenario, questions);
+        if (extended || !job_recover(job, WALD_BAD_INPUT))
+            return extended;
+    }
+    return expand_model(job, &handle->text, &handle->scenario, questions, &handle->expansion);
+}
+
 /* Builds the handle's model under its own scenario and `more`, which may be NULL. */
 static wald_model *build(Job *job, wald_model *handle, const wald_scenario *more,
                          wald_strings questions) {
@@ -45,14 +61,16 @@ static wald_model *build(Job *job, wald_model *handle, const wald_scenario *more
                   append_strings(job, &scenario->fix, more->fix)))
         return NULL;
     scenario->limited_memory |= more && more->limited_memory;
+    if (more && (more->set.count || more->limited_memory))
+        handle->expansion = NULL;
     Files *files = &text->files; /* Another handle may share the list. */
     *files = (Files){COPY(job, wald_file, files->items, files->count), files->count, files->count};
     if (!files->items)
         return NULL;
     if (text->base && !text->statements.count && is_empty(scenario) && !questions.count)
-        handle->model = text->base;
+        handle->model = handle->expansion = text->base;
     else
-        handle->model = expand_model(job, text, scenario, questions);
+        handle->model = build_model(job, handle, questions);
     return handle->model ? handle : NULL;
 }
 

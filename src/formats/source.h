@@ -1,6 +1,7 @@
 /* What stands behind a wald_model: the text or network that was read, the scenario, and the Model
  * built from them. Changing a constant builds the Model again, since it can change an index or a
- * range of states; files are not read again. */
+ * range of states; files are not read again. Evidence, interventions and questions are added to a
+ * copy of the Model that is already built, unless they need its indices or families. */
 #ifndef WALD_FORMATS_SOURCE_H
 #define WALD_FORMATS_SOURCE_H
 
@@ -8,6 +9,10 @@
 
 /* The handle's model, which has no questions. */
 const Model *source_model(const wald_model *handle);
+
+/* The Model before evidence and interventions. Handles share it if one was made from the other
+ * without expanding the text again. */
+const Model *source_expansion(const wald_model *handle);
 
 typedef struct Variation {
     wald_scenario scenario; /* On top of the handle's own. A later `set` of a name wins. */

@@ -28,6 +28,7 @@ typedef struct wald_document {
     uint64_t draws;
     wald_settings settings;
     bool is_incomplete;
+    bool is_serving; /* See wald_document_is_serving. */
 } Document;
 
 /* The job's result. */

@@ -158,7 +158,7 @@ static bool expand_text(Expander *expander) {
 }
 
 Model *expand_model(Job *job, ModelText *text, const wald_scenario *scenario,
-                    wald_strings questions) {
+                    wald_strings questions, const Model **expansion) {
     Model *model = text->base ? model_copy(job, text->base) : model_new(job, text->name);
     Expander expander = {job, model, text};
     if (!model)
@@ -167,7 +167,33 @@ Model *expand_model(Job *job, ModelText *text, const wald_scenario *scenario,
     if (!declare_symbols(&expander) || !read_scenario(&expander, scenario, questions) ||
         !expand_text(&expander))
         return NULL;
-    return apply_scenario(&expander, scenario, questions);
+    *expansion = model;
+    if (scenario->given.count || scenario->likelihood.count || questions.count)
+        expander.model = model_copy(job, model);
+    return expander.model ? apply_scenario(&expander, scenario, questions) : NULL;
+}
+
+/* With no symbols, a name stands for a quantity of the model or is refused. */
+Model *extend_model(Job *job, ModelText *text, const Model *expansion,
+                    const wald_scenario *scenario, wald_strings questions) {
+    Expander expander = {job, model_copy(job, expansion), text};
+    wald_scenario rest = *scenario;
+    rest.set.count = 0;
+    if (!expander.model || !read_scenario(&expander, &rest, questions))
+        return NULL;
+    for (size_t i = 0; i < expander.overrides.count; i++) {
+        size_t fixed = model_require(job, expansion, expander.overrides.items[i].name);
+        if (fixed == NO_INDEX)
+            return NULL;
+        const Quantity *quantity = model_quantity(expansion, fixed);
+        bool may_be_inlined =
+            expansion->plates.count && quantity->family && quantity->kind == QUANTITY_FORMULA;
+        if (may_be_inlined || model_is_constant(expansion, fixed)) {
+            job_record(job, WALD_BAD_INPUT, "'%s' is folded into the model", quantity->name);
+            return NULL;
+        }
+    }
+    return apply_scenario(&expander, &rest, questions);
 }
 
 static const Node *parse_alone(Expander *expander, const SourceText *source) {

@@ -27,9 +27,15 @@ typedef struct ModelText {
     Files files; /* Those given or read so far, the model's own too. */
 } ModelText;
 
-/* Adds the files that it reads to text->files. */
+/* Adds the files that it reads to text->files. *expansion gets the model as it stood with its new
+ * constants, but before the rest of the scenario and the questions. */
 Model *expand_model(Job *job, ModelText *text, const wald_scenario *scenario,
-                    wald_strings questions);
+                    wald_strings questions, const Model **expansion);
+
+/* The same from such an expansion, whose constants it keeps, without a look at the statements. It
+ * refuses as WALD_BAD_INPUT what only expand_model can do, such as a sum over an index. */
+Model *extend_model(Job *job, ModelText *text, const Model *expansion,
+                    const wald_scenario *scenario, wald_strings questions);
 
 /* A text that needs no model. */
 bool expand_number(Job *job, const SourceText *source, double *value);

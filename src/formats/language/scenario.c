@@ -43,13 +43,21 @@ static const char *plain_name(Job *job, const char *text, size_t length) {
     return name;
 }
 
+/* Where the first '=' outside backquotes stands, or else the end. */
+static size_t find_equals(const char *text) {
+    size_t at = 0;
+    for (bool is_quoted = false; text[at] && (is_quoted || text[at] != '='); at++)
+        is_quoted ^= text[at] == '`';
+    return at;
+}
+
 static bool split(Expander *expander, const char *option, const char *text, Setting *setting) {
     Job *job = expander->job;
     const SourceText *source = source_from_string(job, option, text);
     if (!source)
         return false;
-    const char *equals = strchr(source->bytes, '=');
-    if (!equals) {
+    const char *equals = source->bytes + find_equals(source->bytes);
+    if (!*equals) {
         job_record(job, WALD_BAD_USAGE, "%s takes NAME=VALUE, but this has no =", option);
         job_locate(job, (Place){source, 0});
         return false;
@@ -208,7 +216,7 @@ static const Node *parse_question(Expander *expander, const char *option, const 
 
 /* NAME=STATE, as against a condition such as x==1, x>=5 or f(a = 1) > 0. */
 static bool names_a_state(Expander *expander, const char *text) {
-    size_t at = strcspn(text, "=");
+    size_t at = find_equals(text);
     if (!text[at] || text[at + 1] == '=')
         return false;
     const char *name = plain_name(expander->job, text, at);

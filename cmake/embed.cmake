@@ -1,0 +1,10 @@
+# Run with -P. Writes each of FILES to OUTPUT as a C initializer: {"/name", length, "bytes"},
+set(table "")
+foreach(path ${FILES})
+  cmake_path(GET path FILENAME name)
+  file(SIZE ${path} length)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND table "{\"/${name}\", ${length}, \"${bytes}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${table}")
