@@ -14,7 +14,7 @@ from timing import WALD, Task, best_times, command, report
 
 CORES = len(os.sched_getaffinity(0))
 HORIZON = 10_000
-RUNS = {("thompson", 10): 2048, ("thompson", 100): 256, ("ucb1", 10): 16384, ("ucb1", 100): 6144}
+RUNS = {("thompson", 10): 1024, ("thompson", 100): 128, ("ucb1", 10): 8192, ("ucb1", 100): 3072}
 PRIOR = "beta(1.5, 1.5)"
 
 

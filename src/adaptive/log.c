@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "adaptive/contexts.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "table/table.h"
@@ -112,23 +113,9 @@ static const double *read_probabilities(Job *job, const Sheet *sheet, size_t col
 }
 
 static bool read_contexts(Job *job, const Sheet *sheet, wald_log *log) {
-    LIST(const double *) columns = {0};
-    for (;;) {
-        const char *name = text_format(job, "x%zu", columns.count + 1);
-        size_t column = name ? sheet_find(sheet, name) : NO_INDEX;
-        if (column == NO_INDEX)
-            break;
-        const double *numbers = sheet_numbers(job, sheet, column);
-        if (!numbers || !PUSH(job, &columns, numbers))
-            return false;
-    }
-    double *contexts = NEW(job, double, log->rows *columns.count);
-    for (size_t row = 0; contexts && row < log->rows; row++)
-        for (size_t i = 0; i < columns.count; i++)
-            contexts[row * columns.count + i] = columns.items[i][row];
-    log->features = columns.count;
-    log->contexts = contexts;
-    return !job_failed(job);
+    const size_t *columns = context_columns(job, sheet, &log->features);
+    log->contexts = columns ? numbers_by_row(job, sheet, columns, log->features) : NULL;
+    return log->contexts;
 }
 
 static wald_log *read_log(Job *job, const Sheet *sheet, const char *arm_name,

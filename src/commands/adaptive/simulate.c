@@ -1,60 +1,42 @@
 /* wald bandit simulate */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "adaptive/contexts.h"
 #include "adaptive/policies/rule.h"
 #include "commands/adaptive/policy_options.h"
-#include "table/table.h"
 
 /* ---- The problem ---- */
 
-/* 3 for "x3" or "X3", and 0 for a name that is not a feature's. */
-static size_t feature_number(const char *name) {
-    bool is_feature = (name[0] == 'x' || name[0] == 'X') && name[1] &&
-                      name[1 + strspn(name + 1, "0123456789")] == '\0';
-    size_t number = is_feature ? strtoull(name + 1, NULL, 10) : 0;
-    return is_feature && number == 0 ? NO_INDEX : number;
+/* Why a column that is not part of the context cannot be an arm either; or NULL. */
+static const char *arm_fault(const char *name) {
+    if (!name[0])
+        return "has no name, but would be an arm; name it or delete it";
+    if ((name[0] == 'x' || name[0] == 'X') && name[1] && !name[1 + strspn(name + 1, "0123456789")])
+        return "is out of sequence; a context's columns are x1, x2 and so on, each once";
+    return NULL;
 }
 
-/* Puts the columns x1, x2... first and in that order, and then the arms'. */
-static size_t *order_columns(Job *job, const Sheet *sheet, size_t *features) {
-    size_t *order = NEW(job, size_t, sheet->column_count);
-    bool *is_placed = NEW(job, bool, sheet->column_count);
-    if (!order || !is_placed)
+static const size_t *arm_columns(Job *job, const Sheet *sheet, const size_t *context,
+                                 size_t features) {
+    size_t *arms = NEW(job, size_t, sheet->column_count - features);
+    bool *is_context = NEW(job, bool, sheet->column_count);
+    if (!arms || !is_context)
         return NULL;
-    *features = 0;
-    for (size_t column = 0; column < sheet->column_count; column++)
-        *features += feature_number(sheet->names[column]) > 0;
-    for (size_t column = 0, next_arm = *features; column < sheet->column_count; column++) {
-        size_t number = feature_number(sheet->names[column]);
-        const char *fault = NULL;
-        if (!sheet->names[column][0])
-            fault = "has no name, but would be an arm; name it or delete it";
-        else if (number > *features || (number && is_placed[number - 1]))
-            fault = "is out of sequence; a context's columns are x1, x2 and so on, each once";
+    for (size_t i = 0; i < features; i++)
+        is_context[context[i]] = true;
+    for (size_t column = 0, count = 0; column < sheet->column_count; column++) {
+        if (is_context[column])
+            continue;
+        const char *fault = arm_fault(sheet->names[column]);
         if (fault) {
             job_record_in(job, sheet->name, sheet->header_line, sheet_field(sheet, column),
                           "column '%s' %s", sheet->names[column], fault);
             return NULL;
         }
-        size_t place = number ? number - 1 : next_arm++;
-        order[place] = column;
-        is_placed[place] = true;
+        arms[count++] = column;
     }
-    return order;
-}
-
-/* These columns' numbers, a row at a time. */
-static const double *read_rows(Job *job, const Sheet *sheet, const size_t *columns, size_t count) {
-    const double **numbers = NEW(job, const double *, count);
-    double *rows = NEW(job, double, count * sheet->row_count);
-    if (!numbers || !rows || (count && !sheet_number_columns(job, sheet, count, columns, numbers)))
-        return NULL;
-    for (size_t row = 0; row < sheet->row_count; row++)
-        for (size_t i = 0; i < count; i++)
-            rows[row * count + i] = numbers[i][row];
-    return rows;
+    return arms;
 }
 
 static bool check_rates(Job *job, const Sheet *sheet, const size_t *columns,
@@ -71,19 +53,19 @@ static bool check_rates(Job *job, const Sheet *sheet, const size_t *columns,
 static bool read_scenario(Job *job, const Call *call, Document *doc, wald_bandit_problem *problem) {
     const Sheet *sheet = arg_table(job, call, "scenario");
     const size_t *columns = sheet && sheet_require_rows(job, sheet)
-                                ? order_columns(job, sheet, &problem->features)
+                                ? context_columns(job, sheet, &problem->features)
                                 : NULL;
-    if (!columns)
+    const size_t *arms = columns ? arm_columns(job, sheet, columns, problem->features) : NULL;
+    if (!arms)
         return false;
-    const size_t *arms = columns + problem->features;
     problem->arms = sheet->column_count - problem->features;
     problem->horizon = sheet->row_count;
     problem->means_vary = true;
     if (problem->arms < 2)
         return fail_in(job, sheet->name, sheet->header_line, 1,
                        "a scenario needs a column of means for each of at least two arms");
-    problem->contexts = read_rows(job, sheet, columns, problem->features);
-    problem->means = problem->contexts ? read_rows(job, sheet, arms, problem->arms) : NULL;
+    problem->contexts = numbers_by_row(job, sheet, columns, problem->features);
+    problem->means = problem->contexts ? numbers_by_row(job, sheet, arms, problem->arms) : NULL;
     Text names = {0};
     for (size_t arm = 0; arm < problem->arms; arm++)
         text_print(job, &names, "%s%s", list_separator(arm, problem->arms, " and "),
