@@ -86,6 +86,16 @@ static const Node *put_curve(Node *parent, const wald_plan_curve *curve) {
                        isnan(curve->aoql) ? 3 : 5);
 }
 
+/* Once the whole lot is inspected any count is accepted, which would flatten the rest. */
+static void chart_stopping(Document *doc, const wald_boundary *rows, size_t count, uint64_t lot) {
+    count -= count > 1 && rows[count - 1].n == lot;
+    const Node *node = PUT_RECORDS(aside_object(doc), "boundary", rows, count,
+        FIELDS(FIELD(wald_boundary, n), FIELD(wald_boundary, accept), FIELD(wald_boundary, reject)));
+    Chart *chart = add_chart(doc, CHART_STEPS, "Where sampling stops", "Items", "Defectives");
+    chart_series(chart, (Series){"Accept", node, "n", "accept"});
+    chart_series(chart, (Series){"Reject", node, "n", "reject"});
+}
+
 static const char *show_stage_count(Document *doc, size_t count) {
     return count == 1 ? "single plan" : phrase(doc, "plan of %zu stages", count);
 }
@@ -295,13 +305,9 @@ static void describe_optimum(Job *job, Document *doc, const wald_optimize_reques
         say(doc, "Rejecting is free here; give --reject-cost or --screen-cost if it is not.");
     note_search(doc, best->exhaustive, best->plan.stage_count, request->stages);
     if (request->sequential) {
-        const Node *rows =
-            put_boundary(job, doc, best->boundary, best->boundary_count, true, samples);
-        Chart *chart =
-            samples ? add_chart(doc, CHART_STEPS, "Where sampling stops", "Items", "Defectives")
-                    : NULL;
-        chart_series(chart, (Series){"Accept", rows, "n", "accept"});
-        chart_series(chart, (Series){"Reject", rows, "n", "reject"});
+        put_boundary(job, doc, best->boundary, best->boundary_count, true, samples);
+        if (samples)
+            chart_stopping(doc, best->boundary, best->boundary_count, request->lot);
     }
     if (!samples)
         say(doc, "%s the lot without sampling.", accept <= reject ? "Accept" : "Reject");

@@ -106,7 +106,7 @@ static void draw_joined(Plot *plot, const Trace *trace, SeriesStyle style, Ink i
     draw_polyline(canvas, &line, style == SERIES_STEPS ? JOIN_AT_NEXT : JOIN_STRAIGHT, ink,
                   stroke_of(canvas, ink));
     bool has_dots = trace->count == 1 ||
-                    (trace->count <= MOST_DOTTED && style == SERIES_LINE && ink != INK_GREY);
+                    (trace->count <= MOST_DOTTED && (style == SERIES_LINE || canvas->chart->kind == CHART_STEPS) && ink != INK_GREY);
     if (trace->count <= MOST_LABELLED && ink != INK_GREY)
         reserve_line(canvas, &line);
     for (size_t i = 0; has_dots && i < line.count; i++)

@@ -41,6 +41,15 @@ def inputs_model(count, scale=1):
     return f'{laws}; decide d in {{no, yes}}; maximize {scale} * (d == "yes") * ({terms})'
 
 
+def network_model(count, seed=1):
+    draw = random.Random(seed)
+    lines = []
+    for i in range(count):
+        parents = {f"quantity_{draw.randrange(max(0, i - 15), i)}" for _ in range(2 if i else 0)}
+        lines.append(f"quantity_{i} ~ normal({' + '.join(sorted(parents)) or 0}, 1)")
+    return "\n".join(lines)
+
+
 def counts_table(rows, alarms, seed=1):
     """Counts that stay within any chart's limits, but for those in the rows `alarms`, from 1."""
     draw = random.Random(seed)
@@ -171,7 +180,7 @@ EVERYDAY = [
             "--defect-cost",
             25,
             "--reject-cost",
-            400,
+            300,
             "--stages",
             "sequential",
         ],
@@ -209,6 +218,10 @@ EVERYDAY = [
         ["Regret"],
     ),
     (["bandit", "gittins", "--discount-factor", 0.9, "--table", 10], ["Gittins index"]),
+    (["bandit", "compare", "--arm", "A=120/1000", "--arm", "B=150/1000"], ["What each arm may be worth"]),
+    (["bandit", "evaluate", "examples/headline-log.csv", "--target", "bold=0.9,plain=0.1"], ["Mean reward of a choice"]),
+    (["learn", "examples/doses.csv"], ["Worth of one measurement"]),
+    (["stop", "offers", "--offer", "normal(100, 20)", "--n", 8, "--cost", 2], ["The least offer to take"]),
 ]
 
 FEW = ["--draws", 4000]
@@ -259,4 +272,9 @@ AWKWARD = [
         [],
         f"day,count\n{LONG},5\n{LONG},7\n",
     ),
+    (["bandit", "compare", *(f"--arm={name}={100 + i}/1000" for i, name in enumerate(FIFTY))], []),
+    (["bandit", "compare", "--arm", "A=0/1e12", "--arm", "B=3/1e12"], []),
+    (["stop", "offers", "--offer", "normal(1e-20, 1e-21)", "--n", 2], []),
+    (["check", "-e", network_model(100)], []),
+    (["solve", "-e", "x ~ normal(100, 20); decide q in 50..150; maximize 5 * min(q, x) - 3 * q", *FEW], []),
 ]
