@@ -18,7 +18,7 @@ static const char style[] =
     "border-left:5px solid var(--accent)}\n"
     ".wald h2{font-size:17px;margin:28px 0 8px;break-after:avoid}\n"
     ".wald figure,.wald .rows{margin:18px 0;overflow-x:auto}\n"
-    ".wald figure{break-inside:avoid}\n"
+    ".wald figure{break-inside:avoid;margin:8px -18px}\n"
     ".wald svg{display:block;max-width:100%;min-width:var(--least);height:auto}\n"
     ".wald table{border-collapse:collapse;font-variant-numeric:tabular-nums;color:inherit}\n"
     ".wald tr{break-inside:avoid}\n"
@@ -32,7 +32,8 @@ static const char style[] =
     ".wald pre{font:13px/1.4 monospace;white-space:pre-wrap;background:none;color:inherit}\n"
     ".wald footer{margin-top:32px;border-top:1px solid var(--rule);font-size:13px}\n"
     "@media print{.wald{padding:0}.wald svg{min-width:0;max-height:24cm}"
-    ".wald figure,.wald .rows{overflow:visible}.wald table{font-size:12px}}\n";
+    ".wald figure{margin:0}.wald figure,.wald .rows{overflow:visible}.wald "
+    "table{font-size:12px}}\n";
 
 static void output_element(Output *out, const char *opening, const char *text,
                            const char *closing) {

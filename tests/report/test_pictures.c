@@ -27,8 +27,10 @@ static double distance_from(const GraphBox *box, Spot at) {
 
 static void check_layout(const GraphLayout *graph) {
     for (const GraphBox *a = graph->boxes; a < graph->boxes + BOXES; a++) {
-        cr_assert(a->center.x >= a->width / 2 - 1 && a->center.x + a->width / 2 <= graph->width + 1);
-        cr_assert(a->center.y >= a->height / 2 - 1 && a->center.y + a->height / 2 <= graph->height + 1);
+        cr_assert(a->center.x >= a->width / 2 - 1 &&
+                  a->center.x + a->width / 2 <= graph->width + 1);
+        cr_assert(a->center.y >= a->height / 2 - 1 &&
+                  a->center.y + a->height / 2 <= graph->height + 1);
         for (const GraphBox *b = graph->boxes; b < a; b++)
             cr_assert(fabs(a->center.x - b->center.x) > (a->width + b->width) / 2 ||
                       fabs(a->center.y - b->center.y) > (a->height + b->height) / 2);
@@ -72,9 +74,11 @@ Test(page, quotes_a_model_in_memory_with_its_scenario_and_settings) {
     wald_error error;
     wald_reading reading = {.scenario.set = WALD_STRINGS("k=2")};
     wald_model *model = wald_model_parse("k = 1; x ~ normal(k, 1)", &reading, NULL, &error);
-    const char *page = page_of("query", COUNTED(wald_argument, {"expression", "x"}, {"model", .model = model}),
-                               &(wald_settings){.seed = 7, .draws = 5000});
-    cr_assert(strstr(page, "wald query --text 'k = 1; x ~ normal(k, 1)' --set k=2 x --draws 5000 --seed 7<"));
+    const char *page =
+        page_of("query", COUNTED(wald_argument, {"expression", "x"}, {"model", .model = model}),
+                &(wald_settings){.seed = 7, .draws = 5000});
+    cr_assert(strstr(
+        page, "wald query --text 'k = 1; x ~ normal(k, 1)' --set k=2 x --draws 5000 --seed 7<"));
     cr_assert(strstr(page, "The distribution of x"));
     wald_free(model);
 }
@@ -84,8 +88,11 @@ Test(page, names_a_table_in_memory) {
     wald_column column = {.name = "flaws", .numbers = (double[]){3, 4, 5}};
     wald_table *table = wald_table_from_columns(&column, 1, 3, &error);
     cr_assert(table, "%s", error.message);
-    const char *page = page_of("chart", COUNTED(wald_argument, {"kind", "c"}, {"file", .table = table}, {"count", "flaws"}), NULL);
-    cr_assert(strstr(page, "wald chart c file.csv --count flaws\n# file.csv stands for a table of 3 rows"));
+    const char *page = page_of(
+        "chart",
+        COUNTED(wald_argument, {"kind", "c"}, {"file", .table = table}, {"count", "flaws"}), NULL);
+    cr_assert(strstr(
+        page, "wald chart c file.csv --count flaws\n# file.csv stands for a table of 3 rows"));
     wald_free(table);
 }
 
@@ -98,7 +105,8 @@ Test(chart, fifty_noisy_series_stay_small) {
         double *numbers = NEW(test_job(), double, POINTS);
         for (size_t j = 0; j < POINTS; j++)
             numbers[j] = j % 5 ? sin((double)(j * j + i)) : NAN;
-        chart_series(chart, (Series){"Series", put_numbers(aside_object(doc), "y", numbers, POINTS)});
+        chart_series(chart,
+                     (Series){"Series", put_numbers(aside_object(doc), "y", numbers, POINTS)});
     }
     Text svg = {0};
     cr_assert(append_chart(test_job(), &svg, chart));

@@ -160,7 +160,9 @@ def test_prior_and_posterior_are_the_right_densities(tmp_path):
 
 
 def test_risk_profiles_are_those_of_each_option(tmp_path):
-    model = 'x ~ normal(0, 1); decide d in {low, high}; maximize if d == "low" then x else 3 + 2 * x'
+    model = (
+        'x ~ normal(0, 1); decide d in {low, high}; maximize if d == "low" then x else 3 + 2 * x'
+    )
     page = report(tmp_path, "solve", "-e", model)
     chart = ElementTree.fromstring(page.charts[page.titles.index("Cumulative risk profile")])
     for curve, (mean, sd) in zip(curves(chart), [(3, 2), (0, 1)], strict=True):
@@ -178,7 +180,7 @@ def test_a_million_points_stay_small_and_show_their_alarms(tmp_path):
 
 
 def test_the_quoted_command_gives_the_same_page(tmp_path):
-    model = "# it's $HOME\nk = 1; x ~ gamma(shape = 2, rate = k); y = x * sin(x)"
+    model = "# it's $HOME\nk = 1; x ~ gamma(shape = 2, rate = k); y = x * log(x)"
     page = report(tmp_path, "query", "-e", model, "y", "x < 1", "--set", "k=2", "--seed", 5)
     version = output("--version").split()[1]
     assert f"Made by Wald {version} with seed 5. To reproduce it:" in page.texts

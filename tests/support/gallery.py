@@ -92,7 +92,10 @@ EVERYDAY = [
         ["solve", "examples/cohort.wald", "--frontier", "cost,qalys", "--draws", 20000],
         ["Cost-effectiveness plane", "Cost-effectiveness plane, against usual"],
     ),
-    (["table", "examples/health-plan-payoffs.csv"], ["Deciding now"]),
+    (
+        ["table", "examples/health-plan-payoffs.csv", "--test", "examples/health-plan-survey.csv"],
+        ["What the survey is worth", "Deciding now"],
+    ),
     (
         ["query", "examples/diagnosis.wald", "health", "--given", "test=positive"],
         [f"health{CHANGE}"],
@@ -218,10 +221,19 @@ EVERYDAY = [
         ["Regret"],
     ),
     (["bandit", "gittins", "--discount-factor", 0.9, "--table", 10], ["Gittins index"]),
-    (["bandit", "compare", "--arm", "A=120/1000", "--arm", "B=150/1000"], ["What each arm may be worth"]),
-    (["bandit", "evaluate", "examples/headline-log.csv", "--target", "bold=0.9,plain=0.1"], ["Mean reward of a choice"]),
+    (
+        ["bandit", "compare", "--arm", "A=120/1000", "--arm", "B=150/1000"],
+        ["What each arm may be worth"],
+    ),
+    (
+        ["bandit", "evaluate", "examples/headline-log.csv", "--target", "bold=0.9,plain=0.1"],
+        ["Mean reward of a choice"],
+    ),
     (["learn", "examples/doses.csv"], ["Worth of one measurement"]),
-    (["stop", "offers", "--offer", "normal(100, 20)", "--n", 8, "--cost", 2], ["The least offer to take"]),
+    (
+        ["stop", "offers", "--offer", "normal(100, 20)", "--n", 8, "--cost", 2],
+        ["The least offer to take"],
+    ),
 ]
 
 FEW = ["--draws", 4000]
@@ -276,5 +288,13 @@ AWKWARD = [
     (["bandit", "compare", "--arm", "A=0/1e12", "--arm", "B=3/1e12"], []),
     (["stop", "offers", "--offer", "normal(1e-20, 1e-21)", "--n", 2], []),
     (["check", "-e", network_model(100)], []),
-    (["solve", "-e", "x ~ normal(100, 20); decide q in 50..150; maximize 5 * min(q, x) - 3 * q", *FEW], []),
+    (
+        [
+            "solve",
+            "-e",
+            "x ~ normal(100, 20); decide q in 50..150; maximize 5 * min(q, x) - 3 * q",
+            *FEW,
+        ],
+        [],
+    ),
 ]

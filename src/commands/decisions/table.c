@@ -294,12 +294,32 @@ static void show_signals(const Note *note) {
                   COLUMNS({"signal", NULL, AS_KEY}, {"probability"}, {"best"}, {"value"}));
 }
 
+static void chart_test(const Note *note) {
+    Document *doc = note->doc;
+    const wald_payoff_analysis *analysis = note->analysis;
+    double sign = note->minimizing ? -1 : 1, net = net_gain(note);
+    const char *without = phrase(doc, "Without the %s", note->test);
+    const char *with =
+        phrase(doc, "With the %s%s", note->test, isnan(net) ? "" : ", after its cost");
+    double gain = isnan(net) ? analysis->evsi : net;
+    Node *rows = aside_object(doc);
+    put_number(rows, without, analysis->value);
+    put_number(rows, with, analysis->value + sign * gain);
+    put_number(rows, "With perfect information, free", analysis->value + sign * analysis->evpi);
+    Chart *chart = add_chart(doc, CHART_BARS, phrase(doc, "What the %s is worth", note->test), NULL,
+                             phrase(doc, "Expected %s", payoff_word(note)));
+    chart_series(chart, (Series){.rows = rows});
+    chart_mark(chart, MARK_BEST, 0, 0, gain > 0 ? with : without);
+    chart_make_main(chart);
+}
+
 static void sum_up_test(const Note *note) {
     Document *doc = note->doc;
     const wald_payoff_analysis *analysis = note->analysis;
     double efficiency = analysis->evsi / analysis->evpi, net = net_gain(note);
     put_number(doc->root, "evsi", analysis->evsi);
     put_number(doc->root, "efficiency", efficiency);
+    chart_test(note);
     if (!isnan(net)) {
         put_number(doc->root, "cost", note->cost);
         put_number(doc->root, "net", net);

@@ -126,13 +126,20 @@ static void chart_beliefs(Document *doc, const wald_comparison *c) {
     Chart *chart = add_chart(doc, CHART_LINES, "What each arm may be worth",
                              is_binary ? "Success rate" : "Mean reward", "Posterior density");
     chart_percent_axes(chart, is_binary, false);
-    double least_shown = c->count > MOST_CURVES ? 0.01 : 0;
-    for (size_t k = 0, curves = 0; k < c->count && curves < MOST_CURVES; k++) {
-        if (!(c->arms[k].probability_best >= least_shown) && k != c->best)
-            continue;
-        chart_density(chart, c->arms[k].data.name, comparison_belief(c, k));
-        curves++;
+    bool *is_shown = NEW(doc->job, bool, c->count);
+    for (size_t curves = 0; is_shown && curves < c->count && curves < MOST_CURVES; curves++) {
+        size_t next =
+            NO_INDEX; /* The likeliest best come first, since only the first get colours. */
+        for (size_t k = 0; k < c->count; k++)
+            if (!is_shown[k] && (next == NO_INDEX || c->arms[k].probability_best >
+                                                         fmax(c->arms[next].probability_best, -1)))
+                next = k;
+        is_shown[next] = true;
+        if (comparison_belief(c, next))
+            chart_density(chart, c->arms[next].data.name, comparison_belief(c, next));
     }
+    if (c->count > MOST_CURVES)
+        chart_caption(chart, phrase(doc, "The %d arms most likely to be best", MOST_CURVES));
 }
 
 static void report_comparison(Document *doc, const wald_comparison *c) {

@@ -90,7 +90,8 @@ static const Node *put_curve(Node *parent, const wald_plan_curve *curve) {
 static void chart_stopping(Document *doc, const wald_boundary *rows, size_t count, uint64_t lot) {
     count -= count > 1 && rows[count - 1].n == lot;
     const Node *node = PUT_RECORDS(aside_object(doc), "boundary", rows, count,
-        FIELDS(FIELD(wald_boundary, n), FIELD(wald_boundary, accept), FIELD(wald_boundary, reject)));
+                                   FIELDS(FIELD(wald_boundary, n), FIELD(wald_boundary, accept),
+                                          FIELD(wald_boundary, reject)));
     Chart *chart = add_chart(doc, CHART_STEPS, "Where sampling stops", "Items", "Defectives");
     chart_series(chart, (Series){"Accept", node, "n", "accept"});
     chart_series(chart, (Series){"Reject", node, "n", "reject"});

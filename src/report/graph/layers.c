@@ -55,6 +55,24 @@ static void assign_layers(Layering *all) {
     }
 }
 
+/* A box with no parents moves up to its first child, which shortens its arrows. */
+static bool advance_roots(Layering *all) {
+    const GraphLayout *graph = all->graph;
+    Berth *berths = all->berths.items;
+    size_t *first_child = NEW(all->job, size_t, graph->box_count);
+    if (!first_child)
+        return false;
+    for (size_t i = 0; i < graph->arrow_count; i++) {
+        size_t *first = &first_child[graph->arrows[i].from],
+               layer = berths[graph->arrows[i].to].layer;
+        *first = *first && *first < layer ? *first : layer;
+    }
+    for (size_t i = 0; i < graph->box_count; i++)
+        if (berths[i].layer == 0 && first_child[i])
+            berths[i].layer = first_child[i] - 1;
+    return true;
+}
+
 static size_t crossings_of(const Layering *all, const GraphArrow *arrow) {
     size_t from = all->berths.items[arrow->from].layer, to = all->berths.items[arrow->to].layer;
     return all->has_crossings && to > from ? to - from - 1 : 0;
@@ -204,7 +222,7 @@ bool layout_in_layers(Job *job, GraphLayout *graph) {
         return true;
     assign_layers(&all);
     all.layers = NEW(job, Layer, all.layer_count);
-    if (!all.layers || !add_crossings(&all) || !fill_layers(&all))
+    if (!all.layers || !advance_roots(&all) || !add_crossings(&all) || !fill_layers(&all))
         return false;
     for (size_t sweep = 0; sweep <= SWEEPS; sweep++)
         for (size_t i = 0; i < all.layer_count; i++)

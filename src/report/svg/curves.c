@@ -1,7 +1,7 @@
 /* Lines, steps, areas, spikes and dots on two axes. */
 #include "report/svg/thinning.h"
 
-enum { MOST_DOTTED = 12, MOST_IN_CLOUDS = 20000 };
+enum { MOST_DOTTED = 12, MOST_SHADED = 3, MOST_IN_CLOUDS = 20000 };
 
 static void shade_between(Canvas *canvas, const Polyline *low, const Polyline *high, Ink ink) {
     if (!low->count || !high->count)
@@ -97,7 +97,7 @@ static void draw_joined(Plot *plot, const Trace *trace, SeriesStyle style, Ink i
         draw_spikes(plot, &line, ink);
         return;
     }
-    if (ink != INK_GREY && style == SERIES_AREA) {
+    if (style == SERIES_AREA && canvas->chart->series.count <= MOST_SHADED) {
         shade_under(plot, &line, ink);
     } else if (ink != INK_GREY && canvas->chart->kind != CHART_SCATTER) {
         Polyline low = thin(plot, trace, MEMBER_LOW), high = thin(plot, trace, MEMBER_HIGH);
@@ -105,8 +105,10 @@ static void draw_joined(Plot *plot, const Trace *trace, SeriesStyle style, Ink i
     }
     draw_polyline(canvas, &line, style == SERIES_STEPS ? JOIN_AT_NEXT : JOIN_STRAIGHT, ink,
                   stroke_of(canvas, ink));
-    bool has_dots = trace->count == 1 ||
-                    (trace->count <= MOST_DOTTED && (style == SERIES_LINE || canvas->chart->kind == CHART_STEPS) && ink != INK_GREY);
+    bool has_dots =
+        trace->count == 1 ||
+        (trace->count <= MOST_DOTTED &&
+         (style == SERIES_LINE || canvas->chart->kind == CHART_STEPS) && ink != INK_GREY);
     if (trace->count <= MOST_LABELLED && ink != INK_GREY)
         reserve_line(canvas, &line);
     for (size_t i = 0; has_dots && i < line.count; i++)
@@ -148,7 +150,7 @@ static void choose_inks(const Chart *chart, const double *peaks, Ink *inks) {
         inks[i] = inks[i] == INK_BLUE ? ink++ : inks[i];
 }
 
-static void draw_key(Canvas *canvas, const Ink *inks) {
+static void draw_key(Canvas *canvas, const double *peaks, const Ink *inks) {
     const Chart *chart = canvas->chart;
     LIST(LegendEntry) entries = {0};
     size_t others = 0;
@@ -157,7 +159,7 @@ static void draw_key(Canvas *canvas, const Ink *inks) {
         SeriesStyle style = style_of(chart, series);
         double opacity = style == SERIES_CLOUD ? 0.6 : style == SERIES_SPIKES ? 1 : 0;
         others += inks[i] == INK_GREY;
-        if (series->name && inks[i] != INK_GREY && style != SERIES_DOTS)
+        if (series->name && isfinite(peaks[i]) && inks[i] != INK_GREY && style != SERIES_DOTS)
             (void)PUSH(canvas->job, &entries, (LegendEntry){series->name, inks[i], opacity});
     }
     if (others)
@@ -193,7 +195,7 @@ void draw_curves(Canvas *canvas) {
     draw_title(canvas);
     if (chart->kind != CHART_SCATTER && has_errors(canvas, traces))
         draw_caption(canvas, "Bands reach two standard errors each way.");
-    draw_key(canvas, inks);
+    draw_key(canvas, peaks, inks);
     draw_frame(&plot);
     for (int is_colored = 0; is_colored <= 1; is_colored++)
         for (size_t i = 0; i < count; i++)
