@@ -78,7 +78,7 @@ def pages(tmp_path_factory):
 
 
 def test_each_command_draws_its_charts(pages):
-    for page, (arguments, titles, *_) in zip(pages, EVERYDAY + AWKWARD):
+    for page, (arguments, titles, *_) in zip(pages[:-1], EVERYDAY + AWKWARD, strict=True):
         assert page.titles, arguments
         assert set(titles) <= set(page.titles)
         assert not titles or titles[0] == page.titles[0]
