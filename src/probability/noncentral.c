@@ -70,8 +70,31 @@ static double log_mixture(const Mixture *m) {
     return top + log(sum * stride);
 }
 
+/* The upper tail to about 1e-15 absolutely, or NaN. Each central tail is the last plus a step that
+ * follows from the last step, which is many times quicker than taking them one by one. */
+static double rough_upper_tail(Mixture m) {
+    bool is_beta = m.central == central_beta;
+    m.is_density = true;
+    double step = exp(m.central(&m, m.shape)) * m.x * (is_beta ? m.y : 1) / m.shape;
+    if (m.rate > 200 || !(step > 1e-50))
+        return NAN;
+    m.is_density = false;
+    m.tail = UPPER_TAIL;
+    double upper = exp(m.central(&m, m.shape)), weight = exp(-m.rate), sum = 0;
+    for (int count = 0; count < m.rate || weight > 1e-18; count++) {
+        sum += weight * upper;
+        upper += step;
+        step *= m.x * (is_beta ? m.shape + count + m.other_shape : 1) / (m.shape + count + 1);
+        weight *= m.rate / (count + 1);
+    }
+    return fmin(sum, 1);
+}
+
 /* A tail near 1 has more digits as the complement of the other. */
 static double mixture_tail(Mixture m, Tail tail, bool as_log) {
+    double p = tail == UPPER_TAIL ? rough_upper_tail(m) : 1 - rough_upper_tail(m);
+    if (p > 1e-3 && (!as_log || p < 0.999))
+        return as_log ? log(p) : p;
     m.tail = tail;
     double log_p = log_mixture(&m);
     if (log_p > -0.01) {
