@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pyagrum as gum
-from timing import WALD, best_times, command, report
+import wald
+from timing import WALD, Task, best_times, command, report
 
 # Stages, states, options, and whether each decision sees the state or only a signal of it.
 SHAPES = {
@@ -68,7 +69,14 @@ def main() -> None:
             value = json.loads(subprocess.check_output(words))["value"]
             if not math.isclose(value, peer(), rel_tol=1e-6):
                 raise SystemExit(f"{title}: Wald has {value}, and pyAgrum {peer()}")
-            report(title, best_times({"wald": command(*words), "pyAgrum": peer}))
+            # The operations' types are written only when the package is built.
+            own = partial(wald.solve, path)  # type: ignore[attr-defined]
+            tasks: dict[str, Task] = {
+                "wald": own,
+                "wald, as a process": command(*words),
+                "pyAgrum": peer,
+            }
+            report(title, best_times(tasks, rounds=7))
 
 
 if __name__ == "__main__":

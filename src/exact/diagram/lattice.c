@@ -92,7 +92,8 @@ static bool measure(Lattice *lattice, Contraction *step, Run *runs) {
         fits &= run->count <= WIDEST_SPAN;
     } while (walk_next(&step->walk));
     for (size_t cell = 0; cell < step->size; cell++)
-        lattice->work += 16 * (double)runs[cell].count;
+        if (step->weights[cell] > 0) /* Most cannot arise, and their memory is best left alone. */
+            lattice->work += 16 * (double)runs[cell].count;
     return fits && lattice->work < MOST_WORK;
 }
 
@@ -125,13 +126,14 @@ static void add_cell(const Lattice *lattice, const Contraction *step, double wei
 /* Each run sums to 1, as the step's own weights say what its cell's come to. */
 static bool fill(const Lattice *lattice, Job *owner, Contraction *step, Run *runs) {
     for (size_t cell = 0; cell < step->size; cell++)
-        if (!(runs[cell].probabilities = NEW(owner, double, runs[cell].count)))
+        if (step->weights[cell] > 0 &&
+            !(runs[cell].probabilities = NEW(owner, double, runs[cell].count)))
             return false;
     int exponent = (int)lround(step->log_scale / M_LN2);
     do {
         size_t cell = step->walk.at[step->count];
         double weight = contraction_weight(step);
-        if (weight > 0)
+        if (weight > 0 && step->weights[cell] > 0)
             add_cell(lattice, step, ldexp(weight, -exponent) / step->weights[cell], &runs[cell]);
     } while (walk_next(&step->walk));
     return true;

@@ -244,7 +244,7 @@ static bool export_profile(Job *job, const Network *network, const Lottery *lott
 }
 
 static const Lottery *run_steps(Profiler *p, const Buckets *buckets) {
-    size_t count = buckets->schedule.steps.count;
+    size_t count = buckets->root->result.source + 1;
     p->results = NEW(p->job, Lottery *, count);
     for (size_t at = 0; p->results && at < count; at++) {
         Contraction *step = buckets->schedule.steps.items[at];
@@ -267,15 +267,12 @@ static const Lottery *find_lottery(Profiler *p, const Buckets *buckets) {
     return found.count > 0 ? &p->sum : run_steps(p, buckets);
 }
 
-bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, double depth,
+bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, double depth,
                            wald_risk_profile *profile, bool *is_grouped) {
-    const Network *network = strategy->network;
-    Buckets buckets = {network, strategy->tables, &network->utility};
-    if (!buckets_collect(scratch, &buckets))
-        return false;
-    Profiler p = {scratch, .work_a_cell = 3 * MOST_WORK / buckets.schedule.work,
+    const Network *network = buckets->network;
+    Profiler p = {scratch, .work_a_cell = 3 * MOST_WORK / buckets->schedule.work,
                   .negligible = network->is_cut ? exp(-depth - 10) : 0};
-    const Lottery *lottery = find_lottery(&p, &buckets);
+    const Lottery *lottery = find_lottery(&p, buckets);
     *is_grouped = p.is_grouped;
     return lottery && export_profile(job, network, lottery, depth, p.is_grouped, profile);
 }

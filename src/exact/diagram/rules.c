@@ -130,22 +130,15 @@ static bool write_rules(Job *job, Job *scratch, const Situations *s, wald_rules 
     return !job_failed(job);
 }
 
-bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, wald_solution *solution) {
+bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, Buckets *buckets,
+                    wald_solution *solution) {
     const Network *network = strategy->network;
-    Buckets buckets = {network, strategy->tables, &network->utility,
-                       network->model->risk_tolerance};
-    for (size_t k = 0; k < strategy->count; k++) {
-        const Indices *scope = &strategy->policies[k].scope;
-        if (!buckets_want(scratch, &buckets, scope->items, scope->count))
-            return false;
-    }
-    solution->strategy = NEW(job, wald_rules, strategy->count);
-    if (!solution->strategy || !buckets_collect(scratch, &buckets))
+    if (!(solution->strategy = NEW(job, wald_rules, strategy->count)))
         return false;
     solution->policy_count = strategy->count;
     for (size_t k = 0; k < strategy->count; k++) {
         const Policy *policy = &strategy->policies[k];
-        Situations situations = {network, policy, buckets_marginal(scratch, &buckets, k),
+        Situations situations = {network, policy, buckets_marginal(scratch, buckets, k),
                                  network_variable(network, policy->decision)->count};
         if (!situations.marginal || !simplify(scratch, &situations) ||
             !write_rules(job, scratch, &situations, &solution->strategy[k]))

@@ -95,9 +95,11 @@ static bool describe(Job *job, Job *scratch, const Strategy *strategy, Detail de
         !report_means(job, scratch, strategy, solution))
         return false;
     bool is_grouped = false;
-    return detail == WITH_OPTIONS || (strategy_rules(job, scratch, strategy, solution) &&
-                                      strategy_risk_profile(job, scratch, strategy, depth,
+    Buckets buckets;
+    return detail == WITH_OPTIONS || (strategy_follow(scratch, strategy, &buckets) &&
+                                      strategy_risk_profile(job, scratch, &buckets, depth,
                                                             &solution->risk_profile, &is_grouped) &&
+                                      strategy_rules(job, scratch, strategy, &buckets, solution) &&
                                       add_notes(job, is_grouped, solution));
 }
 

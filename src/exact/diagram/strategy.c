@@ -78,3 +78,15 @@ bool strategy_find(Job *job, const Network *network, Strategy *strategy) {
                ? search_limited_memory(job, strategy)
                : induct_backward(job, strategy);
 }
+
+bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets) {
+    const Network *network = strategy->network;
+    *buckets =
+        (Buckets){network, strategy->tables, &network->utility, network->model->risk_tolerance};
+    for (size_t k = 0; k < strategy->count; k++) {
+        const Indices *scope = &strategy->policies[k].scope;
+        if (!buckets_want(job, buckets, scope->items, scope->count))
+            return false;
+    }
+    return buckets_collect(job, buckets);
+}

@@ -41,12 +41,16 @@ bool strategy_link(Job *job, Strategy *strategy);
 /* The first that ties with the greatest. */
 size_t first_best(const double *values, size_t count);
 
+/* Collects the objective under the strategy, with each policy's scope wanted, for the next two. */
+bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets);
+
 /* Results go into `job`, and working tables into `scratch`. */
-bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, wald_solution *solution);
+bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, Buckets *buckets,
+                    wald_solution *solution);
 
 /* `depth` is that of the tabulation. Sets `is_grouped` if there were too many outcomes to keep them
  * apart, so that the quantiles have a standard error. */
-bool strategy_risk_profile(Job *job, Job *scratch, const Strategy *strategy, double depth,
+bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, double depth,
                            wald_risk_profile *profile, bool *is_grouped);
 
 /* The name that the user knows a variable by. */

@@ -118,6 +118,14 @@ static inline void store(Contraction *step, size_t cell, const Average *average,
     step->utilities[cell] = average_value(average, tolerance);
 }
 
+/* Under a strategy, most stretches cannot arise. */
+static bool has_weight(const Stretch *stretch) {
+    for (size_t k = 0; k < stretch->length; k++)
+        if (stretch->weights[k] != 0)
+            return true;
+    return false;
+}
+
 /* Where cells come in order, `open` is the average of `*cell`, the one being summed. */
 static void add_stretch(Contraction *step, double tolerance, Average *open, size_t *cell) {
     const Stretch *stretch = step->stretch;
@@ -128,7 +136,8 @@ static void add_stretch(Contraction *step, double tolerance, Average *open, size
             step->weights[base + cells[k]] += stretch->weights[k];
         return;
     }
-    gather_utilities(step);
+    if (has_weight(stretch))
+        gather_utilities(step);
     if (!step->walk.is_in_order) {
         for (size_t k = 0; k < stretch->length; k++)
             average_add(&step->averages[base + cells[k]], stretch->weights[k],

@@ -200,9 +200,8 @@ bool tabulate_observation(Tabulator *t, const Observation *observation) {
 static bool finish_likelihood(Tabulator *t, const Factor *logs) {
     double *cells = (double *)logs->cells;
     double greatest = -INFINITY;
-    for (size_t cell = 0; cell < logs->size; cell++) {
+    for (size_t cell = 0; cell < logs->size; cell++)
         greatest = fmax(greatest, cells[cell]);
-    }
     if (greatest == -INFINITY)
         return network_refuse_evidence(t->job);
     bool is_flat = true;
