@@ -31,7 +31,7 @@ list(REMOVE_DUPLICATES subjects)
 foreach(subject ${subjects})
   file(GLOB c_tests CONFIGURE_DEPENDS tests/${subject}/*.c)
   file(GLOB python_tests CONFIGURE_DEPENDS tests/${subject}/test_*.py)
-  if(c_tests)
+  if(c_tests MATCHES "/test_[^/]*\\.c")
     add_executable(test_${subject} ${c_tests})
     target_link_libraries(test_${subject} PRIVATE test_support)
     add_test(NAME ${subject} COMMAND test_${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -58,6 +58,11 @@ add_test(NAME serve_types COMMAND ${WALD_NODE} node_modules/typescript/bin/tsc
          WORKING_DIRECTORY ${page_tests})
 add_test(NAME serve_page COMMAND ${WALD_NODE} --test page.test.js WORKING_DIRECTORY ${page_tests})
 set_tests_properties(serve_page PROPERTIES ENVIRONMENT WALD=$<TARGET_FILE:wald_cli>)
+
+# What tests/faults uses to make allocations fail.
+add_executable(starve tests/faults/starve.c)
+target_compile_options(starve PRIVATE -fno-omit-frame-pointer)
+target_link_libraries(starve PRIVATE wald_static)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/*.c bench/*.c)
 foreach(program ${programs})

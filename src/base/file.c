@@ -12,12 +12,26 @@
 
 #include "base/text.h"
 
-enum { SMALLEST_READ = 4 << 10, LARGEST_READ = 1 << 30 };
+enum { SMALLEST_READ = 4 << 10, LARGEST_READ = 16 << 20, FREE_EXPANSION = 100000000 };
 
 bool fail_on_file(Job *job, const char *action, const char *path) {
     char reason[128];
     return fail(job, WALD_IO, "cannot %s '%s': %s", action, path,
                 strerror_r(errno, reason, sizeof reason));
+}
+
+static bool refuse_size(Job *job, const char *name, size_t limit) {
+    return fail(job, WALD_TOO_LARGE, "'%s' holds more than the limit of %zu MB", name,
+                limit / 1000000);
+}
+
+/* A pipe has no offset, so only the limit on size holds there. */
+static bool check_expansion(Job *job, gzFile stream, const char *name, size_t unpacked) {
+    z_off_t packed = unpacked > FREE_EXPANSION && !gzdirect(stream) ? gzoffset(stream) : -1;
+    return packed < 0 || unpacked - FREE_EXPANSION <= MOST_EXPANSION * (size_t)packed ||
+           fail(job, WALD_TOO_LARGE,
+                "'%s' unpacks to more than %d times its size; if that is right, unpack it first",
+                name, MOST_EXPANSION);
 }
 
 static bool read_stream(Job *job, gzFile stream, const char *name, size_t limit, Text *bytes) {
@@ -30,8 +44,9 @@ static bool read_stream(Job *job, gzFile stream, const char *name, size_t limit,
                      (unsigned)(room < LARGEST_READ ? room : LARGEST_READ));
         bytes->count += got > 0 ? (size_t)got : 0;
         if (bytes->count > limit)
-            return fail(job, WALD_TOO_LARGE, "'%s' holds more than the limit of %zu MB", name,
-                        limit / 1000000);
+            return refuse_size(job, name, limit);
+        if (!check_expansion(job, stream, name, bytes->count))
+            return false;
     } while (got > 0);
     int code;
     gzerror(stream, &code);
@@ -50,7 +65,8 @@ static bool read_descriptor(Job *job, int descriptor, const char *name, size_t l
         close(descriptor);
         return fail(job, WALD_NO_MEMORY, "out of memory");
     }
-    bool read = RESERVE(job, bytes, (size < limit ? size : limit) + 2 * (size_t)SMALLEST_READ) &&
+    bool read = (size <= limit || refuse_size(job, name, limit)) &&
+                RESERVE(job, bytes, size + 2 * (size_t)SMALLEST_READ) &&
                 read_stream(job, stream, name, limit, bytes);
     gzclose(stream);
     return read;

@@ -4,6 +4,9 @@
 
 #include "base/job.h"
 
+/* Of a gzipped file or a workbook. Real ones unpack to about ten times their size. */
+enum { MOST_EXPANSION = 200 };
+
 /* Reads a file, plain or gzipped, or standard input for "-". The bytes end in a NUL, and a UTF-8
  * byte-order mark is left out. More than `limit` bytes after decompression are refused. */
 const SourceText *file_read(Job *job, const char *path, size_t limit);

@@ -14,11 +14,19 @@ enum {
     PAGE = 4 << 10,
 };
 
-/* Under AddressSanitizer every piece is its own allocation, so that overruns are seen. */
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature /* How Clang shows a sanitizer; GCC defines a macro. */
+#define __has_feature(feature) 0
+#endif
+
+/* Under AddressSanitizer every piece is its own allocation, and the padding that aligns it is out
+ * of bounds, so that overruns are seen. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
 #define LARGEST_PIECE 0
+#define FORBID(start, end) ASAN_POISON_MEMORY_REGION(start, (size_t)((end) - (start)))
 #else
 #define LARGEST_PIECE (SMALLEST_CHUNK / 2)
+#define FORBID(start, end) ((void)0)
 #endif
 
 typedef struct ArenaChunk {
@@ -55,7 +63,7 @@ static char *align_up(char *address, size_t alignment) {
 static char *new_chunk(Job *job, size_t bytes) {
     if (bytes > job_memory_left(job)) {
         job_record(job, WALD_TOO_LARGE,
-                   "this needs more memory than the limit of %.0f MB; make the problem smaller, or "
+                   "this needs more memory than the limit of %.6g MB; make the problem smaller, or "
                    "raise --memory",
                    (double)job->settings.memory / 1e6);
         return NULL;
@@ -70,6 +78,8 @@ static char *new_chunk(Job *job, size_t bytes) {
     job->memory.bytes += bytes;
     atomic_fetch_add(bytes_held(job), bytes);
     char *start = align_up((char *)(chunk + 1), VECTOR_ALIGNMENT);
+    FORBID((char *)(chunk + 1), start);
+    FORBID(start + bytes, (char *)(chunk + 1) + VECTOR_ALIGNMENT + bytes);
     if (bytes >= 2 * (size_t)HUGE_PAGE) /* Far fewer page faults, where the system allows it. */
         madvise(align_up(start, PAGE), bytes - PAGE, MADV_HUGEPAGE);
     return start;

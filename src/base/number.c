@@ -112,7 +112,9 @@ const char *number_scan(const char *text, const char *end, int shift, double *va
         /* Clinger's fast path: both operands are exact, so the one operation rounds rightly. */
         size = exponent <= 0 ? (double)(int64_t)digits / powers_of_ten[-exponent]
                              : (double)(int64_t)digits * powers_of_ten[exponent];
-    } else if (fits && digits > 0 && exponent <= 0 && exponent >= -WORD_POWERS) {
+    } else if (fits && exponent == 0) {
+        size = (double)digits;
+    } else if (fits && digits > 0 && exponent < 0 && exponent >= -WORD_POWERS) {
         size = divide_exactly(digits, (int)-exponent);
     } else {
         size = convert_long(first, last, exponent);

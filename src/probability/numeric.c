@@ -17,15 +17,14 @@ static double iterate_to_root(gsl_root_fsolver *solver) {
     return gsl_root_fsolver_root(solver);
 }
 
+/* The solver is on the stack, since gsl_root_fsolver_alloc could fail. */
 double find_root(RealFunction *f, void *context, double low, double high) {
     gsl_function function = {f, context};
-    gsl_root_fsolver *solver = gsl_root_fsolver_alloc(gsl_root_fsolver_brent);
-    if (!solver)
-        return NAN;
-    bool bracketed = gsl_root_fsolver_set(solver, &function, low, high) == GSL_SUCCESS;
-    double root = bracketed ? iterate_to_root(solver) : NAN;
-    gsl_root_fsolver_free(solver);
-    return root;
+    double state[32]; /* Brent's method keeps eight. */
+    gsl_root_fsolver solver = {.type = gsl_root_fsolver_brent, .state = state};
+    bool bracketed = solver.type->size <= sizeof state &&
+                     gsl_root_fsolver_set(&solver, &function, low, high) == GSL_SUCCESS;
+    return bracketed ? iterate_to_root(&solver) : NAN;
 }
 
 typedef struct Panel {

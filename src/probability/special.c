@@ -127,9 +127,17 @@ double hypergeometric_log_density(double k, double marked, double unmarked, doub
     return dhyper(k, marked, unmarked, drawn, true);
 }
 
+/* R sums the tail that is away from the mean. If that has one term or none, it takes k steps. */
 double hypergeometric_tail(double k, double marked, double unmarked, double drawn, Tail tail,
                            bool as_log) {
-    return phyper(k, marked, unmarked, drawn, tail == LOWER_TAIL, as_log);
+    bool sums_upper = k * (marked + unmarked) > drawn * marked;
+    double first = sums_upper ? k + 1 : k;
+    if (sums_upper ? first < fmin(drawn, marked) : first > fmax(0, drawn - unmarked))
+        return phyper(k, marked, unmarked, drawn, tail == LOWER_TAIL, as_log);
+    if (sums_upper != (tail == LOWER_TAIL))
+        return dhyper(first, marked, unmarked, drawn, as_log);
+    double log_term = dhyper(first, marked, unmarked, drawn, true);
+    return as_log ? log1mexp(-log_term) : -expm1(log_term) + 0.0;
 }
 
 double rough_noncentral_student_tail(double t, double df, double ncp, Tail tail) {

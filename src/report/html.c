@@ -97,13 +97,12 @@ static void output_figure(Output *out, const Chart *chart) {
 typedef LIST(Block) Blocks;
 
 /* A chart that this model does not allow is no reason to give no report. */
-
-static bool describe_now(Job *job, const Block *block, Blocks *blocks) {
+static bool describe_now(Job *job, const Block *block, bool is_optional, Blocks *blocks) {
     Document *later = document_new(job);
     if (!later)
         return false;
     if (!block->describe(job, block->context, later))
-        return recover_from_chart(job);
+        return (is_optional || job->error->status != WALD_TOO_LARGE) && recover_from_chart(job);
     for (size_t i = 0; i < later->blocks.count; i++)
         if (!PUSH(job, blocks, later->blocks.items[i]))
             return false;
@@ -128,7 +127,7 @@ static bool list_blocks(Job *job, const Document *doc, bool wants_all, Blocks *b
         size_t first = blocks->count;
         if (block->kind != BLOCK_LATER_CHARTS
                 ? !PUSH(job, blocks, *block)
-                : (wants_all || !has_main) && !describe_now(job, block, blocks))
+                : (wants_all || !has_main) && !describe_now(job, block, wants_all, blocks))
             return false;
         for (; first < blocks->count; first++)
             has_main |= blocks->items[first].chart != NULL;

@@ -10,7 +10,11 @@
 #include "model/graph.h"
 #include "simulation/posterior/posterior.h"
 
-enum { BLOCKS_IN_RANGE = 32 };
+enum { BLOCKS_IN_RANGE = 32, STEPS_TO_TALLY = 20 };
+
+/* Draws times the operations in each: some days on one core. */
+#define MOST_STEPS 1e15
+#define MOST_STEPS_ON_A_CLUSTER 1e18
 
 uint64_t draws_by_default(const Model *model) {
     return model->observations.count || model->plates.count ? 100000 : 1000000;
@@ -20,7 +24,19 @@ uint64_t draws_wanted(const Job *job, const Model *model) {
     return job->settings.draws ? job->settings.draws : draws_by_default(model);
 }
 
+bool draws_are_feasible(Job *job, const Model *model, double count) {
+    double limit = job->settings.distribute ? MOST_STEPS_ON_A_CLUSTER : MOST_STEPS;
+    double most = limit / (double)(model->expressions.count + STEPS_TO_TALLY);
+    return count <= most ||
+           fail(job, WALD_TOO_LARGE,
+                "%.3g draws in all would take too long; the limit for a model of this size is "
+                "%.2g, so lower --draws",
+                count, most);
+}
+
 bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t count, Draws *draws) {
+    if (!draws_are_feasible(job, model, (double)count))
+        return false;
     *draws = (Draws){model, random_mix(job->settings.seed, purpose), count};
     if (!model->observations.count && !model->plates.count)
         return true;

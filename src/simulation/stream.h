@@ -34,6 +34,9 @@ uint64_t draws_by_default(const Model *model);
 /* --draws, or the default. */
 uint64_t draws_wanted(const Job *job, const Model *model);
 
+/* Refuses so many draws that they would take weeks or more. */
+bool draws_are_feasible(Job *job, const Model *model, double count);
+
 /* Samples the posterior if there is evidence, and then the count may come out otherwise. */
 bool draws_open(Job *job, const Model *model, DrawPurpose purpose, uint64_t count, Draws *draws);
 

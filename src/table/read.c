@@ -33,6 +33,8 @@ static bool decode(Job *job, const char *name, const char *encoding, Lines *line
     if (!decoded)
         return false;
     iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1 && errno == ENOMEM)
+        return fail(job, WALD_NO_MEMORY, "out of memory");
     if ((intptr_t)converter == -1)
         return fail(job, WALD_BAD_USAGE, "there is no encoding '%s'; 'iconv -l' lists them",
                     encoding);

@@ -1,20 +1,16 @@
 #include "table/workbook.h"
 
+#include <errno.h>
 #include <expat.h>
 #include <minizip/unzip.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "table/cell.h"
 
-enum {
-    MOST_ROWS = 1048576,
-    MOST_COLUMNS = 16384,
-    MOST_EXPANSION = 200, /* Real workbooks unpack to about ten times their size. */
-    FREE_EXPANSION = 16 << 20,
-    READ_SIZE = 1 << 16
-};
+enum { MOST_ROWS = 1048576, MOST_COLUMNS = 16384, FREE_EXPANSION = 16 << 20, READ_SIZE = 1 << 16 };
 
 typedef struct Workbook Workbook;
 
@@ -79,6 +75,8 @@ static int no_error(void *opaque, void *stream) {
 }
 
 static bool refuse_damaged(Workbook *book) {
+    if (errno == ENOMEM) /* minizip gives no cause of its own. */
+        return fail(book->job, WALD_NO_MEMORY, "out of memory");
     return fail_in(book->job, book->file->name, 0, 0,
                    "this is not an xlsx workbook, or it is damaged; save it again as xlsx or CSV");
 }
@@ -288,6 +286,7 @@ bool workbook_to_text(Job *job, const SourceText *file, const char *wanted, Text
                      .wanted = wanted, .text = text};
     zlib_filefunc_def access = {open_bytes, read_bytes, NULL,     tell_bytes,
                                 seek_bytes, no_error,   no_error, &book};
+    errno = 0;
     book.archive = unzOpen2(file->name, &access);
     if (!book.archive)
         return refuse_damaged(&book);

@@ -36,6 +36,13 @@ Test(number, rounds_halfway_cases_to_even) {
     expect_as_strtod(above_half);
 }
 
+Test(number, reads_whole_numbers_that_fill_a_word) {
+    expect_as_strtod("9223372036854775807");
+    expect_as_strtod("9223372036854775808");
+    expect_as_strtod("9999999999999999999");
+    expect_as_strtod("999999999999999999.9");
+}
+
 Test(number, shifts_before_rounding) {
     const char *text = "0.65%";
     double value = 0;

@@ -133,6 +133,8 @@ def test_a_bad_cell_is_named(tmp_path, use, rows, words):
         ("--set", "prise=1", "did you mean 'price'"),
         ("--set", "weather=rain", "not a constant"),
         ("--set", "price=abc", "'abc' is not defined"),
+        ("--set", "price= ", "the text ends here"),
+        ("--given", " ", "the text ends here"),
         ("--given", "wether=rain", "did you mean 'weather'"),
         ("--given", "weather=rian", "did you mean 'rain'"),
         ("--do", "d=7", "never 7"),

@@ -1,11 +1,10 @@
 """`wald table`, against the textbook health plan and against Bayes' rule in NumPy."""
 
-import zipfile
-
 import numpy as np
 import pytest
 from command import answer, output, refusal
 from pytest import approx
+from workbooks import workbook
 
 PAYOFFS = "examples/health-plan-payoffs.csv"
 SURVEY = "examples/health-plan-survey.csv"
@@ -116,29 +115,6 @@ def test_refusals_name_the_cause(tmp_path, payoffs, test, words):
     assert words in refusal("table", saved(tmp_path, payoffs), *options)
 
 
-def workbook(path, payoff="<v>1.234</v>", padding=""):
-    sheets = {
-        "first": '<row r="1"><c t="inlineStr"><is><t>Notes</t></is></c></row>',
-        "second": '<row r="3"><c r="C3" t="s"><v>0</v></c><c r="D3" t="s"><v>1</v></c></row>'
-        '<row r="4"><c r="B4" t="s"><v>2</v></c><c r="C4"><v>1</v></c><c r="D4"><v>3</v></c></row>'
-        '<row r="6"><c r="B6" t="str"><v>go, "now"</v></c>'
-        f'<c r="C6"><f>A1</f>{payoff}</c><c><v>2</v></c></row>',
-    }
-    strings = "<si><t>good</t></si><si><r><t>b</t></r><r><t>ad</t></r></si><si><t>prior</t></si>"
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
-        archive.writestr("xl/workbook.xml", f"<workbook><sheets>{listed}</sheets></workbook>")
-        links = "".join(f'<Relationship Id="{name}" Target="{name}.xml"/>' for name in sheets)
-        links += '<Relationship Id="s" Type="x/sharedStrings" Target="/xl/strings.xml"/>'
-        archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
-        archive.writestr("xl/strings.xml", f"<sst>{strings}</sst>{padding}")
-        for name, rows in sheets.items():
-            archive.writestr(
-                f"xl/{name}.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
-            )
-    return path
-
-
 def test_a_workbook(tmp_path):
     path = workbook(tmp_path / "book.xlsx")
     found = answer("table", path, "--sheet", "Second")
@@ -148,6 +124,5 @@ def test_a_workbook(tmp_path):
     assert "row 6, column 'good'" in refusal(
         "table", workbook(path, payoff=""), "--sheet", "second"
     )
-    assert "unpacks to more" in refusal("table", workbook(path, padding=" " * 40_000_000))
     path.write_bytes(path.read_bytes()[:200])
     assert "damaged" in refusal("table", path)

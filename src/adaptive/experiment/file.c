@@ -1,7 +1,9 @@
 /* Making and opening an experiment's file. docs/experiments.md describes the schema. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -146,6 +148,15 @@ static bool claim_path(Job *job, const char *path) {
     return fail_on_file(job, "create", path);
 }
 
+/* On a full disk SQLite leaves its own two files behind. */
+static void remove_files(const char *path) {
+    static const char *const endings[] = {"-wal", "-shm", ""};
+    char name[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (snprintf(name, sizeof name, "%s%s", path, endings[i]) < (int)sizeof name)
+            unlink(name);
+}
+
 wald_experiment *wald_experiment_create(const char *path, const wald_experiment_plan *plan,
                                         const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
@@ -155,6 +166,6 @@ wald_experiment *wald_experiment_create(const char *path, const wald_experiment_
     if (experiment && write_plan(&job, experiment, plan))
         return job_finish(&job, experiment);
     job_end(&job, false);
-    unlink(path);
+    remove_files(path);
     return NULL;
 }

@@ -8,8 +8,8 @@
 /* NAME=LOW:HIGH, or a bare NAME for its usual range. */
 static bool parse_range(Job *job, const char *text, wald_input_range *range) {
     const char *equals = strrchr(text, '=');
-    wald_strings name =
-        split_names(job, equals ? text_copy(job, text, (size_t)(equals - text)) : text);
+    const char *before = equals ? text_copy(job, text, (size_t)(equals - text)) : text;
+    wald_strings name = before ? split_names(job, before) : (wald_strings){0};
     const char *colon = equals ? strchr(equals, ':') : NULL;
     if (name.count != 1 || (equals && (!colon || strchr(colon + 1, ':'))))
         return fail(job, WALD_BAD_USAGE, "--vary takes NAME=LOW:HIGH, not '%s'", text);

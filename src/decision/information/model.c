@@ -4,6 +4,7 @@
 #include "decision/information/request.h"
 #include "decision/solve.h"
 #include "model/graph.h"
+#include "simulation/stream.h"
 
 typedef LIST(const char *) Strings;
 
@@ -141,7 +142,10 @@ static bool appraise_under(Work *work, wald_strings set, const wald_information_
 }
 
 static bool trace_curve(Work *work, const wald_information_request *request) {
-    if (model_require(work->job, source_model(work->handle), request->over) == NO_INDEX)
+    const Model *model = source_model(work->handle);
+    double draws = (double)work->job->settings.draws * (double)request->grid_count;
+    if (model_require(work->job, model, request->over) == NO_INDEX ||
+        (!(work->job->settings.precision > 0) && !draws_are_feasible(work->job, model, draws)))
         return false;
     for (size_t i = 0; i < request->grid_count; i++) {
         const char *setting = setting_at(work->job, request, i);

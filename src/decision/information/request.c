@@ -3,11 +3,18 @@
 #include "base/digits.h"
 #include "base/text.h"
 
+/* Each is a whole analysis. */
+enum { MOST_POINTS = 100000 };
+
 static bool check_request(Job *job, const wald_information_request *request, size_t points) {
     if (!(request->population >= 0 && isfinite(request->population)))
         return fail(job, WALD_BAD_USAGE, "the population must be a positive number");
     if (request->over && request->grid_count == 0)
         return fail(job, WALD_BAD_USAGE, "there are no values for '%s' to take", request->over);
+    if (points > MOST_POINTS)
+        return fail(job, WALD_TOO_LARGE,
+                    "a curve of %zu points is past the limit of %d; take longer steps", points,
+                    MOST_POINTS);
     if (points > 0 && request->group_count > 1)
         return fail(job, WALD_BAD_USAGE,
                     "a curve values one --about at a time; write A,B for what is learned together");

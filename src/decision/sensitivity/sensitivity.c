@@ -10,9 +10,10 @@
 #include "decision/solve.h"
 #include "exact/closed_form.h"
 #include "formats/source.h"
+#include "simulation/stream.h"
 
 /* There are hundreds of points, so each gets fewer draws than one solution would. */
-enum { USUAL_DRAWS = 100000, EXACT_MAP_STEPS = 20, SIMULATED_MAP_STEPS = 10 };
+enum { USUAL_DRAWS = 100000, USUAL_POINTS = 100, EXACT_MAP_STEPS = 20, SIMULATED_MAP_STEPS = 10 };
 
 typedef struct Item {
     wald_input_range range;
@@ -165,6 +166,9 @@ static bool analyse(Job *job, const wald_model *model, const wald_sensitivity_re
                     wald_sensitivity *result) {
     if (job->settings.draws == 0 && job->settings.precision == 0)
         job->settings.draws = USUAL_DRAWS;
+    double draws = job->settings.precision > 0 ? 0 : USUAL_POINTS * (double)job->settings.draws;
+    if (!draws_are_feasible(job, source_model(model), draws))
+        return false;
     Analysis a = {model, conjugate_update(job, source_model(model)), .result = result};
     if (!a.updated || !solve_base(job, source_model(model), result) ||
         !list_items(job, &a, request))

@@ -172,6 +172,11 @@ bool loop_over(Expander *expander, const Symbols *indices, Place place, Loop *lo
         return refuse_as_too_large(expander, place, "combinations of indices", count,
                                    MOST_INDEX_VALUES);
     loop->count = (size_t)count;
+    for (const Binding *outer = loop->outer; outer && indices->count; outer = outer->outer)
+        count *= (double)outer->index->count;
+    if (count > MOST_NESTED_COMBINATIONS)
+        return refuse_as_too_large(expander, place, "combinations with the indices around it",
+                                   count, MOST_NESTED_COMBINATIONS);
     return loop->bindings;
 }
 

@@ -228,6 +228,8 @@ const Token *lex(Job *job, Place start) {
     const SourceText *source = start.source;
     Lexer lexer = {job, source, source->bytes + start.offset};
     LIST(Token) tokens = {0};
+    if (!PUSH(job, &tokens, (Token){.offset = start.offset}))
+        return NULL;
     for (;;) {
         Token token = {.starts_line = skip_space(&lexer)};
         token.offset = (size_t)(lexer.at - source->bytes);
@@ -238,6 +240,6 @@ const Token *lex(Job *job, Place start) {
         if (!PUSH(job, &tokens, token))
             return NULL;
         if (at_end)
-            return tokens.items;
+            return tokens.items + 1;
     }
 }

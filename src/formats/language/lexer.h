@@ -21,7 +21,8 @@ typedef struct Token {
     double number;
 } Token;
 
-/* Gives the tokens from a place on, the last being TOKEN_END. */
+/* Gives the tokens from a place on, the last being TOKEN_END. An empty one stands before the
+ * first, so that every token has one before it. */
 const Token *lex(Job *job, Place start);
 
 #endif

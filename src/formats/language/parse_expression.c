@@ -26,7 +26,7 @@ bool parser_refuses(Parser *parser, const char *wanted) {
     const Token *found = parser->next;
     Place place = parser_place(parser);
     if (found->kind == TOKEN_END) {
-        place.offset = found->offset ? found[-1].offset + found[-1].length : 0;
+        place.offset = found[-1].offset + found[-1].length;
         return fail_at(parser->job, place, "expected %s, but the text ends here", wanted);
     }
     bool is_long = found->length > LONGEST_QUOTED;

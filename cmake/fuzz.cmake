@@ -1,0 +1,11 @@
+# The fuzzer, which tests/fuzz/run.py builds with Clang. Other test builds only compile its harness.
+if(WALD_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz tests/fuzz/fuzz.c)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=file_read)
+elseif(WALD_TESTS)
+  add_library(fuzz OBJECT tests/fuzz/fuzz.c)
+else()
+  return()
+endif()
+target_include_directories(fuzz PRIVATE src)
+target_link_libraries(fuzz PRIVATE wald_static)

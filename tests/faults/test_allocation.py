@@ -1,0 +1,20 @@
+"""Each allocation fails in turn. starve.c says what must then hold."""
+
+import os
+import subprocess
+
+import pytest
+from command import ROOT, WALD
+from paths import PATHS, words
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_a_failed_allocation_gives_a_refusal_or_the_right_answer(name, tmp_path):
+    done = subprocess.run(
+        [WALD.parent / "starve", *words(PATHS[name], tmp_path)],
+        cwd=ROOT, env=os.environ | {"PATH": ""},  # Graphviz is not under test.
+        capture_output=True, text=True, errors="replace", timeout=600, check=False,
+    )  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) > 0
+    assert not list(tmp_path.glob("*.part"))

@@ -1,0 +1,140 @@
+"""Input past a limit of docs/limits.md is refused, under a cap on memory and processor time."""
+
+import gzip
+import json
+import resource
+import shlex
+import subprocess
+
+import pytest
+from command import ROOT, SANITIZED, WALD
+from workbooks import workbook
+
+ENTITIES = '<!ENTITY e0 "text">' + "".join(
+    f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(12)
+)
+SAMPLE = "--samples examples/treatment-draws.csv --costs c0,c1 --effects e0,e1"
+
+TOO_MUCH = {
+    "check -e 'index t = 1..1e12; x[t] ~ normal(0, 1)'": "the limit is 20000000",
+    "check -e 'index t = 1..1e7; x[t] ~ normal(0, 1)'": "limit of 3000000 quantities",
+    "check -e 'index t = 1..1e6; index u = 1..1e6; x = sum(t * u for t, u)'": "combinations",
+    "check -e 'index t = 1..1e6; index u = 1..1e6; x = sum(sum(t * u for u) for t)'": "around it",
+    "check -e 'index t = 1..1e5; index u = 1..1e5; x[t] = sum(t * u for u)'": "around it",
+    "solve -e 'decide d in 0..1e12; maximize d'": "the limit is 1000000",
+    f"calc '{'(' * 50_000}1'": "nested more than 200",
+    f"calc '{'1+' * 50_000}1'": "more than 2000 operations",
+    "check /dev/zero": "limit of 100 MB",
+    "solve examples/launch.wald --memory 10KB": "limit of 0.01 MB",
+    "query examples/dose-response.wald slope --draws 1e11 --memory 1GB": "raise --memory",
+    "solve examples/launch.wald --draws 1e15": "lower --draws",
+    "query examples/launch.wald units --draws 1e15": "lower --draws",
+    "simulate examples/launch.wald --draws 1e15": "lower --draws",
+    "voi examples/launch.wald --draws 1e15": "lower --draws",
+    "sensitivity examples/launch.wald --draws 1e13": "lower --draws",
+    "solve examples/launch.wald --precision 1e-9": "ask for less precision",
+    "voi examples/trial-size.wald --about trial_mean --over n=1:1e15:1": "10,000,000 values",
+    "voi examples/trial-size.wald --about trial_mean --over n=1:1e6:1": "limit of 100000",
+    "voi examples/trial-size.wald --about trial_mean --over n=1:1e4:1 --draws 1e11": "--draws",
+    f"voi {SAMPLE} --price 1:1e6:1": "limit of 100000",
+    "plan evaluate --n 1e15 --accept 1": "1e12 items",
+    "plan evaluate --n 50 --accept 1 --at 0:1:1e-12": "10,000,000 values",
+    "sprt --null 'bernoulli(0.5)' --alternative 'bernoulli(0.500001)' --alpha 5% --beta 5%":
+        "too many",
+    "bandit simulate --means 0.4,0.5 --horizon 1e15": "shorter horizon",
+    "bandit simulate --means 0.4,0.5 --horizon 100 --runs 1e15": "fewer runs",
+    "bandit evaluate examples/headline-log.csv --policy thompson --runs 1e15": "at most",
+    "bandit gittins --discount-factor 0.99 --table 1e9": "past the limits",
+    "bandit optimal --horizon 1e6": "limit of 5000",
+}  # fmt: skip
+
+
+def cap():
+    seconds = 20 if SANITIZED else 3
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+    if not SANITIZED:  # A sanitizer reserves terabytes of addresses.
+        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+
+def capped(*arguments):
+    return subprocess.run(
+        [WALD, *arguments], cwd=ROOT, preexec_fn=cap, capture_output=True, text=True, check=False
+    )
+
+
+def capped_refusal(*arguments):
+    done = capped(*arguments)
+    assert (done.returncode, done.stdout) == (1, ""), done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize("line", TOO_MUCH, ids=lambda line: line[:70])
+def test_too_much_is_refused(line):
+    assert TOO_MUCH[line] in capped_refusal(*shlex.split(line))
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "words"),
+    [
+        ("check", "model.wald.gz", "limit of 100 MB"),
+        ("check", "network.bif.gz", "unpacks to more than 200 times"),
+        ("table", "payoffs.csv.gz", "unpacks to more than 200 times"),
+    ],
+)
+def test_a_small_gzip_file_that_holds_ten_gigabytes(tmp_path, command, name, words):
+    (tmp_path / name).write_bytes(gzip.compress(b" " * 10**7) * 1000)
+    assert words in capped_refusal(command, tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "words"),
+    [("check", "network.bif", "limit of 1000 MB"), ("table", "payoffs.csv", "limit of 4000 MB")],
+)
+def test_a_huge_file_is_not_read(tmp_path, command, name, words):
+    with open(tmp_path / name, "wb") as file:
+        file.truncate(5 * 10**9)
+    assert words in capped_refusal(command, tmp_path / name)
+
+
+def test_a_workbook_that_expands_hugely(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", padding=" " * 40_000_000)
+    assert "unpacks to more than 200 times" in capped_refusal("table", path)
+
+
+def test_a_huge_hypergeometric_takes_no_time():
+    for call, value in [
+        ("qhyper(0.5, 1e12, 1, 1e12)", 1e12 - 1),
+        ("phyper(1e12, 1e12, 1, 1e12)", 1),
+    ]:
+        assert json.loads(capped("calc", call, "--json").stdout)["value"] == value
+
+
+def test_entities_in_a_workbook(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", "<v>&e12;</v>", prolog=f"<!DOCTYPE a [{ENTITIES}]>")
+    assert "damaged" in capped_refusal("table", path, "--sheet", "second")
+
+
+@pytest.mark.parametrize("name", ["network.bifxml", "network.xdsl"])
+@pytest.mark.parametrize("entities", [ENTITIES, '<!ENTITY e12 SYSTEM "notes.txt">'], ids=len)
+def test_entities_in_a_network(tmp_path, name, entities):
+    (tmp_path / name).write_text(f"<!DOCTYPE BIF [{entities}]><BIF>&e12;</BIF>")
+    assert "XML entity" in capped_refusal("check", tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "opening"),
+    [
+        ("deep.bif", "network a ", "{"),
+        ("deep.net", "node a { states = ", "("),
+        ("deep.dne", "bnet a { ", "visual v { "),
+        ("deep.bifxml", "<BIF>", "<NETWORK>"),
+        ("deep.xdsl", "<smile>", "<nodes>"),
+        ("deep.wald", "x = ", "if true then "),
+        ("deep.wald", "x = ", "-"),
+        ("deep.wald", "x = ", "not "),
+        ("deep.wald", "x = ", "2 ^ "),
+    ],
+)
+def test_endless_nesting(tmp_path, name, start, opening):
+    (tmp_path / name).write_text(start + opening * 200_000)
+    assert name in capped_refusal("check", tmp_path / name)
