@@ -344,18 +344,9 @@ wald_bandit *wald_bandit_new(const wald_policy *policy, size_t arms, const wald_
     return job_finish(&job, set_up(&job, NEW_RESULT(&job, Bandit), policy, arms));
 }
 
-/* Makes a job that can fail but not allocate, since job_begin takes longer than a choice. */
-static void carry_error(Job *job, wald_error *error) {
-    job->error = error;
-    error->status = WALD_OK;
-    error->message[0] = error->file[0] = error->excerpt[0] = '\0';
-    error->line = error->column = error->caret = 0;
-}
-
 bool wald_bandit_choose(wald_bandit *bandit, const double *context, const bool *available,
                         size_t *arm, wald_error *error) {
-    Job job;
-    carry_error(&job, error);
+    Job job = job_begin_again(&bandit->settings, bandit->isa, error);
     if (!bandit_choose(&job, bandit, context, available, arm))
         return false;
     bandit_add_pending(bandit, *arm, 1);
@@ -364,8 +355,7 @@ bool wald_bandit_choose(wald_bandit *bandit, const double *context, const bool *
 
 bool wald_bandit_update(wald_bandit *bandit, size_t arm, const double *context, double reward,
                         wald_error *error) {
-    Job job;
-    carry_error(&job, error);
+    Job job = job_begin_again(&bandit->settings, bandit->isa, error);
     if (!bandit_learn(&job, bandit, arm, context, reward))
         return false;
     bandit_add_pending(bandit, arm, -1);
