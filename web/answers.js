@@ -7,7 +7,7 @@
 import { part } from "./dom.js";
 import { member } from "./figures.js";
 import { ask } from "./findings.js";
-import { showAdvice, showAlert, showMethod, showRanking, showShifts } from "./panel.js";
+import { showAdvice, showAlert, showMethod, showNotes, showRanking, showShifts } from "./panel.js";
 
 const WAY_BACK = "Take back the last change to go on.";
 
@@ -66,24 +66,35 @@ export class Answers {
       (card) => outline.has_objective && card.node.role === "decision" && card.choices.length,
     );
     const believed = this.#graph.cards.filter((c) => !valued.includes(c) && !c.node.is_objective);
-    const [, solution] = await Promise.all([
-      this.#findBeliefs(form, believed, round),
-      outline.has_objective ? this.#solve(form, round) : undefined,
+    const believing = this.#findBeliefs(form, believed, round);
+    const solving = outline.has_objective ? this.#solve(form, round) : undefined;
+    await Promise.all([
+      solving?.then((solution) => this.#followUp(valued, outline, findings, solution, round)),
+      Promise.all([believing, solving]).then((quick) => {
+        showNotes(outline, quick.flatMap((answer) => answer?.notes ?? []));
+        round.giveWay();
+      }),
     ]);
+  }
+
+  /**
+   * The values of the decisions' options, and of information.
+   * @param {Card[]} decisions @param {Outline} outline @param {Findings} findings
+   * @param {Solution | undefined} solution @param {Round} round
+   */
+  async #followUp(decisions, outline, findings, solution, round) {
     const first = this.#graph.cards.find(
       ({ node }) => node.role === "decision" && !findings.states.has(node.name),
     );
-    const solved = valued.find((card) => card === first && solution?.options);
-    solved?.showValues(
-      new Map(Object.entries(solution?.options ?? {})),
-      solution?.tied?.map(String) ?? [],
-    );
-    if (solved) finish(solved.element, round);
-    round.giveWay();
-    if (!outline.has_objective) return;
-    const others = valued.filter((card) => card !== solved);
+    const solved = decisions.find((card) => card === first && solution?.options);
+    if (solved) {
+      const values = new Map(Object.entries(solution?.options ?? {}));
+      solved.showValues(values, solution?.tied?.map(String) ?? []);
+      finish(solved.element, round);
+    }
+    const others = decisions.filter((card) => card !== solved);
     await Promise.all([
-      this.#rank(form, first !== undefined, round),
+      this.#rank(findings.form(outline.nodes), first !== undefined, round),
       valueOptions(others, outline, findings, solution, round),
     ]);
   }
@@ -105,6 +116,7 @@ export class Answers {
     }
     showShifts(shifts.flat(), (name) => this.#graph.visit(name));
     finish(part("shifts"), round);
+    return answer;
   }
 
   /** @param {string} form @param {Round} round */

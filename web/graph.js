@@ -86,6 +86,7 @@ export class Graph {
       width: `${width}px`,
       height: `${height}px`,
     });
+    card.element.onclick = () => part("sheet").matches(".far") && this.reveal(card);
     card.element.onpointerenter = () => this.#trace(index);
     card.element.onpointerleave = () => this.#trace(-1);
     card.element.addEventListener("focusin", (event) => {

@@ -96,6 +96,14 @@ export function showFindings(outline, states, settle) {
   if (hadFocus) buttons[0]?.focus();
 }
 
+/** @param {Outline} outline @param {string[]} notes Of the answers. */
+export function showNotes({ left_out }, notes) {
+  const all = new Set(notes);
+  if (left_out.length) all.add(`Long families of formulas are not drawn: ${left_out.join(", ")}.`);
+  part("notes").replaceChildren(...[...all].map((note) => make("li", "", note)));
+  part("remarks").hidden = !all.size;
+}
+
 /** @param {{method: string, draws?: number}} [answer] */
 export function showMethod(answer) {
   const simulated = `simulated from ${showNumber(answer?.draws)} draws`;

@@ -16,8 +16,8 @@
  * @property {boolean} is_guarded Its last state means that the decision is not made.
  *
  * @typedef {{name: string, value: number}} Constant
- * @typedef {{name: string, has_objective: boolean, minimizing: boolean, is_risk_averse: boolean,
- *   nodes: ModelNode[], constants: Constant[]}} Outline
+ * @typedef {{name: string, has_objective: boolean, nodes: ModelNode[], constants: Constant[],
+ *   left_out: string[]}} Outline Long families of formulas are left out of its nodes.
  *
  * @typedef {{x: number, y: number}} Spot
  * @typedef {Spot & {width: number, height: number}} Box Its spot is its centre.
@@ -34,7 +34,8 @@
  * @property {number | null} [sd]
  * @property {number | null} [median]
  * @property {Record<string, number | null>} [quantiles]
- * @typedef {{method: string, draws?: number, results: Record<string, Belief>}} Beliefs
+ * @typedef {{method: string, draws?: number, results: Record<string, Belief>,
+ *   notes?: string[]}} Beliefs
  *
  * @typedef {{value: number, value_se?: number}} Worth
  * @typedef {string | number | {from: number | null, to: number | null}} Known
@@ -42,7 +43,7 @@
  *   probability: number}} Rule
  * @typedef {Worth & {method: string, draws?: number, best?: string | number,
  *   options?: Record<string, Worth>, tied?: (string | number)[],
- *   strategy: Record<string, Rule[]>, risk_profile: Belief}} Solution
+ *   strategy: Record<string, Rule[]>, risk_profile: Belief, notes?: string[]}} Solution
  * @typedef {{evpi?: number | null, evpi_se?: number,
  *   information: Record<string, Worth>}} Information
  */

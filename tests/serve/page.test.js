@@ -237,6 +237,9 @@ pageTest("a hundred nodes can be panned, zoomed and found", TREE, async (page) =
   await page.waitForFunction(() => document.querySelector(".card").getBoundingClientRect().width > 250);
   await page.keyboard.press("0");
   assert.ok(isOnStage(await card(page, "n1").boundingBox()));
+  await card(page, "n1").click(); // Too small to read, so this zooms in and observes nothing.
+  assert.ok((await card(page, "n1").boundingBox()).width >= 200);
+  assert.equal(await page.locator("#findings li").count(), 1);
 });
 
 const MARKUP = '<img src=x onerror="window.ran=1">]]>&amp;';

@@ -75,6 +75,17 @@ def test_a_model_given_as_text():
         assert server.ask("query")["answer"]["results"]["x"]["probabilities"]["a"] == 0.25
 
 
+def test_arrows_pass_through_long_families_of_formulas():
+    text = "g ~ bernoulli(0.5); index t = 1..3000; x[0] = 0; x[t] = x[t - 1] + g; end = x[3000]"
+    with serving("-e", text) as server:
+        outline = server.ask("outline")["answer"]
+        assert [node["name"] for node in outline["nodes"]] == ["g", "end"]
+        assert outline["left_out"] == ["x"]
+        [arrow] = server.ask("layout")["answer"]["arrows"]
+        assert (arrow["from"], arrow["to"]) == (0, 1)
+        assert server.ask("query")["answer"]["results"]["end"]["mean"] == 1500
+
+
 def test_it_listens_on_the_loopback_address_alone(umbrella):
     listening = [
         fields[1]

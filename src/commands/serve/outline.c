@@ -3,17 +3,48 @@
 #include <math.h>
 
 #include "formats/source.h"
+#include "model/build.h"
 #include "model/evaluate.h"
 #include "model/outline.h"
 #include "report/graph/layout.h"
 
-enum { MOST_NODES = 2000, MOST_CONSTANTS = 2000, MOST_NUMERIC_STATES = 12, MOST_STATES = 500 };
+enum { MOST_NODES = 2000, MOST_CONSTANTS = 2000, LONGEST_FAMILY = 24 };
+enum { MOST_NUMERIC_STATES = 12, MOST_STATES = 500 };
 
 /* In pixels; web/style.css fills what these leave. A longer list of states scrolls in its card. */
 enum { CARD_WIDTH = 204, TITLE_HEIGHT = 35, ROW_HEIGHT = 22, SUMMARY_ROWS = 3, MOST_ROWS = 12 };
 
-static bool find_diagram(Job *job, const Model *model, wald_diagram *diagram) {
-    return model_outline(job, model, diagram) &&
+static bool is_step(const Model *model, size_t index) {
+    const Quantity *quantity = model_quantity(model, index);
+    return quantity->family && quantity->kind == QUANTITY_FORMULA && !quantity->is_drawn &&
+           !quantity->is_hidden && !model_is_constant(model, index);
+}
+
+/* A long family of formulas, such as a cohort's shares by year, would bury the inputs and results.
+ * This copy hides them, so that arcs pass through. `names`, if not NULL, gets the list. */
+static const Model *hide_long_families(Job *job, const Model *model, Node *names) {
+    Model *shown = model_copy(job, model);
+    size_t *sizes = NEW(job, size_t, model->quantities.count); /* At each one's first element. */
+    Map firsts = {0};
+    for (size_t i = 0; !job_failed(job) && i < model->quantities.count; i++) {
+        const char *family = model_quantity(model, i)->family;
+        if (!is_step(model, i) ||
+            (map_get_name(&firsts, family) == NO_INDEX && !map_put_name(job, &firsts, family, i)))
+            continue;
+        if (sizes[map_get_name(&firsts, family)]++ == LONGEST_FAMILY)
+            put_string(names, NULL, family);
+    }
+    for (size_t i = 0; !job_failed(job) && i < model->quantities.count; i++) {
+        Quantity *quantity = &shown->quantities.items[i];
+        if (is_step(model, i) && sizes[map_get_name(&firsts, quantity->family)] > LONGEST_FAMILY)
+            quantity->is_hidden = true;
+    }
+    return job_failed(job) ? NULL : shown;
+}
+
+static bool find_diagram(Job *job, const Model *model, Node *hidden, wald_diagram *diagram) {
+    const Model *shown = hide_long_families(job, model, hidden);
+    return shown && model_outline(job, shown, diagram) &&
            (diagram->count <= MOST_NODES ||
             fail(job, WALD_TOO_LARGE,
                  "the page shows at most %d quantities, and this model has %zu; `wald query` and "
@@ -22,14 +53,14 @@ static bool find_diagram(Job *job, const Model *model, wald_diagram *diagram) {
 }
 
 bool outline_fits(Job *job, const wald_model *handle) {
-    return find_diagram(job, source_model(handle), &(wald_diagram){0});
+    return find_diagram(job, source_model(handle), NULL, &(wald_diagram){0});
 }
 
 wald_strings outline_names(Job *job, const wald_model *handle) {
-    const Model *model = source_expansion(handle);
+    const Model *model = hide_long_families(job, source_expansion(handle), NULL);
     Indices varying = {0};
     const char **names =
-        model_varying(job, model, &varying) ? NEW(job, const char *, varying.count) : NULL;
+        model && model_varying(job, model, &varying) ? NEW(job, const char *, varying.count) : NULL;
     for (size_t i = 0; names && i < varying.count; i++)
         names[i] = model_quantity(model, varying.items[i])->name;
     return (wald_strings){names ? varying.count : 0, names};
@@ -92,12 +123,10 @@ static bool put_constants(Job *job, const Model *model, Node *root) {
 bool put_outline(Job *job, const wald_model *handle, Node *root) {
     const Model *model = source_model(handle);
     wald_diagram diagram;
-    if (!find_diagram(job, model, &diagram))
+    if (!find_diagram(job, model, put_list(root, "left_out"), &diagram))
         return false;
     put_string(root, "name", model->name);
     put_bool(root, "has_objective", model->objective != NO_INDEX);
-    put_bool(root, "minimizing", model->minimizing);
-    put_bool(root, "is_risk_averse", model->risk_tolerance > 0);
     Node *nodes = put_list(root, "nodes");
     for (size_t i = 0; i < diagram.count; i++)
         put_node(job, model, &diagram.nodes[i], put_object(nodes, NULL));
@@ -142,8 +171,8 @@ bool put_layout(Job *job, const wald_model *handle, Node *root) {
     const Model *model = source_model(handle);
     wald_diagram diagram;
     GraphLayout graph;
-    if (!find_diagram(job, model, &diagram) || !describe_graph(job, model, &diagram, &graph) ||
-        !graph_layout(job, &graph))
+    if (!find_diagram(job, model, NULL, &diagram) ||
+        !describe_graph(job, model, &diagram, &graph) || !graph_layout(job, &graph))
         return false;
     put_graph(&graph, root);
     return true;
