@@ -12,6 +12,8 @@ enum { BLOCK_STRIDE = BLOCK + LANES };
 typedef struct Assembly {
     Job *job; /* For scratch. */
     const Compiler *compiler;
+    const NodeSet *given;
+    size_t first_input;
     Step *steps;
     bool *needs_all_digits;
     Location *locations;
@@ -44,6 +46,10 @@ static void choose_step(Assembly *assembly, Node node) {
     Step *step = &assembly->steps[node];
     *step = (Step){VECTOR_OP_COUNT, data->count, data->arguments, data->traits & TRAIT_UNIFORM,
                    step->uses};
+    if (assembly->locations[node].is_input) {
+        step->count = 0;
+        return;
+    }
     if (data->action.kind == NODE_OPERATION &&
         !(is_approximate(data->action.op) && assembly->needs_all_digits[node]))
         step->kernel = (VectorOp)(VECTOR_NEGATE + (data->action.op - OP_NEGATE));
@@ -120,6 +126,9 @@ static bool fuse(Assembly *assembly, Node node) {
 
 static bool choose_steps(Assembly *assembly, const Node *outputs, size_t count) {
     const Compiler *compiler = assembly->compiler;
+    for (size_t i = 0; i < assembly->given->count; i++)
+        assembly->locations[assembly->given->items[i]] =
+            (Location){assembly->first_input + i, .is_input = true};
     for (size_t i = 0; i < count; i++) {
         assembly->steps[outputs[i]].uses++;
         assembly->needs_all_digits[outputs[i]] = node_is(compiler, outputs[i], TRAIT_COUNTABLE);
@@ -167,10 +176,10 @@ static bool emit(Job *job, Assembly *assembly, Program *program, Node node) {
     const Step *step = &assembly->steps[node];
     Instruction instruction = {.first_argument = program->arguments.count,
                                .action = node_data(assembly->compiler, node)->action};
-    if (instruction.action.kind == NODE_INPUT) {
+    if (instruction.action.kind == NODE_INPUT)
         assembly->locations[node] = (Location){instruction.action.index, .is_input = true};
+    if (assembly->locations[node].is_input)
         return true;
-    }
     for (size_t i = 0; i < step->count; i++)
         if (!add_argument(job, program, assembly->locations[step->arguments[i]]))
             return false;
@@ -234,7 +243,8 @@ static bool assemble(Job *job, Assembly *assembly, Program *program, const Node 
     return emit_phase(job, assembly, program, PHASE_ROW, &order, outputs, count);
 }
 
-Program *program_new(Job *job, const Compiler *compiler, const Node *outputs, size_t count) {
+Program *program_new_given(Job *job, const Compiler *compiler, const Node *outputs, size_t count,
+                           const NodeSet *given, size_t first_input) {
     if (!compiler || job_failed(job) || job_failed(compiler->job))
         return NULL;
     Program *program = NEW(job, Program, 1);
@@ -243,6 +253,32 @@ Program *program_new(Job *job, const Compiler *compiler, const Node *outputs, si
     program->random = KERNELS(job->isa, RandomKernels);
     program->copy = KERNELS(job->isa, ArithmeticKernels)->apply[VECTOR_COPY];
     Job scratch = job_fork(job);
-    Assembly assembly = {.job = &scratch, .compiler = compiler};
+    Assembly assembly = {
+        .job = &scratch, .compiler = compiler, .given = given, .first_input = first_input};
     return job_end(&scratch, assemble(job, &assembly, program, outputs, count)) ? program : NULL;
+}
+
+Program *program_new(Job *job, const Compiler *compiler, const Node *outputs, size_t count) {
+    return program_new_given(job, compiler, outputs, count, &(NodeSet){0}, 0);
+}
+
+bool compiler_frontier(Job *job, const Compiler *compiler, const bool *marked, NodeSet *frontier) {
+    bool *follows = NEW(job, bool, compiler->nodes.count);
+    bool *is_listed = NEW(job, bool, compiler->nodes.count);
+    for (Node node = 1; node < compiler->nodes.count && !job_failed(job); node++) {
+        const NodeData *data = node_data(compiler, node);
+        NodeKind kind = data->action.kind;
+        follows[node] = kind == NODE_INPUT ? marked[data->action.index]
+                                           : kind == NODE_NUMBER || kind == NODE_OPERATION ||
+                                                 kind == NODE_FUNCTION;
+        for (size_t i = 0; i < data->count; i++)
+            follows[node] &= follows[data->arguments[i]];
+        for (size_t i = 0; i < data->count && !follows[node]; i++) {
+            Node used = data->arguments[i];
+            if (follows[used] && !is_listed[used] && node_data(compiler, used)->count &&
+                !node_is(compiler, used, TRAIT_UNIFORM))
+                is_listed[used] = PUSH(job, frontier, used);
+        }
+    }
+    return !job_failed(job);
 }

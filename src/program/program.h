@@ -73,6 +73,16 @@ Node world_expression(World *world, ExprId id);
 /* Never changes, so threads can share it. The compiler can go on to make others. */
 Program *program_new(Job *job, const Compiler *compiler, const Node *outputs, size_t count);
 
+typedef LIST(Node) NodeSet;
+
+/* The same, but the given nodes are read from Run.inputs, from `first_input` on. */
+Program *program_new_given(Job *job, const Compiler *compiler, const Node *outputs, size_t count,
+                           const NodeSet *given, size_t first_input);
+
+/* The nodes that are computed from the marked inputs alone, and that some other kind of node uses.
+ */
+bool compiler_frontier(Job *job, const Compiler *compiler, const bool *marked, NodeSet *frontier);
+
 /* NULL if `program` is. */
 Machine *machine_new(Job *job, const Program *program);
 

@@ -335,6 +335,19 @@ def test_a_peak_that_tempering_misses_is_refused():
     assert "could not reach" in refusal("query", "-e", model, "a", "--draws", 1000)
 
 
+def test_a_column_of_truth_values_counts_as_ones_and_zeros(tmp_path):
+    y, kept = ["TRUE", "false", "True", "FALSE"], ["TRUE", "TRUE", "TRUE", "FALSE"]
+    model = f"""{table(tmp_path / "rows.csv", y=y, kept=kept)}p ~ beta(1, 1); y[i] ~ bernoulli(p)
+        when column(i, "kept") observe y[i] == column(i, "y")"""
+    assert answer("query", "-e", model, "p")["results"]["p"]["mean"] == pytest.approx(3 / 5)
+
+
+def test_a_continuous_choice_finds_a_narrow_hill():
+    model = """x ~ normal(0, 1); decide p in between(0, 100)
+        maximize p * (p < 30 + x) + 40 * exp(-((p - 90) / 0.5)^2)"""
+    assert answer("solve", "-e", model, "--draws", 1e4)["value"] == pytest.approx(40, abs=0.01)
+
+
 @pytest.mark.parametrize("forcing_tempering", ["", "; observe a < 100"])
 def test_a_long_sorted_file_joins_in_stages(forcing_tempering, tmp_path):
     random = np.random.default_rng(3)

@@ -1,6 +1,7 @@
 /* The data files that a model names, and their columns. */
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "formats/language/expander.h"
@@ -74,7 +75,23 @@ static double cell_label(Expander *expander, const Column *column, size_t row) {
     return label ? model_label(expander->job, expander->model, label) : NAN;
 }
 
-/* A column holds numbers, unless any cell that is not empty is text. */
+/* 1 or 0 for the truth values that R, spreadsheets and pandas write, and otherwise NaN. */
+static double cell_truth(const Column *column, size_t row) {
+    char spare[CELL_SPARE];
+    Cell cell = sheet_cell(column->sheet, row, column->column, spare);
+    if (cell.length == 4 && strncasecmp(cell.text, "true", 4) == 0)
+        return 1;
+    return cell.length == 5 && strncasecmp(cell.text, "false", 5) == 0 ? 0 : NAN;
+}
+
+static bool holds_truths(const Column *column) {
+    for (size_t row = 0; row < column->sheet->row_count; row++)
+        if (isnan(cell_truth(column, row)) && !is_empty(column, row, true))
+            return false;
+    return true;
+}
+
+/* A column holds numbers or truth values, unless any cell that is not empty is other text. */
 static bool read_cells(Expander *expander, Column *column) {
     const Sheet *sheet = column->sheet;
     bool is_full = true;
@@ -88,11 +105,16 @@ static bool read_cells(Expander *expander, Column *column) {
         column->cells = sheet_numbers(expander->job, sheet, column->column);
         return column->cells;
     }
+    bool is_logical = holds_truths(column);
+    if (is_logical)
+        column->first_text = NO_INDEX;
     bool is_numeric = column->first_text == NO_INDEX;
     double *cells = NEW(expander->job, double, sheet->row_count);
     for (size_t row = 0; cells && row < sheet->row_count; row++) {
         if (is_empty(column, row, is_numeric))
             cells[row] = NAN;
+        else if (is_logical)
+            cells[row] = cell_truth(column, row);
         else if (is_numeric)
             sheet_number(expander->job, sheet, row, column->column, &cells[row]);
         else

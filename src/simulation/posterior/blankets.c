@@ -43,7 +43,9 @@ static Score *score_new(Target *target, Set moved) {
     if (!score || !(score->groups = NEW(b->job, Groups, target->batches.count)) ||
         !(score->costs = NEW(b->job, double, target->stage_count)))
         return NULL;
-    Node sums[ROLE_COUNT] = {number(b, 0), number(b, 0), number(b, 0)};
+    Node *sums = score->sums;
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        sums[role] = number(b, 0);
     for (size_t i = 0; i < target->terms.count; i++) {
         const Term *term = &target->terms.items[i];
         if (moved && !sets_meet(target, term->on, moved))
@@ -65,21 +67,29 @@ static Score *score_new(Target *target, Set moved) {
 
 static bool add_move(Target *target, MoveKind kind, Indices moved) {
     Set set = set_of(target, &moved);
-    const Score *score = !set ? NULL : kind < MOVE_SINGLE ? target->whole : score_new(target, set);
+    Score *score = !set ? NULL : kind < MOVE_SINGLE ? target->whole : score_new(target, set);
     return score && PUSH(target->builder.job, &target->moves, (Move){kind, moved, score});
 }
 
-/* Where there are too many to move together, it is those that the most terms depend on. */
-static bool choose_together(Target *target, const double *costs, Indices *together) {
-    const Unknown *unknowns = target->unknowns.items;
+/* Marks the unknowns that the most terms depend on. */
+static bool *find_central(Target *target, const double *costs) {
+    bool *is_central = NEW(target->builder.job, bool, target->unknowns.count);
     double greatest = 0;
-    size_t reals = 0;
-    for (size_t i = 0; i < target->unknowns.count; i++) {
-        reals += unknowns[i].coordinate == COORDINATE_REAL;
+    for (size_t i = 0; i < target->unknowns.count; i++)
         greatest = fmax(greatest, costs[i]);
-    }
+    for (size_t i = 0; is_central && i < target->unknowns.count; i++)
+        is_central[i] = costs[i] > greatest / 8;
+    return is_central;
+}
+
+/* Where there are too many to move together, it is the central ones. */
+static bool choose_together(Target *target, const bool *is_central, Indices *together) {
+    const Unknown *unknowns = target->unknowns.items;
+    size_t reals = 0;
+    for (size_t i = 0; i < target->unknowns.count; i++)
+        reals += unknowns[i].coordinate == COORDINATE_REAL;
     for (size_t i = 0; i < target->unknowns.count && together->count < MOST_TOGETHER; i++) {
-        bool is_wanted = reals <= MOST_TOGETHER || costs[i] > greatest / 8;
+        bool is_wanted = reals <= MOST_TOGETHER || is_central[i];
         if (unknowns[i].coordinate == COORDINATE_REAL && is_wanted &&
             !PUSH(target->builder.job, together, i))
             return false;
@@ -131,7 +141,9 @@ bool target_add_moves(Target *target) {
             return false;
     }
     Indices together = {0};
-    if (!choose_together(target, costs, &together))
+    const bool *is_central = find_central(target, costs);
+    if (!is_central || !target_share(target, is_central) ||
+        !choose_together(target, is_central, &together))
         return false;
     return !together.count ||
            (add_move(target, MOVE_LEAP, together) && add_move(target, MOVE_FITTED, together));

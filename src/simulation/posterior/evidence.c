@@ -215,6 +215,7 @@ static bool add_batch(Target *target, const Plate *plate, RowKind kind) {
             kind == ROW_AT_MOST ? number(b, -INFINITY) : node_column(b->compiler, low),
             kind == ROW_AT_LEAST ? number(b, INFINITY) : node_column(b->compiler, plate->high));
     }
+    batch.node = node;
     batch.program = target_add_program(target, &node, 1);
     return find_dependence(target, plate->law, &batch) && PUSH(b->job, &target->batches, batch);
 }

@@ -113,12 +113,17 @@ static void propose_single(const Attempt *attempt) {
     }
     population->random->normal(&population->stream, out, BLOCK);
     if (unknown->frame != NO_INDEX) {
-        const double *scale = machine_output(population_run(population, unknown->frame, 0), 1);
+        const double *scale = machine_output(population_run(population, unknown->scale, 0), 1);
         population->kernels->narrow_steps(out, attempt->size, scale, BLOCK);
     }
     combine(attempt, out, 0, 1, current(attempt, index), attempt->size, out);
     if (unknown->coordinate == COORDINATE_COUNT)
         block_apply(population, VECTOR_ROUND, out, out, NULL, NULL);
+}
+
+static bool frames_agree(const Unknown *first, const Unknown *second) {
+    return first->frame_nodes[0] == second->frame_nodes[0] &&
+           first->frame_nodes[1] == second->frame_nodes[1];
 }
 
 /* Each carried unknown keeps its standard score: a step in the non-centred form of the model. */
@@ -130,9 +135,14 @@ static void propose_carry(const Attempt *attempt) {
     for (int is_proposed = 0; is_proposed < 2; is_proposed++) {
         if (is_proposed)
             propose_single(attempt);
+        const Machine *frame = NULL;
         for (size_t i = 1; i < moved->count; i++) {
             size_t unknown = moved->items[i];
-            const Machine *frame = population_run(population, unknowns[unknown].frame, 0);
+            if (!frame || !frames_agree(&unknowns[unknown], &unknowns[moved->items[i - 1]])) {
+                frame = population_run(population, unknowns[unknown].frame, 0);
+                block_apply(population, VECTOR_LOG, log_scale, machine_output(frame, 1), NULL,
+                            NULL);
+            }
             const double *location = machine_output(frame, 0), *scale = machine_output(frame, 1);
             double *out = population->proposals[unknown];
             if (is_proposed) {
@@ -143,7 +153,6 @@ static void propose_carry(const Attempt *attempt) {
                             NULL);
                 block_apply(population, VECTOR_DIVIDE, out, out, scale, NULL);
             }
-            block_apply(population, VECTOR_LOG, log_scale, scale, NULL, NULL);
             block_apply(population, is_proposed ? VECTOR_ADD : VECTOR_SUBTRACT, attempt->correction,
                         attempt->correction, log_scale, NULL);
         }
@@ -183,10 +192,13 @@ static size_t move_block(Attempt attempt, Level level) {
 double population_move(Population *population, const Step *step, size_t move) {
     Attempt attempt = {population, &population->target->moves.items[move], &step->fit,
                        step->sizes[move]};
+    if (attempt.move->score->is_local)
+        population_share(population);
     population_score(population, attempt.move->score, step->level.stage);
     size_t accepted = 0;
     for (; attempt.first < population->size; attempt.first += BLOCK)
         accepted += move_block(attempt, step->level);
+    population->has_shared &= attempt.move->score->is_local;
     return (double)accepted / (double)population->size;
 }
 

@@ -9,12 +9,12 @@
 enum { MOST_INQUIRIES = 8 };
 
 Population *population_new(Job *job, const Target *target, size_t size) {
-    size_t count = target->unknowns.count;
+    size_t count = target->unknowns.count + target->shared.count;
     Population made = {job,
                        target,
                        size,
                        NEW(job, double *, count),
-                       {NEW(job, double, size), NEW(job, double, size)},
+                       .scores = {NEW(job, double, size), NEW(job, double, size)},
                        .kernels = KERNELS(job->isa, ParticleKernels),
                        .random = KERNELS(job->isa, RandomKernels),
                        .arithmetic = KERNELS(job->isa, ArithmeticKernels),
@@ -39,7 +39,8 @@ void block_apply(const Population *population, VectorOp op, double *out, const d
 }
 
 void population_select(Population *population, size_t first) {
-    for (size_t i = 0; i < population->target->unknowns.count; i++)
+    size_t count = population->target->unknowns.count + population->target->shared.count;
+    for (size_t i = 0; i < count; i++)
         population->inputs[i] = population->coordinates[i] + first;
 }
 
@@ -85,6 +86,7 @@ static void draw_unknown(Population *population, size_t index, size_t first) {
 void population_draw(Population *population, uint64_t seed) {
     population->seed = seed;
     population->scored = NULL;
+    population->has_shared = false;
     population->log_evidence = 0;
     population->random->seed(&population->stream, seed, hash_bytes("moves", 5), 0);
     for (size_t first = 0; first < population->size; first += BLOCK) {
@@ -92,6 +94,18 @@ void population_draw(Population *population, uint64_t seed) {
         for (size_t i = 0; i < population->target->unknowns.count; i++)
             draw_unknown(population, i, first);
     }
+}
+
+void population_share(Population *population) {
+    const Target *target = population->target;
+    for (size_t first = 0; first < population->size && !population->has_shared; first += BLOCK) {
+        population_select(population, first);
+        const Machine *machine = population_run(population, target->shared_program, 0);
+        for (size_t i = 0; i < target->shared.count; i++)
+            memcpy(population->coordinates[target->unknowns.count + i] + first,
+                   machine_output(machine, i), BLOCK * sizeof(double));
+    }
+    population->has_shared = true;
 }
 
 static void add_groups(Population *population, size_t program, const Groups *groups, size_t stage,
@@ -122,7 +136,10 @@ void population_score_block(Population *population, const Score *score, size_t s
     population->kernels->combine(0, (double[]){stage == 0 ? -1 : 1}, sums + settled,
                                  settled < ROLE_COUNT, out.entering, BLOCK);
     for (size_t i = 0; i < target->batches.count; i++)
-        add_groups(population, target->batches.items[i].program, &score->groups[i], stage, out);
+        add_groups(population,
+                   score->is_local ? target->batches.items[i].local_program
+                                   : target->batches.items[i].program,
+                   &score->groups[i], stage, out);
 }
 
 void population_score(Population *population, const Score *score, size_t stage) {
@@ -270,6 +287,7 @@ bool population_resample(Population *population, double largest) {
     }
     for (size_t i = 0; i < population->target->unknowns.count; i++)
         reorder(population, &population->coordinates[i]);
+    population->has_shared = false;
     reorder(population, &population->scores.settled);
     reorder(population, &population->scores.entering);
     return true;

@@ -44,7 +44,8 @@ typedef struct Population {
     Job *job;
     const Target *target;
     size_t size;
-    double **coordinates; /* For each unknown. */
+    double **coordinates; /* For each unknown, and then the values of Target.shared. */
+    bool has_shared;      /* Those values are up to date. */
     Scores scores;
     const Score *scored; /* What `scores` are of, at `scored_stage`; or NULL. */
     size_t scored_stage;
@@ -73,6 +74,9 @@ void population_select(Population *population, size_t first);
 
 /* Runs a program on `inputs`. */
 const Machine *population_run(Population *population, size_t program, size_t first);
+
+/* Brings the values of Target.shared up to date. */
+void population_share(Population *population);
 
 /* Scores the block at `inputs`. */
 void population_score_block(Population *population, const Score *score, size_t stage, Scores out);

@@ -34,7 +34,9 @@ typedef struct Unknown {
     Start how;
     size_t start; /* In Target.programs. */
     size_t frame; /* Likewise the coordinate's location and scale, if it has them; or NO_INDEX. */
-    Set parents;  /* What its law depends on. */
+    size_t scale; /* The frame as its own single move computes it. */
+    Node frame_nodes[2];
+    Set parents; /* What its law depends on. */
 } Unknown;
 
 /* The violation is 0 where every observed condition holds, and grows as they are missed by more. */
@@ -64,15 +66,18 @@ typedef LIST(Group) Groups;
 
 /* Rows of a plate that have one formula for their log likelihood. */
 typedef struct Batch {
-    size_t program;
-    Groups groups; /* In order of stage. */
-    Set on;        /* What every row depends on. */
+    Node node;
+    size_t program, local_program; /* The second reads Target.shared. */
+    Groups groups;                 /* In order of stage. */
+    Set on;                        /* What every row depends on. */
     LIST(Gather) gathers;
 } Batch;
 
 /* The terms that depend on some of the unknowns. */
 typedef struct Score {
-    size_t program; /* Gives the sum for each Role. */
+    Node sums[ROLE_COUNT];
+    size_t program; /* Gives the sums. */
+    bool is_local;  /* Its programs read Target.shared. */
     Groups *groups; /* For each batch. */
     double *costs;  /* At each stage, in terms and groups. */
 } Score;
@@ -87,7 +92,7 @@ typedef enum MoveKind {
 typedef struct Move {
     MoveKind kind;
     Indices moved; /* Rising. */
-    const Score *score;
+    Score *score;
 } Move;
 
 typedef struct Target {
@@ -101,7 +106,9 @@ typedef struct Target {
     size_t stage_count;
     LIST(const Program *) programs;
     size_t values; /* The program that gives each unknown's value. */
-    const Score *whole;
+    Score *whole;
+    NodeSet shared; /* Further inputs after the coordinates; see sharing.c. */
+    size_t shared_program;
     bool can_be_climbed; /* The unknowns are few, continuous and independent under the prior. */
     bool is_regression;  /* Moreover it is a generalized linear model. */
     LIST(Move) moves;    /* Any MOVE_FITTED comes last. */
@@ -113,6 +120,7 @@ Target *target_new(Job *job, const Model *model);
 bool target_add_unknowns(Target *target);
 bool target_add_evidence(Target *target);
 bool target_add_moves(Target *target);
+bool target_share(Target *target, const bool *is_central);
 void target_classify(Target *target);
 
 Set set_new(Target *target);

@@ -250,6 +250,9 @@ static bool add_unknown(Target *target, size_t quantity, const Copula *copula) {
                           : draft.unknown.how == START_NORMAL
                               ? draft.unknown.start
                               : target_add_program(target, draft.frame, 2);
+    draft.unknown.scale = draft.unknown.frame;
+    draft.unknown.frame_nodes[0] = draft.frame[0];
+    draft.unknown.frame_nodes[1] = draft.frame[1];
     Set own = set_new(target), family = set_new(target);
     set_add(own, index);
     set_add(family, index);

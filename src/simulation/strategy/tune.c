@@ -9,7 +9,7 @@
 #include "simulation/strategy/utility.h"
 #include "simulation/strategy/valuation.h"
 
-enum { SCOUTING_DRAWS = 1 << 12, REFITTING_DRAWS = 1 << 15 };
+enum { SCOUTING_DRAWS = 1 << 12, REFITTING_DRAWS = 1 << 15, SCANNED_POINTS = 400 };
 
 /* Points are in the unit cube, so that every decision has the same scale. */
 typedef struct Search {
@@ -98,6 +98,18 @@ static bool run_stage(Search *search, const Draws *draws, Stage stage, double *p
     return !job_failed(search->job);
 }
 
+/* DIRECT soon keeps to the hills that it has seen, so points spread evenly over the cube go first.
+ * Each decision advances by an irrational step of its own. */
+static void scan_cube(Search *search, const Draws *draws, double *point) {
+    search->draws = draws_prefix(draws, SCOUTING_DRAWS);
+    search->best_score = -INFINITY;
+    for (size_t n = 0; n < SCANNED_POINTS && !job_failed(search->job); n++) {
+        for (size_t i = 0; i < search->tuned.count; i++)
+            point[i] = fmod(0.5 + (double)n * sqrt((double)((i + 1) * (i + 2))), 1);
+        score_point((unsigned)search->tuned.count, point, NULL, search);
+    }
+}
+
 /* DIRECT finds the right hill, BOBYQA climbs a smooth one in few steps, and the simplex gets past
  * the kinks that min and max make. */
 static bool search_cube(Search *search, const Draws *draws) {
@@ -112,6 +124,8 @@ static bool search_cube(Search *search, const Draws *draws) {
         return false;
     for (size_t i = 0; i < search->tuned.count; i++)
         search->best[i] = 0.5;
+    if (outline->opening == outline->decisions.count)
+        scan_cube(search, draws, point);
     for (size_t i = 0; i < COUNT_OF(stages); i++)
         if (!run_stage(search, draws, stages[i], point))
             return false;
