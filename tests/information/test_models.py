@@ -260,3 +260,33 @@ def test_refusals():
     assert "one --about" in refusal(
         "voi", TRIAL, "--about", "benefit", "--about", "trial_mean", "--over", "n=1,2", status=2
     )
+
+
+@pytest.mark.parametrize(
+    ("size", "formula", "advantage"),
+    [
+        (5, "prod(x[i] for i)", lambda x: x.prod(0)),
+        (20, "max(x[i] for i) - 1.87", lambda x: x.max(0) - 1.87),
+        (1, "floor(3 * x[1]) - 3 * x[1] + 0.5", lambda x: np.floor(3 * x[0]) - 3 * x[0] + 0.5),
+    ],
+)
+def test_shapes_that_splines_miss(size, formula, advantage):
+    means = advantage(np.random.default_rng(0).normal(size=(size, 400_000)))
+    text = f"index i = 1..{size}; x[i] ~ normal(0, 1); e ~ normal(0, 2); "
+    found = voi(text + ADOPT % f"{formula} + e", "--about", "x", "--draws", 300_000)
+    assert near(found["information"]["x"], np.maximum(means, 0).mean() - max(means.mean(), 0))
+
+
+def test_a_family_of_results_is_worth_its_sufficient_statistic():
+    text = """index i = 1..20; s ~ uniform(1, 3); y[i] ~ normal(0, s)
+              squares ~ gamma(shape = 10, scale = 2 * s^2); """
+    found = voi(text + ADOPT % "s - 2", "--about", "y", "--about", "squares", "--draws", 400_000)
+    assert near(found["information"]["y"], found["information"]["squares"]["value"])
+
+
+def test_a_later_decision_finds_a_jump():
+    text = """x ~ normal(0, 1); y ~ normal(0, 1); e ~ normal(0, 1); decide d in {0, 1} knowing %s
+              maximize d * (e + if %s > 1 then 1 else -20)"""
+    for known, total, sd in [("x", "x", 1), ("x, y", "x + y", math.sqrt(2))]:
+        found = answer("solve", "-e", text % (known, total), "--draws", 200_000)
+        assert near(found, float(mpmath.ncdf(-1 / sd)))

@@ -135,3 +135,21 @@ def test_a_study_that_is_invalid_names_the_row(tmp_path):
     assert "row 99" in refusal(
         "voi", "--samples", path, *OPTIONS, "--study", "y ~ binomial(9, p)", "--about", "y"
     )
+
+
+@pytest.mark.parametrize(
+    ("about", "pays", "chance"),
+    [
+        ("x", lambda x, y: x > 1, 0.158655),
+        ("x", lambda x, y: abs(x) < 0.1, 0.079656),
+        ("x,y", lambda x, y: (x > 0) & (y > 0), 0.25),
+        ("x,y", lambda x, y: x + y > 1, 0.239750),
+        ("x,y", lambda x, y: x * x + y * y < 1, 0.393469),
+    ],
+)
+def test_a_jump_is_not_blurred(tmp_path, about, pays, chance):
+    x, y, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    path = saved(tmp_path, x=x, y=y, old=0 * x, new=np.where(pays(x, y), 1, -20) + noise)
+    worth = answer("voi", "--samples", path, *OPTIONS, "--about", about)["information"][about]
+    assert worth["value"] == approx(chance, abs=3 * worth["value_se"])
+    assert worth["value_se"] < 0.015

@@ -106,7 +106,7 @@ static bool appraise_by_simulation(Job *job, Appraisal *appraisal) {
                     "there is no exact method for this value of information: the model is neither "
                     "small and "
                     "discrete nor linear in one conjugate quantity; leave out --method exact");
-    if (!add_thresholds(job, appraisal) || !solve_now(job, appraisal) ||
+    if (!add_summaries(job, appraisal) || !solve_now(job, appraisal) ||
         !appraise_by_draws(job, appraisal))
         return false;
     if (appraisal->wants_chances && inquiry_is_open(appraisal, 0) &&

@@ -43,9 +43,9 @@ bool appraise(Job *job, Appraisal *appraisal);
 /* Fills in the first inquiry and `has_excluded`, and marks the inquiries that are perfect. */
 bool find_perfect_information(Job *job, Appraisal *appraisal);
 
-/* A spline would blur the jump at `if x > 5`. So each open inquiry also gets to know the model's
- * comparisons that it settles, which tells it nothing new. */
-bool add_thresholds(Job *job, Appraisal *appraisal);
+/* Each open inquiry also gets to know the model's comparisons that it settles, such as `x > 5`, and
+ * the totals of its families. That tells it nothing new, but spares a regression finding them. */
+bool add_summaries(Job *job, Appraisal *appraisal);
 
 /* Every way of making decisions that know nothing uncertain. */
 typedef struct Plans {

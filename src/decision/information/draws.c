@@ -3,8 +3,8 @@
 #include "base/parallel.h"
 #include "base/ranges.h"
 #include "decision/information/gains.h"
+#include "decision/information/misfit.h"
 #include "decision/information/rivalry.h"
-#include "simulation/regression/regression.h"
 
 enum {
     FEWEST_TO_FIT = 1 << 16,
@@ -14,8 +14,10 @@ enum {
         100, /* More runs of the model than this for each draw lower the default count. */
     FEWEST_BY_DEFAULT = 10000,
     RULES_A_STREAM = 32,
-    LARGE_GROUP = 7,       /* From this size on, nested simulation helps the regression, */
-    MOST_NESTED_RIVALS = 8 /* unless it would add too many inputs. */
+    /* Draws on which a regression is checked by nested simulation. Groups are harder to fit. */
+    CHECKED_FOR_ONE = 1 << 13,
+    CHECKED_FOR_GROUP = 1 << 15,
+    MOST_NESTED_RIVALS = 8 /* More would add too many inputs. */
 };
 
 typedef struct Rule {
@@ -45,13 +47,6 @@ typedef struct Valuation {
     bool counts_wins;
 } Valuation;
 
-static double **new_columns(Job *job, size_t count, size_t rows) {
-    double **columns = NEW(job, double *, count);
-    for (size_t i = 0; columns && i < count; i++)
-        columns[i] = NEW(job, double, rows);
-    return job_failed(job) ? NULL : columns;
-}
-
 static bool needs_regression(const Valuation *work, const Rule *rule) {
     return !rule->inquiry->is_perfect || work->rivalry->appraisal->has_excluded;
 }
@@ -60,6 +55,8 @@ typedef struct Fitting {
     Valuation *work;
     size_t rows;
     double **columns, **advantages;
+    const Draws *draws;
+    uint64_t valued;  /* The draws that the rules will be valued on. */
     const Rule *rule; /* While its nested means are drawn. */
     const double **inputs;
 } Fitting;
@@ -76,41 +73,80 @@ static bool nest_block(Job *worker, void *context, size_t block) {
     return true;
 }
 
-static bool fit_rule(Job *job, Job *scratch, Fitting *fitting, Rule *rule) {
+/* Fills in the inputs that follow the known quantities. */
+static bool nest(Job *job, Valuation *work, const Rule *rule, const double **inputs, size_t rows) {
+    Fitting nesting = {work, .rule = rule, .inputs = inputs};
+    return parallel_for(job, "nested simulation", rows / BLOCK, nest_block, &nesting);
+}
+
+static Inner *open_nested(Job *job, const Fitting *fitting, const Rule *rule) {
     const Rivalry *rivalry = fitting->work->rivalry;
-    size_t known = rule->inquiry->known.count, rivals = fitting->work->rivals;
+    const Model *model = rivalry->appraisal->model;
+    const Indices *known = &rule->inquiry->known;
+    Job scratch = job_fork(job);
+    Indices held = {0};
+    Stream *stream = inner_list_held(&scratch, model, known, &held)
+                         ? rivalry_stream(&scratch, rivalry, fitting->draws, &held)
+                         : NULL;
+    double **columns = stream ? stream_collect(&scratch, stream, 0, 1) : NULL;
+    size_t size = draws_range_size(fitting->draws);
+    Inner *inner = columns ? inner_for_means(job, model, known, &rivalry->plans, rivalry->best,
+                                             &(Held){held, columns + rivalry->plans.count,
+                                                     size < fitting->rows ? size : fitting->rows})
+                           : NULL;
+    job_end(&scratch, true);
+    return inner;
+}
+
+/* Nested simulation costs many runs a draw, so a rule keeps it only where splines fall short. */
+static bool fit_rule(Job *job, Job *scratch, const Fitting *fitting, Rule *rule) {
+    Valuation *work = fitting->work;
+    size_t known = rule->inquiry->known.count, rivals = work->rivals;
     const double **inputs = NEW(scratch, const double *, known + rivals);
     if (!inputs)
         return false;
     for (size_t i = 0; i < known; i++)
-        inputs[i] = fitting->columns[rivalry->plans.count + rule->column + i];
-    if (rule->nested) {
-        Fitting nesting = {fitting->work, .rule = rule, .inputs = inputs};
-        for (size_t i = 0; i < rivals; i++)
-            inputs[known + i] = NEW(scratch, double, fitting->rows);
-        if (job_failed(job) ||
-            !parallel_for(job, "nested simulation", fitting->rows / BLOCK, nest_block, &nesting))
-            return false;
-    }
-    RegressionData data = {fitting->rows, known + (rule->nested ? rivals : 0), rivals, inputs,
-                           (const double *const *)fitting->advantages};
+        inputs[i] = fitting->columns[work->rivalry->plans.count + rule->column + i];
+    RegressionData data = {fitting->rows, known, rivals, inputs,
+                           (const double *const *)fitting->advantages},
+                   checked = data;
     rule->regression = regression_fit(job, &data);
+    if (!rule->regression || rivals == 0 || rivals > MOST_NESTED_RIVALS ||
+        known + rivals > MOST_REGRESSION_INPUTS)
+        return rule->regression;
+    size_t wanted = known > 1 ? CHECKED_FOR_GROUP : CHECKED_FOR_ONE;
+    checked.rows = wanted < data.rows ? wanted : data.rows;
+    for (size_t i = 0; i < rivals; i++)
+        inputs[known + i] = NEW(scratch, double, data.rows);
+    rule->nested = open_nested(job, fitting, rule);
+    if (job_failed(job) || !nest(job, work, rule, inputs, checked.rows) ||
+        !misfit_matters(job, rule->regression, &checked, inputs + known, fitting->valued)) {
+        rule->nested = NULL;
+        return !job_failed(job);
+    }
+    data.input_count += rivals;
+    rule->regression = nest(job, work, rule, inputs, data.rows) ? regression_fit(job, &data) : NULL;
     return rule->regression;
 }
 
-static bool fit_on_draws(Job *job, Job *scratch, Valuation *work, uint64_t count) {
+static bool fit_on_draws(Job *job, Job *scratch, Valuation *work, uint64_t valued) {
     const Rivalry *rivalry = work->rivalry;
     Draws draws;
-    count = count < FEWEST_TO_FIT ? FEWEST_TO_FIT : count > MOST_TO_FIT ? MOST_TO_FIT : count;
+    uint64_t count = valued < FEWEST_TO_FIT ? FEWEST_TO_FIT
+                     : valued > MOST_TO_FIT ? MOST_TO_FIT
+                                            : valued;
     if (count * rivalry->plans.count > MOST_VALUES_TO_FIT)
         count = MOST_VALUES_TO_FIT / rivalry->plans.count;
     if (!draws_open(scratch, rivalry->appraisal->model, DRAWS_TO_FIT, count, &draws))
         return false;
     Stream *stream = rivalry_stream(scratch, rivalry, &draws, &work->quantities);
-    Fitting fitting = {work, draws.count / BLOCK * BLOCK,
+    Fitting fitting = {work,
+                       draws.count / BLOCK * BLOCK,
                        stream ? stream_collect(scratch, stream, 0, draws_range_count(&draws))
                               : NULL,
-                       NEW(scratch, double *, work->rivals)};
+                       NEW(scratch, double *, work->rivals),
+                       &draws,
+                       valued};
     if (!fitting.columns || !fitting.advantages)
         return false;
     for (size_t rival = 0; rival < work->rivals; rival++) {
@@ -118,9 +154,11 @@ static bool fit_on_draws(Job *job, Job *scratch, Valuation *work, uint64_t count
         advantages_over(rivalry->appraisal, values, fitting.columns[rivalry->best], fitting.rows,
                         values);
     }
-    for (Rule *rule = work->rules; rule < work->rules + work->rule_count; rule++)
-        if (needs_regression(work, rule) && !fit_rule(job, scratch, &fitting, rule))
+    for (Rule *rule = work->rules; rule < work->rules + work->rule_count; rule++) {
+        Job own = job_fork(job);
+        if (!job_end(&own, !needs_regression(work, rule) || fit_rule(job, &own, &fitting, rule)))
             return false;
+    }
     return true;
 }
 
@@ -281,7 +319,9 @@ static bool value_precisely(Job *job, Valuation *work, Appraisal *appraisal, uin
 static bool gather_rules(Job *job, Valuation *work, Appraisal *appraisal) {
     const Rivalry *rivalry = work->rivalry;
     for (size_t i = 0; i < appraisal->count && work->rule_count < RULES_A_STREAM; i++) {
-        if (!inquiry_is_open(appraisal, i))
+        /* A grid over several continuous decisions is too coarse to choose from. */
+        if (!inquiry_is_open(appraisal, i) ||
+            (rivalry->continuous > 1 && needs_regression(work, &(Rule){&appraisal->inquiries[i]})))
             continue;
         Rule *rule = &work->rules[work->rule_count++];
         const Indices *known = &appraisal->inquiries[i].known;
@@ -291,10 +331,6 @@ static bool gather_rules(Job *job, Valuation *work, Appraisal *appraisal) {
         for (size_t j = 0; j < known->count; j++)
             if (!PUSH(job, &work->quantities, known->items[j]))
                 return false;
-        if (needs_regression(work, rule) && known->count >= LARGE_GROUP &&
-            work->rivals <= MOST_NESTED_RIVALS)
-            rule->nested =
-                inner_for_means(job, appraisal->model, known, &rivalry->plans, rivalry->best);
         appraisal->is_lower_bound |= needs_regression(work, rule) && rivalry->search;
     }
     size_t rivals = work->rivals;

@@ -7,6 +7,13 @@ enum { STRIP = 256 };
 
 static const double MOST_DRAWS = 1e11;
 
+double **new_columns(Job *job, size_t count, size_t rows) {
+    double **columns = NEW(job, double *, count);
+    for (size_t i = 0; columns && i < count; i++)
+        columns[i] = NEW(job, double, rows);
+    return job_failed(job) ? NULL : columns;
+}
+
 /* By masks, as a branch here would be mispredicted half the time. */
 static inline double pick(bool condition, double chosen, double otherwise) {
     uint64_t mask = -(uint64_t)condition, a, b;

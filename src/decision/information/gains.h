@@ -9,6 +9,9 @@
 
 #include "base/job.h"
 
+/* Room for a value of each rival, say, in each row. */
+double **new_columns(Job *job, size_t count, size_t rows);
+
 /* Sets gains[0 to count - 1]. With `predicted` the same as `actual`, this is perfect information.
  */
 void gains_of_rule(size_t rivals, const double *const *predicted, const double *const *actual,

@@ -2,15 +2,17 @@
 
 #include <string.h>
 
-enum { INNER_DRAWS = 32, GRID_STEPS = 16, HALVINGS = 14 };
+#include "model/graph.h"
+
+enum { INNER_DRAWS = 32, MOST_HELD = 256, GRID_STEPS = 16, HALVINGS = 14 };
 
 static const uint64_t INNER_STREAM =
     0x9E3779B97F4A7C15; /* Keeps inner draws apart from outer ones. */
 
 typedef struct Room {
     Machine *machine;
-    const double **inputs; /* The known quantities, and then the decisions. */
-    double *blocks;        /* Three for each decision. */
+    const double **inputs; /* The known quantities, and then the held ones or the decisions. */
+    double *blocks;        /* One for each held quantity, or three for each decision. */
 } Room;
 
 struct Inner {
@@ -18,7 +20,9 @@ struct Inner {
     uint64_t seed;
     size_t known_count, output_count;
     Indices decisions;
-    Room *rooms; /* For each thread. */
+    size_t held_count;
+    double *held; /* INNER_DRAWS values of each. */
+    Room *rooms;  /* For each thread. */
 };
 
 World *world_with_plan(Compiler *compiler, World *world, const Plans *plans, size_t plan) {
@@ -40,42 +44,88 @@ static Inner *inner_new(Job *job, Inner draft, const Compiler *compiler, const N
     draft.seed = job->settings.seed ^ INNER_STREAM;
     draft.rooms = NEW(job, Room, job->settings.threads);
     for (size_t i = 0; !job_failed(job) && i < job->settings.threads; i++)
-        draft.rooms[i] = (Room){machine_new(job, program),
-                                NEW(job, const double *, draft.known_count + draft.decisions.count),
-                                NEW(job, double, 3 * draft.decisions.count * BLOCK)};
+        draft.rooms[i] = (Room){
+            machine_new(job, program),
+            NEW(job, const double *, draft.known_count + draft.held_count + draft.decisions.count),
+            NEW(job, double, (draft.held_count + 3 * draft.decisions.count) * BLOCK)};
     return job_failed(job) ? NULL : COPY(job, Inner, &draft, 1);
 }
 
+bool inner_list_held(Job *job, const Model *model, const Indices *known, Indices *held) {
+    bool *needed = NEW(job, bool, model->quantities.count),
+         *follows = NEW(job, bool, model->quantities.count);
+    if (!needed || !follows)
+        return false;
+    needed[model->objective] = true;
+    for (size_t i = 0; i < known->count; i++)
+        follows[known->items[i]] = true;
+    Indices parents = {0};
+    model_mark_ancestors(job, model, needed);
+    for (size_t i = 0; i < model->quantities.count && held->count < MOST_HELD; i++) {
+        if (job_failed(job) || !model_parents(job, model, i, &parents))
+            return false;
+        follows[i] |= model_quantity(model, i)->kind == QUANTITY_DECISION;
+        for (size_t j = 0; j < parents.count; j++)
+            follows[i] |= follows[parents.items[j]];
+        if (needed[i] && !follows[i] && model_quantity(model, i)->kind == QUANTITY_CHANCE &&
+            !PUSH(job, held, i))
+            return false;
+    }
+    return true;
+}
+
+static Node plan_value(Compiler *compiler, const Model *model, const Indices *inputs,
+                       const Plans *plans, size_t plan) {
+    return world_quantity(world_with_plan(compiler, world_knowing(compiler, inputs), plans, plan),
+                          model->objective);
+}
+
 Inner *inner_for_means(Job *job, const Model *model, const Indices *known, const Plans *plans,
-                       size_t best) {
+                       size_t best, const Held *held) {
+    size_t count = held->quantities.count;
+    Inner draft = {model, .known_count = known->count, .output_count = plans->count - 1,
+                   .held_count = count, .held = NEW(job, double, count *INNER_DRAWS)};
+    Indices inputs = {NEW(job, size_t, known->count + count), known->count + count};
     Compiler *compiler = compiler_new(job, model);
     Node *advantages = NEW(job, Node, plans->count);
-    if (!compiler || !advantages)
+    if (job_failed(job))
         return NULL;
-    Node now = world_quantity(
-        world_with_plan(compiler, world_knowing(compiler, known), plans, best), model->objective);
-    for (size_t plan = 0, rival = 0; plan < plans->count; plan++) {
-        if (plan == best)
-            continue;
-        World *world = world_with_plan(compiler, world_knowing(compiler, known), plans, plan);
-        advantages[rival++] =
-            node_binary(compiler, OP_SUBTRACT, world_quantity(world, model->objective), now);
+    for (size_t i = 0; i < inputs.count; i++)
+        inputs.items[i] =
+            i < known->count ? known->items[i] : held->quantities.items[i - known->count];
+    for (size_t i = 0; i < count * INNER_DRAWS; i++)
+        draft.held[i] = held->columns[i / INNER_DRAWS][i % INNER_DRAWS * held->rows / INNER_DRAWS];
+    Node now = plan_value(compiler, model, &inputs, plans, best);
+    for (size_t plan = 0, rival = 0; plan < plans->count; plan++)
+        if (plan != best)
+            advantages[rival++] = node_binary(
+                compiler, OP_SUBTRACT, plan_value(compiler, model, &inputs, plans, plan), now);
+    return inner_new(job, draft, compiler, advantages);
+}
+
+static void hold(const Inner *inner, const Room *room, size_t draw) {
+    for (size_t i = 0; i < inner->held_count; i++) {
+        double *block = room->blocks + i * BLOCK, value = inner->held[i * INNER_DRAWS + draw];
+        for (size_t row = 0; row < BLOCK; row++)
+            block[row] = value;
+        room->inputs[inner->known_count + i] = block;
     }
-    return inner_new(job,
-                     (Inner){model, .known_count = known->count, .output_count = plans->count - 1},
-                     compiler, advantages);
 }
 
 /* The means only feed a regression, so they may be rough. Draws that ignore how the rest depends on
  * the known quantities can even be invalid, and then count as 0. */
 void inner_means(const Inner *inner, size_t worker, const double *const *known, uint64_t first,
                  size_t count, double *const *means) {
-    Machine *machine = inner->rooms[worker].machine;
+    const Room *room = &inner->rooms[worker];
+    Machine *machine = room->machine;
+    for (size_t i = 0; i < inner->known_count; i++)
+        room->inputs[i] = known[i];
     for (size_t rival = 0; rival < inner->output_count; rival++)
         memset(means[rival], 0, count * sizeof(double));
     for (uint64_t draw = 0; draw < INNER_DRAWS; draw++) {
-        machine_run(machine,
-                    (Run){whole_lanes(count), inner->seed, first * INNER_DRAWS + draw, known});
+        hold(inner, room, draw);
+        machine_run(machine, (Run){whole_lanes(count), inner->seed, first * INNER_DRAWS + draw,
+                                   room->inputs});
         for (size_t rival = 0; rival < inner->output_count; rival++) {
             const double *advantage = machine_output(machine, rival);
             for (size_t i = 0; i < count; i++)

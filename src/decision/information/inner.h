@@ -10,11 +10,21 @@ World *world_with_plan(Compiler *compiler, World *world, const Plans *plans, siz
 
 typedef struct Inner Inner;
 
+/* The uncertain quantities that bear on the objective and follow from no known one or decision. */
+bool inner_list_held(Job *job, const Model *model, const Indices *known, Indices *held);
+
+typedef struct Held {
+    Indices quantities;
+    double *const *columns; /* Draws of each. */
+    size_t rows;
+} Held;
+
 /* Nested simulation. Given the known quantities, `inner_means` sets each rival's mean advantage
- * over plan `best`, across a few fresh draws of all else. `first` numbers the block's first draw.
- */
+ * over plan `best`, across a few draws of all else. Every outer draw meets the same draws of the
+ * held quantities, so their noise becomes a bias that a regression can take out. `first` numbers
+ * the block's first draw. */
 Inner *inner_for_means(Job *job, const Model *model, const Indices *known, const Plans *plans,
-                       size_t best);
+                       size_t best, const Held *held);
 void inner_means(const Inner *inner, size_t worker, const double *const *known, uint64_t first,
                  size_t count, double *const *means);
 

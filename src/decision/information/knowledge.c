@@ -1,9 +1,12 @@
 /* What follows from knowing some quantities. */
+#include <string.h>
+
 #include "decision/information/appraisal.h"
 #include "model/build.h"
 #include "model/graph.h"
+#include "simulation/regression/regression.h"
 
-enum { MOST_THRESHOLDS = 6 };
+enum { MOST_THRESHOLDS = 6, FEWEST_TO_TOTAL = 4 };
 
 /* What no decision affects reaches the objective only through the quantities that the affected ones
  * name, so knowing those is perfect information. */
@@ -90,21 +93,47 @@ static bool find_thresholds(Job *job, const Model *model, const Indices *known,
     return true;
 }
 
-bool add_thresholds(Job *job, Appraisal *appraisal) {
-    Model *extended = NULL;
+static bool in_one_family(const Quantity *a, const Quantity *b) {
+    return a->family && b->family && strcmp(a->family, b->family) == 0 && b->type == TYPE_NUMBER;
+}
+
+/* Appends the sum, and the sum of squares, of each run of known elements of one family. */
+static bool find_totals(Job *job, Model *model, const Indices *known, Indices *totals) {
+    for (size_t first = 0, end; first < known->count; first = end) {
+        const Quantity *head = model_quantity(model, known->items[first]);
+        for (end = first + 1;
+             end < known->count && in_one_family(head, model_quantity(model, known->items[end]));)
+            end++;
+        if (end - first < FEWEST_TO_TOTAL || head->type != TYPE_NUMBER)
+            continue;
+        ExprId sum = expr_number(job, model, 0), squares = sum;
+        for (size_t i = first; i < end; i++) {
+            ExprId x = expr_quantity(job, model, known->items[i]);
+            sum = expr_binary(job, model, OP_ADD, sum, x);
+            squares = expr_binary(job, model, OP_ADD, squares,
+                                  expr_binary(job, model, OP_MULTIPLY, x, x));
+        }
+        if (!PUSH(job, totals, sum) || !PUSH(job, totals, squares))
+            return false;
+    }
+    return !job_failed(job);
+}
+
+bool add_summaries(Job *job, Appraisal *appraisal) {
     const Model *model = appraisal->model;
+    Model *extended = model_copy(job, model);
+    appraisal->model = extended;
     for (size_t i = 0; i < appraisal->count && !job_failed(job); i++) {
-        Indices *known = &appraisal->inquiries[i].known, thresholds = {0};
+        Indices *known = &appraisal->inquiries[i].known, summaries = {0};
         if (!inquiry_is_open(appraisal, i) || (i == 0 && !appraisal->has_excluded))
             continue;
         Job scratch = job_fork(job);
-        if (find_thresholds(&scratch, model, known, &thresholds) && thresholds.count > 0 &&
-            !extended)
-            appraisal->model = extended = model_copy(job, model);
-        for (size_t j = 0; !job_failed(job) && j < thresholds.count; j++)
-            if (!PUSH(job, known,
-                      model_add_hidden(job, extended, "a comparison", (Place){0},
-                                       (ExprId)thresholds.items[j])))
+        if (find_thresholds(&scratch, model, known, &summaries))
+            find_totals(job, extended, known, &summaries);
+        for (size_t j = 0; j < summaries.count && known->count < MOST_REGRESSION_INPUTS; j++)
+            if (job_failed(job) || !PUSH(job, known,
+                                         model_add_hidden(job, extended, "a summary", (Place){0},
+                                                          (ExprId)summaries.items[j])))
                 break;
         job_end(&scratch, true);
     }

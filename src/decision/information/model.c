@@ -119,6 +119,11 @@ static bool export(Work *work, const Appraisal *appraisal, wald_appraisal *to) {
     if (appraisal->draws > result->draws)
         result->draws = appraisal->draws;
     result->effective_draws = appraisal->effective_draws;
+    if (appraisal->inquiries[0].method != WALD_EXACT && to->evpi.value == 0 &&
+        to == result->present)
+        add_note(work->job, &result->notes,
+                 "No draw favoured another choice. An outcome too rare to be drawn still could; "
+                 "more --draws would look further.");
     if (appraisal->is_lower_bound)
         add_note(
             work->job, &work->result->notes,

@@ -122,6 +122,7 @@ bool rivalry_open(Job *job, const Appraisal *appraisal, Rivalry *rivalry) {
         continuous += model_quantity(model, decisions.items[i])->state_count == 0;
         guarded += model_quantity(model, decisions.items[i])->decision.allowed != NULL;
     }
+    rivalry->continuous = continuous;
     if (continuous > 0)
         rivalry->effort = search_effort(model, &decisions);
     if (continuous > MOST_CONTINUOUS || (continuous > 0 && guarded > 0) ||

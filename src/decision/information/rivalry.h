@@ -7,10 +7,11 @@
 
 typedef struct Rivalry {
     const Appraisal *appraisal;
-    Plans plans;   /* None if the decisions do not come down to plans. */
-    size_t best;   /* The plan to follow now. All others are its rivals. */
-    Inner *search; /* If some decision is continuous; the rivals are then a grid. */
-    double effort; /* Runs of the model for one search. */
+    Plans plans;       /* None if the decisions do not come down to plans. */
+    size_t best;       /* The plan to follow now. All others are its rivals. */
+    Inner *search;     /* If some decision is continuous; the rivals are then a grid. */
+    size_t continuous; /* How many decisions are. */
+    double effort;     /* Runs of the model for one search. */
 } Rivalry;
 
 bool rivalry_open(Job *job, const Appraisal *appraisal, Rivalry *rivalry);

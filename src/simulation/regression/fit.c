@@ -38,7 +38,7 @@ static size_t scored_responses(const Fit *fit) {
 
 bool fit_begin(Job *job, Fit *fit) {
     size_t columns = whole_tiles(fit->data->response_count) + whole_tiles(fit->most_terms) + 1;
-    for (size_t i = 0; i < fit->data->input_count; i++)
+    for (size_t i = 0; i < fit->regression->input_count; i++)
         columns += fit->regression->inputs[i].basis.count;
     size_t threads = job->settings.threads < STRETCHES ? job->settings.threads : STRETCHES;
     fit->room_size = columns * CHUNK;

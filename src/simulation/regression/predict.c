@@ -2,17 +2,19 @@
 #include <string.h>
 
 #include "kernels/block.h"
-#include "simulation/regression/terms.h"
+#include "simulation/regression/borders.h"
 
 enum { ROOM = (MOST_COLUMNS + 1) * LANES, MOST_ROWS = 128 };
 
 void design_fill(const Regression *regression, const double *const *inputs, size_t first,
                  size_t count, const Design *design) {
     const LeastSquaresKernels *kernels = regression->kernels;
-    size_t rows = design->rows;
+    size_t rows = design->rows, given = regression->input_count - regression->border_count;
     for (size_t i = 0; i < regression->input_count; i++) {
         const Basis *basis = &regression->inputs[i].basis;
-        const double *x = inputs[i] + first;
+        const double *x = i < given ? inputs[i] + first : design->spare;
+        if (i >= given)
+            border_sides(&regression->borders[i - given], inputs, first, count, design->spare);
         if (count < rows) {
             for (size_t row = 0; row < rows; row++)
                 design->spare[row] = row < count ? x[row] : basis->typical;

@@ -3,7 +3,8 @@
  * The fit is least squares on products of natural cubic splines, one spline for each input. It
  * starts from straight lines and adds, round by round, the curves and interactions that the
  * residuals call for, so 20 inputs cost little more than the few that matter. Labels, and numbers
- * with few values, are grouped. The result is the same for any thread count and instruction set. */
+ * with few values, are grouped, and jumps are found and fitted as such. The result is the same for
+ * any thread count and instruction set. */
 #ifndef WALD_SIMULATION_REGRESSION_H
 #define WALD_SIMULATION_REGRESSION_H
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
+#include "simulation/regression/borders.h"
 #include "simulation/regression/fit.h"
 
 enum {
@@ -157,27 +158,38 @@ static bool describe_inputs(Job *job, const RegressionData *data, Regression *re
     if (data->input_count > MOST_REGRESSION_INPUTS)
         return fail(job, WALD_TOO_LARGE, "a regression takes at most %d inputs, and this has %zu",
                     MOST_REGRESSION_INPUTS, data->input_count);
-    *regression = (Regression){KERNELS(job->isa, LeastSquaresKernels), data->input_count,
-                               data->response_count, .term_count = 1,
-                               .inputs = NEW(job, Input, data->input_count)};
+    regression->inputs = NEW(job, Input, regression->input_count);
     size_t most = data->input_count == 1   ? MOST_FUNCTIONS
                   : data->input_count == 2 ? MOST_FUNCTIONS / 2
                                            : MOST_FUNCTIONS / 4;
     for (size_t i = 0; regression->inputs && i < data->input_count; i++)
         if (!input_describe(job, data->inputs[i], data->rows, most, &regression->inputs[i]))
             return false;
-    return regression->inputs;
+    Job scratch = job_fork(job);
+    double *sides = NEW(&scratch, double, regression->border_count ? data->rows : 0);
+    for (size_t i = 0; !job_failed(job) && i < regression->border_count; i++) {
+        border_sides(&regression->borders[i], data->inputs, 0, data->rows, sides);
+        input_describe(job, sides, data->rows, most, &regression->inputs[data->input_count + i]);
+    }
+    return job_end(&scratch, !job_failed(job));
 }
 
-const Regression *regression_fit(Job *job, const RegressionData *data) {
-    Regression *regression = NEW(job, Regression, 1);
+const Regression *fit_splines(Job *job, const RegressionData *data, const Border *borders,
+                              size_t border_count) {
+    Regression draft = {KERNELS(job->isa, LeastSquaresKernels),
+                        data->input_count + border_count,
+                        data->response_count,
+                        1,
+                        border_count,
+                        borders};
+    Regression *regression = COPY(job, Regression, &draft, 1);
     if (!regression || !describe_inputs(job, data, regression))
         return NULL;
     double cells = cell_count(regression);
     bool saturated = cells <= MOST_CELLS && 2 * cells <= (double)data->rows;
     size_t added =
         data->rows / ROWS_A_TERM < MOST_ADDED_TERMS ? data->rows / ROWS_A_TERM : MOST_ADDED_TERMS;
-    Fit fit = {data, regression, saturated ? (size_t)cells : 1 + data->input_count + added};
+    Fit fit = {data, regression, saturated ? (size_t)cells : 1 + regression->input_count + added};
     regression->terms = NEW(job, Term, fit.most_terms);
     if (!regression->terms)
         return NULL;

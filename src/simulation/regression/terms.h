@@ -22,15 +22,23 @@ typedef struct Term {
     uint64_t key; /* The same for the same product, in whatever order it was built. */
 } Term;
 
+typedef struct Border Border;
+
 struct Regression {
     const LeastSquaresKernels *kernels;
     size_t input_count, response_count, term_count;
+    size_t border_count; /* The last inputs are not the data's, but the sides of these. */
+    const Border *borders;
     Input *inputs;
     Term *terms;
     /* For each response, a weight for each term. In `held_out`, each lane was fitted to the others.
      */
     Lanes *weights, *held_out;
 };
+
+/* Fits with these borders, and keeps the pointer to them. */
+const Regression *fit_splines(Job *job, const RegressionData *data, const Border *borders,
+                              size_t border_count);
 
 /* `most` limits the functions of a continuous input. */
 bool input_describe(Job *job, const double *values, size_t rows, size_t most, Input *input);

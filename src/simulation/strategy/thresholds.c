@@ -30,6 +30,10 @@ static double crossing_error(const Curves *curves, double x, double width, size_
     double slope =
         (gap_at(curves, x + width, left, right) - gap_at(curves, x - width, left, right)) /
         (2 * width);
+    /* At a jump the curves do not cross. It is placed between two rows, some way from each other.
+     */
+    if (gap_at(curves, x, left, right) > fabs(slope) * width / 8)
+        return width / PROBES;
     double copies[FOLDS], mean = 0, squares = 0;
     for (size_t fold = 0; fold < FOLDS; fold++)
         copies[fold] = x;

@@ -1,0 +1,13 @@
+/* Whether a regression has missed something that nested simulation sees. */
+#ifndef WALD_DECISION_INFORMATION_MISFIT_H
+#define WALD_DECISION_INFORMATION_MISFIT_H
+
+#include "simulation/regression/regression.h"
+
+/* `data` holds draws that the regression was fitted to, and `means` each rival's nested mean in
+ * them. True if heeding those would add a gain that shows against the error of `draws` draws. False
+ * on failure too. */
+bool misfit_matters(Job *job, const Regression *regression, const RegressionData *data,
+                    const double *const *means, uint64_t draws);
+
+#endif
