@@ -290,3 +290,10 @@ def test_a_later_decision_finds_a_jump():
     for known, total, sd in [("x", "x", 1), ("x, y", "x + y", math.sqrt(2))]:
         found = answer("solve", "-e", text % (known, total), "--draws", 200_000)
         assert near(found, float(mpmath.ncdf(-1 / sd)))
+
+
+def test_coupled_continuous_decisions():
+    text = """x ~ normal(0, 1); e ~ normal(0, 1)
+              decide a in between(-6, 6); decide b in between(-6, 6)
+              minimize (a + b - x - e)^2 + (a - 2 * b)^2"""
+    assert near(voi(text, "--about", "x", "--draws", 50_000)["information"]["x"], 1)

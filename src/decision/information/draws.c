@@ -4,7 +4,7 @@
 #include "base/ranges.h"
 #include "decision/information/gains.h"
 #include "decision/information/misfit.h"
-#include "decision/information/rivalry.h"
+#include "decision/information/peak.h"
 
 enum {
     FEWEST_TO_FIT = 1 << 16,
@@ -29,7 +29,7 @@ typedef struct Rule {
 
 /* One thread's blocks. */
 typedef struct Room {
-    double **advantages, **predictions, **means;
+    double **advantages, **predictions, **means, **choices;
     const double **inputs;
     double *gains, *weights;
 } Room;
@@ -41,7 +41,8 @@ typedef struct Valuation {
     Indices quantities;
     Room *rooms;
     Stream *stream;
-    /* A range's tally has sums for each rule, and then how often each plan is best. */
+    /* A range's tally has two sums for each rule, on the grid and between its points, and then how
+     * often each plan is best. */
     size_t tally_size, first_range;
     double *tallies;
     bool counts_wins;
@@ -186,21 +187,30 @@ static const double *const *predict(const Valuation *work, const Rule *rule, siz
     return (const double *const *)room->predictions;
 }
 
-/* Perfect information is not held to a grid of choices. */
-static void search_beyond_grid(const Valuation *work, const Rule *rule, size_t worker,
-                               const DrawBlock *block) {
+/* Whether continuous choices can be valued in a draw, off the grid. */
+static bool leaves_grid(const Rivalry *rivalry) {
+    return rivalry->search && !rivalry->appraisal->has_excluded;
+}
+
+/* Perfect information searches for the best choices, and a regression interpolates them. */
+static void gains_off_grid(const Valuation *work, const Rule *rule, size_t worker,
+                           const DrawBlock *block) {
     const Rivalry *rivalry = work->rivalry;
     const Room *room = &work->rooms[worker];
-    const double *found =
-        inner_search(rivalry->search, worker, block->columns + rivalry->plans.count + rule->column,
-                     block->count);
+    const double *const *frontier = block->columns + rivalry->plans.count;
+    for (size_t i = 0; rule->regression && i < block->count; i++)
+        choose_peak(rivalry, (const double *const *)room->predictions, i, room->choices);
+    const double *found = rule->regression
+                              ? inner_try(rivalry->search, worker, frontier,
+                                          (const double *const *)room->choices, block->count)
+                              : inner_search(rivalry->search, worker, frontier, block->count);
     double *advantage = room->means[0], sign = rivalry->appraisal->model->minimizing ? -1 : 1;
     for (size_t i = 0; i < block->count; i++)
         advantage[i] = sign * found[i];
     advantages_over(rivalry->appraisal, advantage, block->columns[rivalry->best], block->count,
                     advantage);
     for (size_t i = 0; i < block->count; i++)
-        room->gains[i] = fmax(room->gains[i], advantage[i]);
+        room->gains[i] = rule->regression ? advantage[i] : fmax(room->gains[i], advantage[i]);
 }
 
 static bool value_block(Job *worker, void *context, const DrawBlock *block) {
@@ -219,12 +229,14 @@ static bool value_block(Job *worker, void *context, const DrawBlock *block) {
         const double *const *predicted = predict(work, rule, worker->worker, block);
         gains_of_rule(work->rivals, predicted, (const double *const *)room->advantages,
                       block->count, room->gains);
-        if (!rule->regression && rivalry->search)
-            search_beyond_grid(work, rule, worker->worker, block);
-        gain_sums_add(&sums[i], room->gains, weights, block->count);
+        gain_sums_add(&sums[2 * i], room->gains, weights, block->count);
+        if (leaves_grid(rivalry)) {
+            gains_off_grid(work, rule, worker->worker, block);
+            gain_sums_add(&sums[2 * i + 1], room->gains, weights, block->count);
+        }
         if (i == 0 && work->counts_wins)
             count_wins(work->rivals, rivalry->best, predicted, block->count,
-                       (double *)(sums + work->rule_count));
+                       (double *)(sums + 2 * work->rule_count));
     }
     return true;
 }
@@ -247,7 +259,7 @@ static GainSums sums_of_rule(Job *job, const Valuation *work, const double *tall
 static GainSums sums_of_option(Job *job, const Valuation *work, const double *tally,
                                size_t option) {
     const GainSums *sums = (const GainSums *)tally;
-    const double *wins = (const double *)(sums + work->rule_count);
+    const double *wins = (const double *)(sums + 2 * work->rule_count);
     double hits = 0;
     for (size_t plan = 0; plan < work->rivalry->plans.count; plan++)
         if (option_of_plan(job, work->rivalry->appraisal, &work->rivalry->plans, plan) == option)
@@ -275,7 +287,7 @@ static double value_rules(Job *job, Valuation *work, Appraisal *appraisal, uint6
         return NAN;
     work->counts_wins = appraisal->wants_chances && work->rules[0].inquiry == appraisal->inquiries;
     work->tally_size =
-        work->rule_count * (sizeof(GainSums) / sizeof(double)) + work->rivalry->plans.count;
+        2 * work->rule_count * (sizeof(GainSums) / sizeof(double)) + work->rivalry->plans.count;
     work->stream = rivalry_stream(job, work->rivalry, &draws, &work->quantities);
     Ranges ranges = {draws_range_count(&draws), work->tally_size, value_ranges, work,
                      draws.particles};
@@ -289,7 +301,10 @@ static double value_rules(Job *job, Valuation *work, Appraisal *appraisal, uint6
     }
     double greatest = 0;
     for (size_t i = 0; i < work->rule_count; i++) {
-        GainSums sums = independent_sums(job, work, &draws, sums_of_rule, i);
+        /* Interpolating does harm only at a cliff, where the grid then stands. */
+        const GainSums *both = (const GainSums *)work->tallies + 2 * i;
+        bool is_off_grid = leaves_grid(work->rivalry) && both[1].gain > both[0].gain;
+        GainSums sums = independent_sums(job, work, &draws, sums_of_rule, 2 * i + is_off_grid);
         wald_estimate gain = gain_estimate(&sums, appraisal->model->risk_tolerance);
         if (!isfinite(gain.value + gain.se))
             job_record(job, WALD_NO_ANSWER,
@@ -315,22 +330,28 @@ static bool value_precisely(Job *job, Valuation *work, Appraisal *appraisal, uin
     return !job_failed(job);
 }
 
-/* Takes the next inquiries that are open. */
+static bool add_quantities(Job *job, Valuation *work, const Indices *known) {
+    for (size_t i = 0; i < known->count; i++)
+        if (!PUSH(job, &work->quantities, known->items[i]))
+            return false;
+    return true;
+}
+
+/* Takes the next inquiries that are open. A search over several decisions is so slow that it gets
+ * fewer draws, and so goes alone. */
 static bool gather_rules(Job *job, Valuation *work, Appraisal *appraisal) {
     const Rivalry *rivalry = work->rivalry;
+    if (leaves_grid(rivalry) && !add_quantities(job, work, &appraisal->inquiries[0].known))
+        return false;
     for (size_t i = 0; i < appraisal->count && work->rule_count < RULES_A_STREAM; i++) {
-        /* A grid over several continuous decisions is too coarse to choose from. */
-        if (!inquiry_is_open(appraisal, i) ||
-            (rivalry->continuous > 1 && needs_regression(work, &(Rule){&appraisal->inquiries[i]})))
+        if (!inquiry_is_open(appraisal, i) || (rivalry->continuous > 1 && !leaves_grid(rivalry)))
             continue;
         Rule *rule = &work->rules[work->rule_count++];
-        const Indices *known = &appraisal->inquiries[i].known;
         *rule = (Rule){&appraisal->inquiries[i], work->quantities.count};
-        if (!needs_regression(work, rule) && !rivalry->search)
-            continue;
-        for (size_t j = 0; j < known->count; j++)
-            if (!PUSH(job, &work->quantities, known->items[j]))
-                return false;
+        if (!needs_regression(work, rule) && rivalry->continuous > 1)
+            break;
+        if (needs_regression(work, rule) && !add_quantities(job, work, &rule->inquiry->known))
+            return false;
         appraisal->is_lower_bound |= needs_regression(work, rule) && rivalry->search;
     }
     size_t rivals = work->rivals;
@@ -339,6 +360,7 @@ static bool gather_rules(Job *job, Valuation *work, Appraisal *appraisal) {
         work->rooms[i] = (Room){new_columns(job, rivals, BLOCK),
                                 new_columns(job, rivals, BLOCK),
                                 new_columns(job, rivals + 1, BLOCK),
+                                new_columns(job, rivalry->plans.decisions.count, BLOCK),
                                 NEW(job, const double *, work->quantities.count + rivals),
                                 NEW(job, double, BLOCK),
                                 NEW(job, double, BLOCK)};
@@ -353,11 +375,12 @@ bool appraise_by_draws(Job *job, Appraisal *appraisal) {
         return true;
     if (inquiry_is_open(appraisal, 0))
         appraisal->chances = NEW(job, wald_estimate, appraisal->solution.option_count);
-    uint64_t count = draws_wanted(job, appraisal->model);
-    double effort = rivalry.effort + (double)rivalry.plans.count;
-    if (job->settings.draws == 0 && effort > USUAL_EFFORT)
-        count = (uint64_t)fmax(FEWEST_BY_DEFAULT, (double)count * USUAL_EFFORT / effort);
     for (bool more = true; more && !job_failed(job);) {
+        uint64_t count = draws_wanted(job, appraisal->model);
+        double effort =
+            (inquiry_is_open(appraisal, 0) ? rivalry.effort : 1) + (double)rivalry.plans.count;
+        if (job->settings.draws == 0 && effort > USUAL_EFFORT)
+            count = (uint64_t)fmax(FEWEST_BY_DEFAULT, (double)count * USUAL_EFFORT / effort);
         Job scratch = job_fork(job);
         Valuation work = {&rivalry, rivalry.plans.count - 1};
         more = gather_rules(&scratch, &work, appraisal) && work.rule_count > 0 &&

@@ -233,3 +233,11 @@ const double *const *inner_choices(const Inner *inner, size_t worker, const doub
         search(inner, &inner->rooms[worker], index, whole_lanes(count));
     return inner->rooms[worker].inputs + inner->known_count;
 }
+
+const double *inner_try(const Inner *inner, size_t worker, const double *const *known,
+                        const double *const *choices, size_t count) {
+    const Room *room = &inner->rooms[worker];
+    for (size_t i = 0; i < inner->known_count + inner->decisions.count; i++)
+        room->inputs[i] = i < inner->known_count ? known[i] : choices[i - inner->known_count];
+    return search(inner, room, inner->decisions.count, whole_lanes(count));
+}

@@ -40,6 +40,10 @@ const double *inner_search(const Inner *inner, size_t worker, const double *cons
 const double *const *inner_choices(const Inner *inner, size_t worker, const double *const *known,
                                    size_t count);
 
+/* The objective, signed likewise, at given choices. */
+const double *inner_try(const Inner *inner, size_t worker, const double *const *known,
+                        const double *const *choices, size_t count);
+
 /* How many times one search runs the model. */
 double search_effort(const Model *model, const Indices *decisions);
 

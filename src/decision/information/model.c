@@ -125,10 +125,9 @@ static bool export(Work *work, const Appraisal *appraisal, wald_appraisal *to) {
                  "No draw favoured another choice. An outcome too rare to be drawn still could; "
                  "more --draws would look further.");
     if (appraisal->is_lower_bound)
-        add_note(
-            work->job, &work->result->notes,
-            "Some gains come from fitted strategies or a grid of choices, which may fall a little "
-            "short of the best.");
+        add_note(work->job, &work->result->notes,
+                 "Some gains come from fitted strategies or a grid of choices, which may fall "
+                 "short of the best.");
     return !job_failed(work->job);
 }
 

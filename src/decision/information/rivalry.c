@@ -6,7 +6,7 @@
 #include "probability/special.h"
 #include "simulation/strategy/utility.h"
 
-enum { MOST_CONTINUOUS = 3, MOST_SEARCH_RUNS = 200000 };
+enum { MOST_SEARCH_RUNS = 200000 };
 
 static const size_t grid_sizes[MOST_CONTINUOUS + 1] = {0, 31, 9, 5};
 static const double GRID_REACH = 2.3; /* In normal scores. */
@@ -107,6 +107,7 @@ static bool place_best(Job *job, Rivalry *rivalry) {
         solved[level] = solved_choice(appraisal, level, plans->decisions.items[level]);
     while (memcmp(choices + rivalry->best * width, solved, width * sizeof(double)) != 0)
         rivalry->best++;
+    rivalry->grid_plans = plans->count;
     plans->count += rivalry->best == plans->count;
     return true;
 }
@@ -128,7 +129,7 @@ bool rivalry_open(Job *job, const Appraisal *appraisal, Rivalry *rivalry) {
     if (continuous > MOST_CONTINUOUS || (continuous > 0 && guarded > 0) ||
         rivalry->effort > MOST_SEARCH_RUNS)
         return true;
-    Grids grids = {grid_sizes[continuous]};
+    Grids grids = {rivalry->grid_size = grid_sizes[continuous]};
     return (continuous == 0 || choose_grids(job, rivalry, &decisions, &grids)) &&
            plans_list(job, model, &grids, &rivalry->plans) &&
            (rivalry->plans.count == 0 || place_best(job, rivalry));

@@ -5,13 +5,16 @@
 #include "decision/information/inner.h"
 #include "simulation/stream.h"
 
+enum { MOST_CONTINUOUS = 3 };
+
 typedef struct Rivalry {
     const Appraisal *appraisal;
-    Plans plans;       /* None if the decisions do not come down to plans. */
-    size_t best;       /* The plan to follow now. All others are its rivals. */
-    Inner *search;     /* If some decision is continuous; the rivals are then a grid. */
-    size_t continuous; /* How many decisions are. */
-    double effort;     /* Runs of the model for one search. */
+    Plans plans;                  /* None if the decisions do not come down to plans. */
+    size_t best;                  /* The plan to follow now. All others are its rivals. */
+    Inner *search;                /* If some decision is continuous; the rivals are then a grid. */
+    size_t continuous;            /* How many decisions are. */
+    size_t grid_size, grid_plans; /* The points of each, and the plans that the grid makes. */
+    double effort;                /* Runs of the model for one search. */
 } Rivalry;
 
 bool rivalry_open(Job *job, const Appraisal *appraisal, Rivalry *rivalry);

@@ -11,7 +11,8 @@
 enum {
     MOST_JUMPS = 6,
     MOST_SCANNED_ROWS = 1 << 15,
-    MOST_SCANNED_RESPONSES = 8,
+    MOST_RESPONSES = 9, /* More are a fine grid of options, whose jumps would be too many to fit. */
+    MOST_REFITS = 14,
     GENTLE_REACH = 2, /* An input that needs only a line and one bend has no jump. */
     NARROWEST_WINDOW = 6,
     FEW_ROWS = 4096, /* So few may not show that an input is rough, and cost little to scan. */
@@ -33,7 +34,7 @@ typedef struct Search {
     const Regression *regression;
     size_t rows; /* Those that are scanned. */
     Border borders[MOST_JUMPS];
-    size_t count;
+    size_t count, refits;
     const Ranked **orders; /* Of each input, once needed. */
     double **fitted;
     double *sums, *squares; /* Of the residuals up to each rank. */
@@ -116,24 +117,22 @@ static bool any_rough(const Search *search) {
     return false;
 }
 
-/* The clearest jump, if one is clearer than chance would make any. Of many responses, some that are
- * evenly spread are looked at. */
+/* The clearest jump, if one is clearer than chance would make any. */
 static Jump find_jump(const Search *search) {
     const RegressionData *data = search->data;
-    size_t step = (data->response_count - 1) / MOST_SCANNED_RESPONSES + 1;
-    size_t responses = (data->response_count - 1) / step + 1;
-    Jump best = {.score = 8 + 2 * log((double)(search->rows * data->input_count * responses))};
+    Jump best = {
+        .score = 8 + 2 * log((double)(search->rows * data->input_count * data->response_count))};
     regression_predict(search->regression, data->inputs, search->rows, search->fitted);
     for (size_t i = 0; i < data->input_count; i++) {
         Border border = {.input = i};
         if (!is_rough(search, i) ||
             (!search->orders[i] && !(search->orders[i] = rank_rows(search, &border))))
             continue;
-        for (size_t r = 0; r < data->response_count; r += step)
+        for (size_t r = 0; r < data->response_count; r++)
             scan(search, r, search->orders[i], border, &best);
     }
     bool may_slant = data->input_count > 1 && data->input_count <= MOST_SLANTED_INPUTS;
-    for (size_t r = 0; may_slant && r < data->response_count; r += step) {
+    for (size_t r = 0; may_slant && r < data->response_count; r++) {
         Border border;
         const Ranked *order = border_along_trend(search->job, search->regression, data,
                                                  data->responses[r], search->rows, &border)
@@ -208,14 +207,17 @@ static bool place_border(Search *search, Border *border) {
 }
 
 static bool refit(Search *search) {
-    search->regression = fit_splines(search->job, search->data, search->borders, search->count);
+    RegressionData scanned = *search->data;
+    scanned.rows = search->rows;
+    search->refits++;
+    search->regression = fit_splines(search->job, &scanned, search->borders, search->count);
     return search->regression;
 }
 
 static bool add_jump(Search *search, Border border) {
     search->borders[search->count++] = border;
     bool moved = refit(search);
-    for (size_t round = 0; moved && round < PLACINGS; round++) {
+    for (size_t round = 0; moved && round < PLACINGS && search->refits < MOST_REFITS; round++) {
         moved = false;
         for (size_t i = 0; i < search->count; i++)
             moved |= place_border(search, &search->borders[i]);
@@ -246,7 +248,7 @@ const Regression *regression_fit(Job *job, const RegressionData *data) {
     Job scratch = job_fork(job);
     Search search = {&scratch, data, fit_splines(job, data, NULL, 0),
                      data->rows < MOST_SCANNED_ROWS ? data->rows : MOST_SCANNED_ROWS};
-    if (search.regression && any_rough(&search) &&
+    if (search.regression && data->response_count <= MOST_RESPONSES && any_rough(&search) &&
         data->input_count + MOST_JUMPS <= MOST_REGRESSION_INPUTS && find_borders(&search) &&
         search.count > 0) {
         Border *borders = COPY(job, Border, search.borders, search.count);
