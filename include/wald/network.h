@@ -3,6 +3,7 @@
 #ifndef WALD_NETWORK_H
 #define WALD_NETWORK_H
 
+#include "wald/beliefs.h"
 #include "wald/model.h"
 #include "wald/table.h"
 
@@ -12,6 +13,7 @@ typedef struct wald_variable {
     bool is_condition;
     size_t state_count;
     const wald_value *states;
+    bool is_number;
 } wald_variable;
 
 /* ---- Compile once, ask many times ---- */
@@ -57,7 +59,7 @@ WALD_API bool wald_case_log_evidence(wald_case *findings, double *log_evidence, 
 
 /* ---- A table of cases ----
  * Its header names quantities, and each row holds one case's findings. An empty cell or `*` is
- * unknown, as is `NA` unless that is a state. Read a file with keep_empty_rows. */
+ * unknown, as are `NA`, `N/A` and `?` unless they are states. Read a file with keep_empty_rows. */
 
 typedef struct wald_cases {
     const wald_table *table;
@@ -67,6 +69,7 @@ typedef struct wald_cases {
 typedef struct wald_scored_variable {
     wald_variable variable;       /* Of a condition, only the state 1 is listed. */
     wald_estimate *probabilities; /* Case after case, each with one for every state. */
+    wald_summary *summaries; /* Of a number, one for each case; otherwise NULL. */
 } wald_scored_variable;
 
 typedef struct wald_scores {
@@ -78,7 +81,7 @@ typedef struct wald_scores {
 } wald_scores;
 
 /* The posterior of each expression in each case; with none, of every quantity that has finitely
- * many values. Where one junction tree cannot serve all cases, each is answered as by wald_query.
+ * many values, or of all if those are only columns. A number with too many values lists no states. Where one junction tree cannot serve all cases, each is answered as by wald_query.
  */
 WALD_API wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
                                        wald_cases cases, const wald_settings *settings,

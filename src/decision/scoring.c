@@ -1,11 +1,13 @@
 #include "decision/scoring.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/text.h"
 #include "decision/query.h"
+#include "exact/outcomes.h"
 #include "formats/source.h"
 #include "model/build.h"
 #include "model/evaluate.h"
@@ -26,45 +28,61 @@ static wald_variable scored_variable(Job *job, const Model *model, Question ques
     return export_variable(job, model, question.quantity, question.text, values, count);
 }
 
-/* Unless the user named them, quantities without finitely many values are passed over. */
-static bool add_question(Job *job, Model *model, Question question, bool was_named,
-                         Scorer *scorer) {
+static bool add_question(Job *job, Model *model, Question question, Scorer *scorer) {
     Values values = {0};
     if (!model_quantity_values(job, model, question.quantity, MOST_STATES, &values))
         return false;
-    if (values.count == 0)
-        return !was_named ||
-               fail(
-                   job, WALD_UNSUPPORTED,
-                   "--cases gives the probability of each state, and '%s' has too many values; ask "
-                   "about a condition, such as '%s > 0'",
-                   question.text, question.text);
-    for (size_t i = 0; was_named && i < model->questions.count; i++)
-        if (strcmp(model->questions.items[i].text, question.text) == 0)
-            return true;
     scorer->variables[scorer->variable_count++] =
         scored_variable(job, model, question, values.items, values.count);
     return !job_failed(job) && PUSH(job, &model->questions, question);
 }
 
-static const Model *choose_questions(Job *job, const wald_model *handle, wald_strings expressions,
-                                     Scorer *scorer) {
-    const Model *asked = expressions.count
-                             ? source_vary(job, handle, &(Variation){.questions = expressions})
-                             : source_model(handle);
-    Model *model = asked ? model_copy(job, asked) : NULL;
+static bool ask_named(Job *job, Model *model, const Model *asked, Scorer *scorer) {
+    Map texts = {0};
+    scorer->variables = NEW(job, wald_variable, asked->questions.count);
+    for (size_t i = 0; i < asked->questions.count && !job_failed(job); i++) {
+        Question question = asked->questions.items[i];
+        if (map_get_name(&texts, question.text) == NO_INDEX && map_put_name(job, &texts, question.text, i))
+            add_question(job, model, question, scorer);
+    }
+    return !job_failed(job);
+}
+
+/* A number with too many values to list would make every case a slow and rough query of its own, so
+ * those are left out if any other quantity is more than a column of findings. */
+static bool ask_all(Job *job, Model *model, Scorer *scorer) {
     Indices all = {0};
-    if (!model || (expressions.count == 0 && !model_varying(job, model, &all)))
-        return NULL;
+    bool *is_column = NEW(job, bool, model->quantities.count);
+    if (!is_column || !model_varying(job, model, &all))
+        return false;
+    for (size_t i = 0; i < scorer->columns.count; i++)
+        is_column[scorer->columns.items[i].quantity] = true;
+    scorer->variables = NEW(job, wald_variable, all.count);
+    bool lists_enough = false;
+    for (size_t i = 0; i < all.count; i++) {
+        Question question = {model_quantity(model, all.items[i])->name, all.items[i]};
+        if (!scorer->variables || !add_question(job, model, question, scorer))
+            return false;
+        lists_enough |= scorer->variables[i].state_count && !is_column[question.quantity];
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < all.count; i++)
+        if (scorer->variables[i].state_count || !lists_enough) {
+            scorer->variables[kept] = scorer->variables[i];
+            model->questions.items[kept++] = model->questions.items[i];
+        }
+    scorer->variable_count = model->questions.count = kept;
+    return !job_failed(job);
+}
+
+static bool choose_questions(Job *job, const wald_model *handle, wald_strings expressions,
+                             wald_cases cases, Scorer *scorer) {
+    const Model *asked = source_vary(job, handle, &(Variation){.questions = expressions});
+    Model *model = asked ? model_copy(job, asked) : NULL;
+    if (!model || !case_columns_match(job, model, cases, &scorer->columns))
+        return false;
     model->questions.count = 0;
-    scorer->variables = NEW(job, wald_variable, asked->questions.count + all.count);
-    for (size_t i = 0; i < asked->questions.count && !job_failed(job); i++)
-        add_question(job, model, asked->questions.items[i], true, scorer);
-    for (size_t i = 0; i < all.count && !job_failed(job); i++)
-        add_question(job, model,
-                     (Question){model_quantity(model, all.items[i])->name, all.items[i]}, false,
-                     scorer);
-    return job_failed(job) ? NULL : model;
+    return expressions.count ? ask_named(job, model, asked, scorer) : ask_all(job, model, scorer);
 }
 
 static const Network *tabulate_for_cases(Job *job, const CaseColumns *columns) {
@@ -84,6 +102,27 @@ static const Network *tabulate_for_cases(Job *job, const CaseColumns *columns) {
     return job_failed(job) ? NULL : network;
 }
 
+static int by_value(const void *a, const void *b) {
+    double first = ((const RankedState *)a)->value, second = ((const RankedState *)b)->value;
+    return (first > second) - (first < second);
+}
+
+/* Makes room for the summary of the variable whose probabilities end `slots`. */
+static bool add_number(Job *job, Scorer *scorer, const wald_variable *variable, Indices *slots) {
+    size_t count = variable->state_count;
+    ScoredNumber number = {count, slots->count, NEW(job, RankedState, count)};
+    if (!number.states)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        number.states[i] = (RankedState){variable->states[i].number, slots->count - count + i};
+    qsort(number.states, count, sizeof *number.states, by_value);
+    for (size_t i = 0; i < SUMMARY_FIGURES; i++)
+        if (!PUSH(job, slots, 0))
+            return false;
+    scorer->most_states = count > scorer->most_states ? count : scorer->most_states;
+    return PUSH(job, &scorer->numbers, number);
+}
+
 /* The tabulation knows which values can really occur, so it has the last word on the states. */
 static bool find_slots(Job *job, const Network *network, Scorer *scorer) {
     Indices slots = {0};
@@ -97,6 +136,8 @@ static bool find_slots(Job *job, const Network *network, Scorer *scorer) {
         for (size_t state = 0; state < scorer->variables[i].state_count; state++)
             if (!PUSH(job, &slots, first_slot + state))
                 return false;
+        if (job_failed(job) || (scorer->variables[i].is_number && !add_number(job, scorer, &scorer->variables[i], &slots)))
+            return false;
     }
     scorer->slots = slots.items;
     scorer->row_length = slots.count + 1;
@@ -138,15 +179,14 @@ static bool go_one_by_one(Job *job, Scorer *scorer) {
     scorer->block_rows = 1;
     scorer->row_length = 3;
     for (size_t i = 0; i < scorer->variable_count; i++)
-        scorer->row_length += 2 * scorer->variables[i].state_count;
+        scorer->row_length += 2 * figure_count(&scorer->variables[i]);
     return true;
 }
 
 const Scorer *scorer_new(Job *job, const wald_model *model, wald_strings expressions,
                          wald_cases cases, size_t expected_cases) {
     Scorer *scorer = NEW(job, Scorer, 1);
-    const Model *asked = scorer ? choose_questions(job, model, expressions, scorer) : NULL;
-    if (!asked || !case_columns_match(job, asked, cases, &scorer->columns))
+    if (!scorer || !choose_questions(job, model, expressions, cases, scorer))
         return NULL;
     Job attempt = job_fork(job);
     wald_variable *variables = scorer->variables;
@@ -167,12 +207,29 @@ ScoreBlock *score_blocks_new(Job *job, const Scorer *scorer) {
     for (size_t i = 0; i < job->settings.threads && !job_failed(job); i++) {
         blocks[i].rows = NEW(job, double, scorer->block_rows * scorer->row_length);
         blocks[i].errors = NEW(job, const char *, scorer->block_rows);
+        blocks[i].outcomes = NEW(job, wald_outcome, scorer->most_states);
         blocks[i].run = runs ? runs[i] : NULL;
     }
     return job_failed(job) ? NULL : blocks;
 }
 
+/* In the order of a row. */
+static wald_estimate *summary_figure(wald_summary *summary, size_t index) {
+    if (index < 2)
+        return index ? &summary->sd : &summary->mean;
+    size_t rank = index - 2;
+    return &summary->quantiles[rank == 0 ? WALD_MEDIAN : rank - (rank <= WALD_MEDIAN)];
+}
+
 /* ---- On the junction tree ---- */
+
+static void summarize_number(const ScoredNumber *number, wald_outcome *outcomes, double *row) {
+    for (size_t i = 0; i < number->count; i++)
+        outcomes[i] = (wald_outcome){{.number = number->states[i].value}, {row[number->states[i].at]}};
+    wald_summary summary = summarize_outcomes(outcomes, number->count);
+    for (size_t i = 0; i < SUMMARY_FIGURES; i++)
+        row[number->summary_at + i] = summary_figure(&summary, i)->value;
+}
 
 static bool enter_case(Job *job, const Scorer *scorer, const Sheet *sheet, size_t row,
                        Propagation *run, size_t lane, const char **error) {
@@ -194,7 +251,7 @@ static bool score_together(Job *job, const Scorer *scorer, const Sheet *sheet, s
                            ScoreBlock *block) {
     Propagation *run = block->run;
     size_t lanes = scorer->junction->lanes;
-    size_t probabilities = scorer->row_length - 1;
+    size_t figures = scorer->row_length - 1;
     for (size_t done = 0; done < block->count; done += lanes) {
         size_t used = block->count - done < lanes ? block->count - done : lanes;
         propagation_clear(run);
@@ -205,9 +262,11 @@ static bool score_together(Job *job, const Scorer *scorer, const Sheet *sheet, s
         propagate(run);
         for (size_t lane = 0; lane < used; lane++) {
             double *row = block->rows + (done + lane) * scorer->row_length;
-            for (size_t i = 0; i < probabilities; i++)
+            for (size_t i = 0; i < figures; i++)
                 row[i] = run->posteriors[scorer->slots[i] * lanes + lane];
-            row[probabilities] = run->log_evidence[lane];
+            for (size_t i = 0; i < scorer->numbers.count; i++)
+                summarize_number(&scorer->numbers.items[i], block->outcomes, row);
+            row[figures] = run->log_evidence[lane];
             if (run->log_evidence[lane] == -INFINITY)
                 block->errors[done + lane] = IMPOSSIBLE_CASE;
         }
@@ -247,13 +306,16 @@ static wald_estimate probability_of(const wald_belief *belief, wald_value state)
 static void copy_beliefs(const Scorer *scorer, const wald_beliefs *beliefs, double *row) {
     for (size_t i = 0; i < scorer->variable_count; i++) {
         const wald_variable *variable = &scorer->variables[i];
-        for (size_t state = 0; state < variable->state_count; state++) {
-            wald_estimate probability =
-                probability_of(&beliefs->beliefs[i], variable->states[state]);
-            row[state] = probability.value;
-            row[variable->state_count + state] = probability.se;
+        wald_belief belief = beliefs->beliefs[i];
+        size_t states = variable->state_count, count = figure_count(variable);
+        for (size_t k = 0; k < count; k++) {
+            wald_estimate figure = k < states ? probability_of(&belief, variable->states[k])
+                                   : belief.is_number ? *summary_figure(&belief.summary, k - states)
+                                                      : (wald_estimate){NAN};
+            row[k] = figure.value;
+            row[count + k] = figure.se;
         }
-        row += 2 * variable->state_count;
+        row += 2 * count;
     }
     row[0] = beliefs->log_evidence.value;
     row[1] = beliefs->log_evidence.se;
@@ -295,13 +357,19 @@ typedef struct Gathering {
     wald_scores *scores;
 } Gathering;
 
-/* Takes one run of a row, and gives the next. */
-static const double *take_estimates(const Scorer *scorer, const double *row, size_t count,
-                                    bool failed, wald_estimate *to) {
+/* Figure `index` of a run of `count` in a row. */
+static wald_estimate estimate_at(const Scorer *scorer, const double *run, size_t count, size_t index, bool failed) {
+    return failed ? (wald_estimate){NAN, NAN}
+                  : (wald_estimate){run[index], scorer->one_by_one ? run[count + index] : 0};
+}
+
+/* Takes one variable's run of a row, and gives the next. */
+static const double *take_figures(const Scorer *scorer, const double *run, bool failed,
+                                  const wald_scored_variable *to, size_t at) {
+    size_t states = to->variable.state_count, count = figure_count(&to->variable);
     for (size_t i = 0; i < count; i++)
-        to[i] = failed ? (wald_estimate){NAN, NAN}
-                       : (wald_estimate){row[i], scorer->one_by_one ? row[count + i] : 0};
-    return row + (scorer->one_by_one ? 2 * count : count);
+        *(i < states ? &to->probabilities[at * states + i] : summary_figure(&to->summaries[at], i - states)) = estimate_at(scorer, run, count, i, failed);
+    return run + (scorer->one_by_one ? 2 * count : count);
 }
 
 static bool gather_block(Job *worker, void *context, size_t index) {
@@ -316,12 +384,9 @@ static bool gather_block(Job *worker, void *context, size_t index) {
         const char *error = block->errors[i];
         scores->errors[at] =
             error == block->failure.message ? text_duplicate(worker, error) : error;
-        for (size_t j = 0; j < scorer->variable_count; j++) {
-            size_t states = scorer->variables[j].state_count;
-            row = take_estimates(scorer, row, states, error,
-                                 scores->variables[j].probabilities + at * states);
-        }
-        take_estimates(scorer, row, 1, error, &scores->log_evidence[at]);
+        for (size_t j = 0; j < scorer->variable_count; j++)
+            row = take_figures(scorer, row, error, &scores->variables[j], at);
+        scores->log_evidence[at] = estimate_at(scorer, row, 1, 0, error);
     }
     return !job_failed(worker);
 }
@@ -337,7 +402,8 @@ static bool gather(Job *job, const Scorer *scorer, const Sheet *sheet, wald_scor
     for (size_t i = 0; scores->variables && i < scorer->variable_count; i++)
         scores->variables[i] = (wald_scored_variable){
             scorer->variables[i],
-            NEW(job, wald_estimate, cases * scorer->variables[i].state_count)};
+            NEW(job, wald_estimate, cases * scorer->variables[i].state_count),
+ scorer->variables[i].is_number ? NEW(job, wald_summary, cases) : NULL};
     Job scratch = job_fork(job);
     Gathering gathering = {scorer, sheet, score_blocks_new(&scratch, scorer), scores};
     job->settings.threads = scratch.settings.threads;

@@ -7,7 +7,26 @@
 #include "exact/junction/cases.h"
 #include "exact/junction/junction.h"
 
-/* A row of scores holds the probabilities of each variable in turn, and then the log evidence. If
+/* The mean, the sd, the median, and then the other quantiles, rising. */
+enum { SUMMARY_FIGURES = 2 + WALD_QUANTILE_COUNT };
+
+/* Its probabilities, and for a number its summary. */
+static inline size_t figure_count(const wald_variable *variable) {
+    return variable->state_count + (variable->is_number ? SUMMARY_FIGURES : 0);
+}
+
+/* A number's state, and the place of its probability in a row. */
+typedef struct RankedState {
+    double value;
+    size_t at;
+} RankedState;
+
+typedef struct ScoredNumber {
+    size_t count, summary_at;
+    RankedState *states; /* Rising. */
+} ScoredNumber;
+
+/* A row of scores holds the figures of each variable in turn, and then the log evidence. If
  * cases go one by one, each of those runs is followed by its standard errors, and last comes the
  * wald_method. */
 typedef struct Scorer {
@@ -19,7 +38,9 @@ typedef struct Scorer {
 
     CaseColumns columns;
     const Junction *junction;
-    size_t *slots; /* For each probability of a row. */
+    size_t *slots; /* For each figure of a row; a summary's are overwritten. */
+    LIST(ScoredNumber) numbers;
+    size_t most_states; /* Of any of the numbers. */
 } Scorer;
 
 const Scorer *scorer_new(Job *job, const wald_model *model, wald_strings expressions,
@@ -31,6 +52,7 @@ typedef struct ScoreBlock {
     double *rows;
     const char **errors; /* For each row: NULL, or why it has no scores. */
     Propagation *run;
+    wald_outcome *outcomes; /* Room for one number's. */
     wald_error failure;
 } ScoreBlock;
 

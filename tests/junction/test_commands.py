@@ -179,7 +179,22 @@ def test_continuous_findings_and_unbounded_counts_go_one_by_one():
         math.e / 2**60, rel=1e-9, abs=0
     )
     assert near["method"] == far["method"] == "exact"
-    assert "too many values" in refusal("query", "-e", model, "x", "--cases", "-", stdin="n\n1\n")
+
+
+@pytest.mark.parametrize("prior", ["{0.6: 0.3, 0.2: 0.5, 0.9: 0.2}", "beta(2, 3)"])
+def test_a_number_is_summarized_as_in_a_single_query(prior):
+    model = f"p ~ {prior}; k ~ binomial(5, p)"
+    for k, case in zip((0, 4, 5), scored(model, "k\n0\n4\n5\n"), strict=True):
+        alone = answer("query", "-e", model, "p", "--given", f"k={k}")["results"]["p"]
+        for key in ("mean", "sd", "median", "quantiles"):
+            assert case["results"]["p"][key] == pytest.approx(alone[key], rel=1e-12)
+
+
+def test_csv_gives_the_mean_of_a_continuous_quantity():
+    model = "p ~ beta(2, 3); k ~ binomial(5, p)"
+    text = output("query", "-e", model, "p", "--cases", "-", "--csv", stdin="k\n4\n?\nN/A\n")
+    means = [float(row["p.mean"]) for row in csv.DictReader(io.StringIO(text))]
+    assert means == pytest.approx([0.6, 0.4, 0.4])
 
 
 def test_a_network_too_large_for_one_tree_is_still_answered():

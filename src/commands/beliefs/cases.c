@@ -1,6 +1,7 @@
 /* query --cases. Text and CSV read and write the file a batch at a time, in constant memory. */
 #include <string.h>
 
+#include "base/digits.h"
 #include "commands/beliefs/query.h"
 #include "commands/call.h"
 #include "decision/scoring.h"
@@ -76,8 +77,22 @@ static bool produce(Job *job, void *context, RowWriter *writer) {
     return job_end(&scratch, source.blocks && write_batches(&scratch, &source, writer));
 }
 
-/* `suffix` is "" for the probabilities and "_se" for their errors. */
-static StreamColumn *list_probabilities(Document *doc, const wald_variable *variable,
+/* CSV has a summary only where there are no probabilities to give. */
+static StreamColumn *list_summary(Document *doc, const wald_variable *variable, const char *suffix, StreamColumn *column) {
+    static const char *const keys[] = {"mean", "sd", "median"};
+    static const double levels[] = WALD_QUANTILE_LEVELS;
+    for (size_t i = 0; i < SUMMARY_FIGURES; i++) {
+        size_t rank = i - COUNT_OF(keys);
+        const char *level = i < COUNT_OF(keys) ? NULL : phrase(doc, "%s", digits_of(levels[rank + (rank >= WALD_MEDIAN)]).text);
+        const char *name = phrase(doc, "%s.%s%s", variable->name, level ? level : keys[i], suffix);
+        const char *key = phrase(doc, "%s%s", level ? "quantiles" : keys[i], suffix);
+        *column++ = (StreamColumn){variable->state_count ? NULL : name, {"results", variable->name, key, level}};
+    }
+    return column;
+}
+
+/* `suffix` is "" for the figures and "_se" for their errors. */
+static StreamColumn *list_figures(Document *doc, const wald_variable *variable,
                                         const char *suffix, StreamColumn *column) {
     const char *key =
         phrase(doc, "%s%s", variable->is_condition ? "probability" : "probabilities", suffix);
@@ -87,7 +102,7 @@ static StreamColumn *list_probabilities(Document *doc, const wald_variable *vari
             phrase(doc, "%s%s%s%s", variable->name, state ? "=" : "", state ? state : "", suffix);
         *column++ = (StreamColumn){name, {"results", variable->name, key, state}};
     }
-    return column;
+    return variable->is_number ? list_summary(doc, variable, suffix, column) : column;
 }
 
 static const StreamColumn *list_columns(Job *job, Document *doc, const Scorer *scorer) {
@@ -96,9 +111,9 @@ static const StreamColumn *list_columns(Job *job, Document *doc, const Scorer *s
         return NULL;
     StreamColumn *next = columns;
     for (size_t i = 0; i < scorer->variable_count; i++) {
-        next = list_probabilities(doc, &scorer->variables[i], "", next);
+        next = list_figures(doc, &scorer->variables[i], "", next);
         if (scorer->one_by_one)
-            next = list_probabilities(doc, &scorer->variables[i], "_se", next);
+            next = list_figures(doc, &scorer->variables[i], "_se", next);
     }
     next[0] = (StreamColumn){"log_evidence"};
     if (scorer->one_by_one) {
