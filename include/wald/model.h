@@ -37,10 +37,13 @@ typedef struct wald_file {
 typedef struct wald_reading {
     wald_scenario scenario;
     bool normalize;       /* Rescale the rows of a network's tables that do not sum to 1. */
-    const char *encoding; /* Of the data files that the model names. Default: UTF-8. */
+    const char *encoding; /* Of a network or of data files that are not UTF-8. */
     /* Read in place of the model's file, or of data files, of these names. */
     size_t file_count;
     const wald_file *files;
+    /* For wald_fit and wald/causal.h: a network's chance nodes may lack their probabilities, which
+     * are then uniform, and rows are rescaled. */
+    bool graph_only;
 } wald_reading;
 
 /* Reads a .wald file or another tool's network, plain or gzipped; "-" is standard input.

@@ -69,7 +69,7 @@ typedef struct wald_cases {
 typedef struct wald_scored_variable {
     wald_variable variable;       /* Of a condition, only the state 1 is listed. */
     wald_estimate *probabilities; /* Case after case, each with one for every state. */
-    wald_summary *summaries; /* Of a number, one for each case; otherwise NULL. */
+    wald_summary *summaries;      /* Of a number, one for each case; otherwise NULL. */
 } wald_scored_variable;
 
 typedef struct wald_scores {
@@ -81,7 +81,8 @@ typedef struct wald_scores {
 } wald_scores;
 
 /* The posterior of each expression in each case; with none, of every quantity that has finitely
- * many values, or of all if those are only columns. A number with too many values lists no states. Where one junction tree cannot serve all cases, each is answered as by wald_query.
+ * many values, or of all if those are only columns. A number with too many values lists no states.
+ * Where one junction tree cannot serve all cases, each is answered as by wald_query.
  */
 WALD_API wald_scores *wald_score_cases(const wald_model *model, wald_strings expressions,
                                        wald_cases cases, const wald_settings *settings,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,4 +142,29 @@ bool file_write(Job *job, const char *path, const char *bytes, size_t length) {
     int descriptor = open(path, O_WRONLY | O_CLOEXEC); /* A pipe or a device is not replaced. */
     return (descriptor >= 0 && write_and_close(descriptor, bytes, length, false)) ||
            fail_on_file(job, "write", path);
+}
+
+const SourceText *source_decode(Job *job, const SourceText *source, const char *encoding) {
+    size_t unread = source->length, room = 4 * unread, left = room;
+    char *from = (char *)source->bytes, *decoded = NEW(job, char, room + 1), *to = decoded;
+    if (!decoded)
+        return NULL;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) {
+        if (errno == ENOMEM)
+            job_record(job, WALD_NO_MEMORY, "out of memory");
+        else
+            job_record(job, WALD_BAD_USAGE, "there is no encoding '%s'; 'iconv -l' lists them",
+                       encoding);
+        return NULL;
+    }
+    bool valid = iconv(converter, &from, &unread, &to, &left) != (size_t)-1;
+    iconv_close(converter);
+    if (!valid) {
+        job_record_in(job, source->name, 0, 0, "this is not %s text; check --encoding", encoding);
+        return NULL;
+    }
+    size_t mark = strncmp(decoded, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    SourceText text = {source->name, decoded + mark, room - left - mark};
+    return COPY(job, SourceText, &text, 1);
 }

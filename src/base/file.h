@@ -15,6 +15,9 @@ const SourceText *file_read(Job *job, const char *path, size_t limit);
 const SourceText *source_from_bytes(Job *job, const char *name, const char *bytes, size_t length);
 const SourceText *source_from_string(Job *job, const char *name, const char *string);
 
+/* The same text as UTF-8, from an encoding that iconv knows. */
+const SourceText *source_decode(Job *job, const SourceText *source, const char *encoding);
+
 /* Writes a file whole or not at all: a failure leaves any earlier file as it was. */
 bool file_write(Job *job, const char *path, const char *bytes, size_t length);
 

@@ -22,7 +22,8 @@ static bool add_quantities(Job *job, const Model *model, Dag *dag) {
     for (size_t i = 0; i < model->quantities.count; i++) {
         const Quantity *quantity = model_quantity(model, i);
         Vertex vertex = {quantity->name, .is_latent = quantity->is_hidden};
-        if (!model_informants(job, model, i, &parents) || !add_vertex(job, dag, vertex, &parents))
+        if (!model_informants(job, model, i, &parents) ||
+            !model_add_named(job, model, i, &parents) || !add_vertex(job, dag, vertex, &parents))
             return false;
     }
     return true;

@@ -55,7 +55,8 @@ wald_reading arg_reading(const Call *call) {
                            arg_strings(call, "likelihood"), arg_strings(call, "do"),
                            arg_given(call, "limited-memory")},
                           arg_given(call, "normalize"),
-                          arg_text(call, "encoding")};
+                          arg_text(call, "encoding"),
+                          .graph_only = call->operation->takes & TAKES_GRAPH_ONLY};
 }
 
 wald_format call_format(const Call *call) {

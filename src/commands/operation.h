@@ -27,11 +27,12 @@ typedef enum SharedParameters {
     /* The first positional MODEL or -e, --set, --given, --likelihood, --do, --normalize,
      * --limited-memory and --encoding. */
     TAKES_MODEL = 1,
-    TAKES_THREADS = 2,    /* --threads, --memory */
-    TAKES_SEED = 4,       /* --seed */
-    TAKES_DRAWS = 8,      /* --draws, --precision, --method */
-    TAKES_TABLES = 16,    /* --encoding, --sheet */
-    TAKES_NO_REPORT = 32, /* It answers no question, so it has no --html and --svg. */
+    TAKES_THREADS = 2,     /* --threads, --memory */
+    TAKES_SEED = 4,        /* --seed */
+    TAKES_DRAWS = 8,       /* --draws, --precision, --method */
+    TAKES_TABLES = 16,     /* --encoding, --sheet */
+    TAKES_NO_REPORT = 32,  /* It answers no question, so it has no --html and --svg. */
+    TAKES_GRAPH_ONLY = 64, /* A network need not have its probabilities. */
     TAKES_SIMULATION = TAKES_THREADS | TAKES_SEED | TAKES_DRAWS
 } SharedParameters;
 

@@ -53,7 +53,7 @@ static const SharedParameter shared[] = {
     {TAKES_THREADS,
      {"memory", WALD_TEXT, "SIZE", "The most to use, such as 500MB or 4GB (default: half of all)"}},
     {TAKES_MODEL | TAKES_TABLES,
-     {"encoding", WALD_TEXT, "NAME", "Of tables that are not UTF-8, such as windows-1252"}},
+     {"encoding", WALD_TEXT, "NAME", "Of files that are not UTF-8, such as windows-1252"}},
     {TAKES_TABLES, {"sheet", WALD_TEXT, "NAME", "The sheet of a workbook (default: the first)"}},
     {TAKES_NO_REPORT, {"html", WALD_FILE, "FILE", "Also write a report, with charts, as one page"}},
     {TAKES_NO_REPORT, {"svg", WALD_FILE, "FILE", "Also write the main chart"}},

@@ -42,7 +42,8 @@ static bool ask_named(Job *job, Model *model, const Model *asked, Scorer *scorer
     scorer->variables = NEW(job, wald_variable, asked->questions.count);
     for (size_t i = 0; i < asked->questions.count && !job_failed(job); i++) {
         Question question = asked->questions.items[i];
-        if (map_get_name(&texts, question.text) == NO_INDEX && map_put_name(job, &texts, question.text, i))
+        if (map_get_name(&texts, question.text) == NO_INDEX &&
+            map_put_name(job, &texts, question.text, i))
             add_question(job, model, question, scorer);
     }
     return !job_failed(job);
@@ -136,7 +137,8 @@ static bool find_slots(Job *job, const Network *network, Scorer *scorer) {
         for (size_t state = 0; state < scorer->variables[i].state_count; state++)
             if (!PUSH(job, &slots, first_slot + state))
                 return false;
-        if (job_failed(job) || (scorer->variables[i].is_number && !add_number(job, scorer, &scorer->variables[i], &slots)))
+        if (job_failed(job) || (scorer->variables[i].is_number &&
+                                !add_number(job, scorer, &scorer->variables[i], &slots)))
             return false;
     }
     scorer->slots = slots.items;
@@ -225,7 +227,8 @@ static wald_estimate *summary_figure(wald_summary *summary, size_t index) {
 
 static void summarize_number(const ScoredNumber *number, wald_outcome *outcomes, double *row) {
     for (size_t i = 0; i < number->count; i++)
-        outcomes[i] = (wald_outcome){{.number = number->states[i].value}, {row[number->states[i].at]}};
+        outcomes[i] =
+            (wald_outcome){{.number = number->states[i].value}, {row[number->states[i].at]}};
     wald_summary summary = summarize_outcomes(outcomes, number->count);
     for (size_t i = 0; i < SUMMARY_FIGURES; i++)
         row[number->summary_at + i] = summary_figure(&summary, i)->value;
@@ -309,7 +312,7 @@ static void copy_beliefs(const Scorer *scorer, const wald_beliefs *beliefs, doub
         wald_belief belief = beliefs->beliefs[i];
         size_t states = variable->state_count, count = figure_count(variable);
         for (size_t k = 0; k < count; k++) {
-            wald_estimate figure = k < states ? probability_of(&belief, variable->states[k])
+            wald_estimate figure = k < states         ? probability_of(&belief, variable->states[k])
                                    : belief.is_number ? *summary_figure(&belief.summary, k - states)
                                                       : (wald_estimate){NAN};
             row[k] = figure.value;
@@ -358,7 +361,8 @@ typedef struct Gathering {
 } Gathering;
 
 /* Figure `index` of a run of `count` in a row. */
-static wald_estimate estimate_at(const Scorer *scorer, const double *run, size_t count, size_t index, bool failed) {
+static wald_estimate estimate_at(const Scorer *scorer, const double *run, size_t count,
+                                 size_t index, bool failed) {
     return failed ? (wald_estimate){NAN, NAN}
                   : (wald_estimate){run[index], scorer->one_by_one ? run[count + index] : 0};
 }
@@ -368,7 +372,9 @@ static const double *take_figures(const Scorer *scorer, const double *run, bool 
                                   const wald_scored_variable *to, size_t at) {
     size_t states = to->variable.state_count, count = figure_count(&to->variable);
     for (size_t i = 0; i < count; i++)
-        *(i < states ? &to->probabilities[at * states + i] : summary_figure(&to->summaries[at], i - states)) = estimate_at(scorer, run, count, i, failed);
+        *(i < states ? &to->probabilities[at * states + i]
+                     : summary_figure(&to->summaries[at], i - states)) =
+            estimate_at(scorer, run, count, i, failed);
     return run + (scorer->one_by_one ? 2 * count : count);
 }
 
@@ -401,9 +407,8 @@ static bool gather(Job *job, const Scorer *scorer, const Sheet *sheet, wald_scor
                             {scorer->one_by_one != NULL, &scorer->one_by_one}};
     for (size_t i = 0; scores->variables && i < scorer->variable_count; i++)
         scores->variables[i] = (wald_scored_variable){
-            scorer->variables[i],
-            NEW(job, wald_estimate, cases * scorer->variables[i].state_count),
- scorer->variables[i].is_number ? NEW(job, wald_summary, cases) : NULL};
+            scorer->variables[i], NEW(job, wald_estimate, cases * scorer->variables[i].state_count),
+            scorer->variables[i].is_number ? NEW(job, wald_summary, cases) : NULL};
     Job scratch = job_fork(job);
     Gathering gathering = {scorer, sheet, score_blocks_new(&scratch, scorer), scores};
     job->settings.threads = scratch.settings.threads;

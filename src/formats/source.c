@@ -140,7 +140,7 @@ static wald_model *load(Job *job, const char *path, const wald_reading *reading)
         job, &text.files, path, is_network ? LARGEST_NETWORK_FILE : LARGEST_MODEL_FILE);
     if (!source || !is_network)
         return open_source(job, source, text, reading);
-    text.base = network_read(job, source, text.normalize);
+    text.base = network_read(job, source, reading);
     return text.base ? open_text(job, text, reading) : NULL;
 }
 
@@ -164,6 +164,10 @@ const wald_model *source_parse(Job *job, const char *name, const char *text,
 Origin source_origin(const wald_model *handle) {
     const ModelText *text = &handle->text;
     return (Origin){text->path, text->whole, {handle->scenario, text->normalize, text->encoding}};
+}
+
+const char *source_text(const wald_model *handle) {
+    return handle->text.base || !is_empty(&handle->scenario) ? NULL : handle->text.whole;
 }
 
 const wald_model *source_wrap(Job *job, const Model *model) {

@@ -37,6 +37,9 @@ typedef struct Origin {
 
 Origin source_origin(const wald_model *handle);
 
+/* The text that says all there is to the handle's model; NULL for a network or under a scenario. */
+const char *source_text(const wald_model *handle);
+
 /* A handle for a model that was built some other way, as from a payoff table. */
 const wald_model *source_wrap(Job *job, const Model *model);
 

@@ -77,6 +77,20 @@ bool model_informants(Job *job, const Model *model, size_t quantity, Indices *pa
     return true;
 }
 
+bool model_is_vertex(const Model *model, size_t quantity) {
+    return model_quantity(model, quantity)->named_count || !model_is_constant(model, quantity);
+}
+
+bool model_add_named(Job *job, const Model *model, size_t quantity, Indices *parents) {
+    const Quantity *child = model_quantity(model, quantity);
+    for (size_t i = 0; i < child->named_count; i++)
+        if (model_is_vertex(model, child->named[i]) && !PUSH(job, parents, child->named[i]))
+            return false;
+    if (child->named_count)
+        indices_sort_unique(parents);
+    return true;
+}
+
 static void mark_uses(const Model *model, ExprId id, bool *marked) {
     const Expr *expr = model_expr(model, id);
     if (expr->op == OP_QUANTITY)

@@ -19,6 +19,13 @@ bool model_parents(Job *job, const Model *model, size_t quantity, Indices *paren
 /* The same, but for a decision adds all that it remembers. */
 bool model_informants(Job *job, const Model *model, size_t quantity, Indices *parents);
 
+/* Whether it varies, or is written as if it did: `0 * x`. */
+bool model_is_vertex(const Model *model, size_t quantity);
+
+/* Adds to `parents` the vertices that a quantity's text names. They belong to the graph even where
+ * placeholder numbers ignore them. */
+bool model_add_named(Job *job, const Model *model, size_t quantity, Indices *parents);
+
 /* `marked` has a flag for each quantity. Adds all that the marked ones depend on: through
  * definitions, what decisions know or remember, and correlations. */
 bool model_mark_ancestors(Job *job, const Model *model, bool *marked);

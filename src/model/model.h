@@ -44,7 +44,7 @@ typedef struct Quantity {
     size_t state_count;
     const double *states;
     Decision decision;
-    /* What the text of a law names, rising. Its definition names less where branches were equal,
+    /* What its text names, rising. Its definition names less where branches were equal,
      * as in a network whose tables are still to be fitted. Empty if there was no text. */
     size_t named_count;
     const size_t *named;

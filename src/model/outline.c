@@ -15,7 +15,7 @@ static bool is_shown(const Outline *outline, size_t index) {
     const Quantity *quantity = model_quantity(outline->model, index);
     if (index == outline->model->objective || quantity->is_hidden)
         return outline->is_utility[index];
-    return quantity->is_fixed || !model_is_constant(outline->model, index);
+    return quantity->is_fixed || model_is_vertex(outline->model, index);
 }
 
 static bool is_utility_table(const Model *model, size_t index) {
@@ -44,7 +44,8 @@ static bool find_arcs(Job *job, Outline *outline, size_t index, Indices *sources
         return false;
     while (outline->pending.count) {
         size_t at = outline->pending.items[--outline->pending.count];
-        if (!model_parents(job, outline->model, at, &outline->parents))
+        if (!model_parents(job, outline->model, at, &outline->parents) ||
+            !model_add_named(job, outline->model, at, &outline->parents))
             return false;
         for (size_t i = 0; i < outline->parents.count; i++) {
             size_t parent = outline->parents.items[i];

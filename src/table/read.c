@@ -1,7 +1,6 @@
 /* From a file to a sheet: whole, or as a stream of batches. */
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -27,24 +26,6 @@ static void skip_byte_order_mark(Lines *lines) {
     }
 }
 
-static bool decode(Job *job, const char *name, const char *encoding, Lines *lines) {
-    size_t room = 4 * lines->length, left = room;
-    char *decoded = NEW(job, char, room + 1), *to = decoded;
-    if (!decoded)
-        return false;
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1 && errno == ENOMEM)
-        return fail(job, WALD_NO_MEMORY, "out of memory");
-    if ((intptr_t)converter == -1)
-        return fail(job, WALD_BAD_USAGE, "there is no encoding '%s'; 'iconv -l' lists them",
-                    encoding);
-    bool valid = iconv(converter, &lines->bytes, &lines->length, &to, &left) != (size_t)-1;
-    iconv_close(converter);
-    *lines = (Lines){decoded, room - left};
-    skip_byte_order_mark(lines);
-    return valid || fail_in(job, name, 0, 0, "this is not %s text; check --encoding", encoding);
-}
-
 static bool load_lines(Job *job, const SourceText *file, const wald_table_format *format,
                        Sheet *sheet, Lines *lines) {
     if (starts_with(file->bytes, file->length, "\xD0\xCF\x11\xE0"))
@@ -57,8 +38,10 @@ static bool load_lines(Job *job, const SourceText *file, const wald_table_format
         *lines = (Lines){text.items, text.count};
         return read;
     }
+    if (format->encoding && !(file = source_decode(job, file, format->encoding)))
+        return false;
     *lines = (Lines){(char *)file->bytes, file->length}; /* They are the job's own. */
-    return !format->encoding || decode(job, file->name, format->encoding, lines);
+    return true;
 }
 
 static bool refuse_open_quotation(Job *job, const char *name, const Lines *lines, size_t sound) {

@@ -92,3 +92,20 @@ def test_many_sets_are_listed_and_too_many_refused():
 )
 def test_refusals(arguments, status, cause):
     assert cause in refusal("causal", "-e", CONFOUNDED, *arguments, status=status)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "z ~ bernoulli(0.5); x ~ bernoulli(if z == 1 then 0.5 else 0.5); y ~ normal(0 * z + x, 1)",
+        "b = 0; z ~ normal(0, 1); x ~ normal(b * z, 1); y ~ normal(x + b * z, 1)",
+    ],
+)
+def test_placeholder_numbers_cut_no_arc(model):
+    assert sets(model) == [["z"]]
+    assert sets(model, "--do", "z=1") == [[]]
+
+
+def test_a_formula_that_works_out_constant_is_still_on_its_path():
+    model = "x ~ normal(0, 1); m = 0 * x; y ~ normal(m, 1)"
+    assert answer("causal", "-e", model, "--effect", "x,y")["mediators"] == ["m"]

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from command import answer, output, refusal
 
@@ -105,3 +106,37 @@ def test_dot_draws_any_model_and_keeps_names_as_text(tmp_path):
             ["dot", "-Tsvg"], input=text, capture_output=True, text=True, check=True
         )
         assert r">a&quot;&amp;lt;\N</text>" in drawn.stdout
+
+
+@pytest.mark.parametrize("extension", ["wald", "bif", "net", "xdsl", "bifxml"])
+def test_equal_rows_keep_their_arc(extension, tmp_path):
+    model = "a ~ {p: 0.5, q: 0.5}; b ~ case a {p: {u: 0.5, v: 0.5}, q: {u: 0.5, v: 0.5}}"
+    output("convert", "-e", model, tmp_path / f"out.{extension}")
+    output("convert", tmp_path / f"out.{extension}", tmp_path / "out.dot")
+    assert '"a" -> "b"' in (tmp_path / "out.dot").read_text()
+
+
+def test_a_continuous_model_is_saved_as_its_text_unless_it_was_changed(tmp_path):
+    model, path = "m = 1; x ~ normal(m, 1)", tmp_path / "out.wald"
+    output("convert", "-e", model, path)
+    assert path.read_text() == model
+    assert "continuous" in refusal("convert", "-e", model, path, "--set", "m=2")
+
+
+def test_large_tables_stay_exact_in_the_language(tmp_path):
+    random, size = np.random.default_rng(1), 24
+    a, b = random.dirichlet(np.ones(size), 2)
+    c = random.dirichlet(np.ones(size), (size, size))
+    d = random.dirichlet(np.ones(size), (size, size))
+    states = " ".join(f'"s{i}"' for i in range(size))
+    text = "".join(f"node {name} {{ states = ({states}); }}\n" for name in "abcd")
+    for heading, table in {"a": a, "b": b, "c | b a": c, "d | a c": d}.items():
+        text += f"potential ({heading}) {{ data = ({' '.join(map(str, table.flat))}); }}\n"
+    (tmp_path / "in.net").write_text(text)
+    output("convert", tmp_path / "in.net", tmp_path / "out.wald")
+    for more, first in [((), a), (("--do", "a=s3"), np.eye(size)[3])]:
+        found = answer("query", tmp_path / "out.wald", "d", *more)
+        assert found["method"] == "exact"
+        assert list(found["results"]["d"]["probabilities"].values()) == pytest.approx(
+            np.einsum("a,b,bac,acd->d", first, b, c, d), rel=1e-12
+        )

@@ -55,7 +55,7 @@ def test_every_dialect_gives_the_posterior_however_it_was_saved(name, save):
 
 @pytest.mark.parametrize("name", ["lawn.bif", "lawn.net", "lawn.dne"])
 def test_no_break_spaces_are_spaces(name, save):
-    check_lawn(save(name, edited(name, " ", "\xa0").replace('"dry\xa0"', '"dry"')))
+    check_lawn(save(name, edited(name, " ", "\xa0")))
 
 
 def test_a_caption_may_end_in_a_backslash(save):
@@ -205,3 +205,48 @@ def test_a_default_row_cannot_call_for_a_huge_table(save):
     text = "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}\n" for name in names)
     text += f"probability (n0 | {', '.join(names[1:])}) {{ default 0.5, 0.5; }}"
     assert "too large" in refusal("query", save("a.bif", text))
+
+
+def test_netica_titles_with_gaps_and_states_in_place_of_rows(save):
+    text = """bnet N {
+    node a { discrete = TRUE; statetitles = (, "Mid year", ); probs = (0.5, 0.3, 0.2); };
+    node b { states = (low, high); parents = (a); probs = ((0.6, 0.4), (#1), low); }; };"""
+    path = save("gaps.dne", text)
+    assert chances(path, "a") == pytest.approx({"#0": 0.5, "Mid year": 0.3, "#2": 0.2})
+    assert chances(path, "b") == pytest.approx({"low": 0.5, "high": 0.5})
+    assert "#2" in refusal("query", save("gaps.dne", text.replace("#1", "#2")))
+
+
+@pytest.mark.parametrize("name", ["lawn.bif", "lawn.net", "lawn.dne"])
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_encoding_applies_to_a_network_that_is_not_utf8(name, encoding, save):
+    text = edited(name, "dry", "été")
+    for saved_as in (encoding, "utf-8"):
+        path = save(name, text.encode(saved_as))
+        assert chances(path, "season", "--encoding", encoding)["été"] == pytest.approx(0.5)
+    assert "--encoding" in refusal("query", save(name, text.encode(encoding)))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "bare.dne",
+            "bnet N { node a { states = (p, q); }; node b { states = (u, v); parents = (a); }; };",
+        ),
+        (
+            "bare.bif",
+            "variable a { type discrete [2] {p, q}; } variable b { type discrete [2] {u, v}; }"
+            "probability (b | a) { (p) 0, 0; }",
+        ),
+    ],
+)
+def test_fit_and_causal_need_only_the_graph(name, text, save, tmp_path):
+    path, cases = save(name, text), save("cases.csv", "a,b\np,u\np,u\nq,v\n")
+    output("fit", path, "--cases", cases, "--out", tmp_path / "fitted.net")
+    assert chances(tmp_path / "fitted.net", "b", "--given", "a=p")["u"] == pytest.approx(0.75)
+    assert answer("causal", path, "--independent", "a,b")["independent"] is False
+    assert "has no" in refusal("query", path)
+    assert "graph alone" in refusal(
+        "fit", path, "--cases", cases, "--out", tmp_path / "fitted.dot", status=2
+    )

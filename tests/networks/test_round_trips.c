@@ -139,7 +139,7 @@ static bool try_reading(const SourceText *whole, size_t length, size_t changed, 
     char *bytes = text_copy(&job, whole->bytes, length);
     if (changed < length)
         bytes[changed] = byte;
-    bool read = network_read(&job, &(SourceText){whole->name, bytes, length}, false) != NULL;
+    bool read = network_read(&job, &(SourceText){whole->name, bytes, length}, NULL) != NULL;
     cr_assert(read != job_failed(&job));
     cr_assert(read || job.error->line > 0, "%s: %s", whole->name, job.error->message);
     job_recover(&job, job.error->status);

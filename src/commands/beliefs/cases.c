@@ -78,22 +78,27 @@ static bool produce(Job *job, void *context, RowWriter *writer) {
 }
 
 /* CSV has a summary only where there are no probabilities to give. */
-static StreamColumn *list_summary(Document *doc, const wald_variable *variable, const char *suffix, StreamColumn *column) {
+static StreamColumn *list_summary(Document *doc, const wald_variable *variable, const char *suffix,
+                                  StreamColumn *column) {
     static const char *const keys[] = {"mean", "sd", "median"};
     static const double levels[] = WALD_QUANTILE_LEVELS;
     for (size_t i = 0; i < SUMMARY_FIGURES; i++) {
         size_t rank = i - COUNT_OF(keys);
-        const char *level = i < COUNT_OF(keys) ? NULL : phrase(doc, "%s", digits_of(levels[rank + (rank >= WALD_MEDIAN)]).text);
+        const char *level =
+            i < COUNT_OF(keys)
+                ? NULL
+                : phrase(doc, "%s", digits_of(levels[rank + (rank >= WALD_MEDIAN)]).text);
         const char *name = phrase(doc, "%s.%s%s", variable->name, level ? level : keys[i], suffix);
         const char *key = phrase(doc, "%s%s", level ? "quantiles" : keys[i], suffix);
-        *column++ = (StreamColumn){variable->state_count ? NULL : name, {"results", variable->name, key, level}};
+        *column++ = (StreamColumn){variable->state_count ? NULL : name,
+                                   {"results", variable->name, key, level}};
     }
     return column;
 }
 
 /* `suffix` is "" for the figures and "_se" for their errors. */
-static StreamColumn *list_figures(Document *doc, const wald_variable *variable,
-                                        const char *suffix, StreamColumn *column) {
+static StreamColumn *list_figures(Document *doc, const wald_variable *variable, const char *suffix,
+                                  StreamColumn *column) {
     const char *key =
         phrase(doc, "%s%s", variable->is_condition ? "probability" : "probabilities", suffix);
     for (size_t i = 0; i < variable->state_count; i++) {

@@ -179,5 +179,5 @@ const Operation causal_operation = {
         {"conditioning", WALD_NAMES, "A,B", "What is known, for --independent", .repeatable = true},
         {"effect", WALD_NAMES, "X,Y", "Ask what to adjust for, for the effect of X on Y"},
         {"hidden", WALD_NAMES, "A,B", "What cannot be measured, for --effect", .repeatable = true}),
-    .takes = TAKES_MODEL | TAKES_THREADS,
+    .takes = TAKES_MODEL | TAKES_GRAPH_ONLY | TAKES_THREADS,
     .run = run};

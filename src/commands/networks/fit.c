@@ -69,5 +69,6 @@ const Operation fit_operation = {
          .required = true},
         {"ignore", WALD_NAMES, "A,B", "Columns of the cases that are not findings, such as an id"},
         {"prior-count", WALD_NUMBER, "X", "Added to the count of every cell", "1"}),
-    .takes = TAKES_NO_REPORT | TAKES_MODEL | TAKES_TABLES | TAKES_THREADS | TAKES_SEED,
+    .takes = TAKES_NO_REPORT | TAKES_MODEL | TAKES_GRAPH_ONLY | TAKES_TABLES | TAKES_THREADS |
+             TAKES_SEED,
     .run = run};

@@ -161,7 +161,8 @@ bool case_value(Job *job, const Model *model, const CaseColumn *column, const Sh
     *value = NAN;
     if (cell.length == 0 || strcmp(text, "*") == 0)
         return true;
-    bool says_missing = strcmp(text, "NA") == 0 || strcmp(text, "N/A") == 0 || strcmp(text, "?") == 0;
+    bool says_missing =
+        strcmp(text, "NA") == 0 || strcmp(text, "N/A") == 0 || strcmp(text, "?") == 0;
     if (says_missing && model_state_named(model, column->quantity, text) == NO_INDEX)
         return true;
     if (quantity->type == TYPE_LABEL || !sheet_is_number(sheet, row, column->column))
@@ -207,5 +208,6 @@ wald_variable export_variable(Job *job, const Model *model, size_t quantity, con
     for (size_t i = 0; states && i < count; i++)
         states[i] = model_export(job, model, values[i]);
     ValueType type = model_quantity(model, quantity)->type;
-    return (wald_variable){text_duplicate(job, name), type == TYPE_CONDITION, count, states, type == TYPE_NUMBER};
+    return (wald_variable){text_duplicate(job, name), type == TYPE_CONDITION, count, states,
+                           type == TYPE_NUMBER};
 }

@@ -28,19 +28,8 @@ typedef struct Fitting {
 
 /* ---- The graph ---- */
 
-/* A law keeps the parents that its text names, even if its placeholder numbers ignore them. */
 static bool parents_as_written(Job *job, const Model *model, size_t index, Indices *parents) {
-    const Quantity *quantity = model_quantity(model, index);
-    if (!model_parents(job, model, index, parents))
-        return false;
-    if (quantity->kind != QUANTITY_CHANCE || quantity->named_count == 0)
-        return true;
-    for (size_t i = 0; i < quantity->named_count; i++)
-        if (!model_is_constant(model, quantity->named[i]) &&
-            !PUSH(job, parents, quantity->named[i]))
-            return false;
-    indices_sort_unique(parents);
-    return true;
+    return model_parents(job, model, index, parents) && model_add_named(job, model, index, parents);
 }
 
 /* A formula between chance quantities is kept as it is. */
@@ -193,7 +182,8 @@ static void describe_cases(Job *job, Fitting *fitting, wald_fitted *fitted) {
             job, &fitting->notes,
             text_format(
                 job,
-                "No case shows %s. Its states may come out in any order, and EM may have "
+                "No case shows %s. States that are never seen may come out in any order, and EM "
+                "may have "
                 "found only a local optimum: compare the log likelihood under another --seed.",
                 text_string(&unseen)));
 }

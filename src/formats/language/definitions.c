@@ -1,6 +1,7 @@
 /* Making the quantity of one element. */
 #include "formats/language/expander.h"
 #include "model/graph.h"
+#include "model/lookup.h"
 
 bool refuse_too_many_quantities(Expander *expander, Place place) {
     job_record(expander->job, WALD_TOO_LARGE, "the model has more than the limit of %d quantities",
@@ -99,14 +100,15 @@ static bool define_quantity(Expander *expander, Element *element, Indices *named
                       .definition = term.id,
                       .type = term.type,
                       .is_drawn = is_drawn};
-    return add_element(expander, element, draft);
+    return add_element(expander, element, draft) &&
+           model_make_lookup(expander->job, expander->model, element->quantity, &expander->outcome);
 }
 
 bool define_element(Expander *expander, Element *element) {
     StatementKind kind = element->definition->statement->kind;
     Indices *outer = expander->named;
     Indices named = {0};
-    expander->named = kind == STATEMENT_DRAW ? &named : NULL;
+    expander->named = kind == STATEMENT_DECIDE ? NULL : &named;
     bool defined = kind == STATEMENT_DECIDE ? define_decision(expander, element)
                                             : define_quantity(expander, element, &named);
     expander->named = outer;

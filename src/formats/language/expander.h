@@ -110,7 +110,8 @@ typedef struct Expander {
     size_t depth;
     size_t steps;
     const Binding *scope;
-    Indices *named; /* Gathers the quantities that the law in hand names; or NULL. */
+    Values outcome; /* For model_make_lookup. */
+    Indices *named; /* Gathers the quantities that the definition in hand names; or NULL. */
     Indices rows;   /* Of the plate in hand. */
 
     /* The first operation on constants that was not a number, in the element in hand. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "formats/language/expander.h"
+#include "model/graph.h"
 
 /* A few seconds' work. Reductions within reductions could otherwise take years. */
 enum { MOST_STEPS = 200000000, STEPS_BETWEEN_REPORTS = 1 << 20 };
@@ -13,7 +14,7 @@ static Term term_of(const Expander *expander, ExprId id) {
 Term term_of_quantity(Expander *expander, size_t quantity) {
     if (quantity == NO_INDEX)
         return NO_TERM;
-    if (expander->named && !model_is_constant(expander->model, quantity) &&
+    if (expander->named && model_is_vertex(expander->model, quantity) &&
         !PUSH(expander->job, expander->named, quantity))
         return NO_TERM;
     return (Term){expr_quantity(expander->job, expander->model, quantity),

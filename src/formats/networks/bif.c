@@ -266,7 +266,7 @@ static bool read_entry(Job *job, Filling *table) {
 static bool fill_missing_rows(Job *job, Filling *table) {
     NetNode *node = table->node;
     for (size_t row = 0; row < table->rows; row++) {
-        if (table->offsets[row])
+        if (table->offsets[row] || table->network->graph_only)
             continue;
         if (!table->default_row)
             return fail_at(job, node->table_place,

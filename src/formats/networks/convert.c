@@ -33,7 +33,11 @@ static const Writer *writer_for(Job *job, const char *path) {
 }
 
 bool network_check_writable(Job *job, const char *path) {
-    return writer_for(job, path) != NULL;
+    const Writer *writer = writer_for(job, path);
+    return writer && (writer->write || fail(job, WALD_BAD_USAGE,
+                                            "'%s' would hold the graph alone; end it in .wald, "
+                                            ".bif, .net, .xdsl or .bifxml to keep the tables",
+                                            path));
 }
 
 static const char *write_tables(Job *job, const Model *model, const Writer *writer,
@@ -78,10 +82,30 @@ bool network_write(Job *job, const Model *model, const char *path, NewTables tab
                                  file_write(&scratch, path, text, strlen(text)));
 }
 
+/* What is no network of tables can still be saved as a .wald file: as the text that it came from.
+ */
+static bool copy_text(Job *job, const wald_model *handle, const char *path,
+                      wald_conversion *written) {
+    const Model *model = source_model(handle);
+    const char *text = source_text(handle);
+    if (!text || !path_ends_with(path, strlen(path), ".wald") ||
+        !(job_recover(job, WALD_BAD_INPUT) || job_recover(job, WALD_TOO_LARGE)))
+        return false;
+    *written = (wald_conversion){written->format, .utilities = model->objective != NO_INDEX};
+    for (size_t i = 0; i < model->quantities.count; i++) {
+        written->chance += model_quantity(model, i)->is_drawn;
+        written->decisions += model_quantity(model, i)->kind == QUANTITY_DECISION;
+    }
+    add_note(job, &written->notes,
+             "The model is not a network of tables, so its text is kept as it is.");
+    return !job_failed(job) && file_write(job, path, text, strlen(text));
+}
+
 wald_conversion *wald_convert(const wald_model *model, const char *path,
                               const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
     wald_conversion *result = NEW_RESULT(&job, wald_conversion);
-    bool done = result && network_write(&job, source_model(model), path, (NewTables){0}, result);
+    bool done = result && (network_write(&job, source_model(model), path, (NewTables){0}, result) ||
+                           copy_text(&job, model, path, result));
     return job_finish(&job, done ? result : NULL);
 }

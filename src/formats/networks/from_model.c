@@ -7,7 +7,7 @@
 #include "formats/networks/writers.h"
 #include "model/graph.h"
 
-enum { MOST_STATES = 10000, MOST_FORMULA_STATES = 1000 };
+enum { MOST_STATES = 10000, MOST_FORMULA_STATES = 1000, MOST_PADDED_CELLS = 1 << 16 };
 
 typedef struct Item {
     Values values;         /* Empty unless the quantity is a node. */
@@ -135,6 +135,28 @@ static bool find_inputs(Job *job, Converter *converter, ExprId id, Inputs *input
     return true;
 }
 
+/* A law keeps the arcs from nodes that it names but whose values change nothing in it, as in a
+ * network still to be fitted; unless they would swell its table, as terms with zero weights do. */
+static bool add_idle_parents(Job *job, const Converter *converter, size_t index, Indices *nodes) {
+    Indices named = {0};
+    size_t needed = nodes->count;
+    if (!model_add_named(job, converter->model, index, &named))
+        return false;
+    for (size_t i = 0; i < named.count; i++) {
+        const Item *item = &converter->items[named.items[i]];
+        if (item->values.count && item->seen_by != converter->tables &&
+            !PUSH(job, nodes, named.items[i]))
+            return false;
+    }
+    double cells = (double)converter->items[index].values.count;
+    for (size_t i = 0; i < nodes->count; i++)
+        cells *= (double)converter->items[nodes->items[i]].values.count;
+    if (cells > MOST_PADDED_CELLS)
+        nodes->count = needed;
+    indices_sort_unique(nodes);
+    return true;
+}
+
 static bool set_parents(Job *job, const Converter *converter, NetNode *node,
                         const size_t *quantities, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -179,6 +201,8 @@ static bool tabulate_node(Job *job, Converter *converter, NetNode *node, Source 
     Net *network = converter->network;
     Inputs inputs = {0};
     if (!find_inputs(job, converter, source.expression, &inputs) ||
+        (node->kind == NODE_CHANCE &&
+         !add_idle_parents(job, converter, source.quantity, &inputs.nodes)) ||
         !set_parents(job, converter, node, inputs.nodes.items, inputs.nodes.count))
         return false;
     bool is_listed = model_expr(model, source.expression)->op == OP_TABLE;

@@ -12,11 +12,21 @@ Word word_of(const char *string, Place place) {
     return (Word){string, strlen(string), place};
 }
 
+/* The length of a space or a no-break space that starts or ends the word, or 0. */
+static size_t padding(Word word, bool at_end) {
+    if (word.length && is_space(word.bytes[at_end ? word.length - 1 : 0]))
+        return 1;
+    return word.length >= 2 &&
+                   memcmp(word.bytes + (at_end ? word.length - 2 : 0), NO_BREAK_SPACE, 2) == 0
+               ? 2
+               : 0;
+}
+
 Word word_trimmed(Word word) {
-    for (; word.length && is_space(word.bytes[0]); word.length--)
-        word.bytes++;
-    while (word.length && is_space(word.bytes[word.length - 1]))
-        word.length--;
+    for (size_t skipped; (skipped = padding(word, false)); word.length -= skipped)
+        word.bytes += skipped;
+    for (size_t skipped; (skipped = padding(word, true));)
+        word.length -= skipped;
     return word;
 }
 
@@ -42,7 +52,7 @@ static bool check_name(Job *job, Word word) {
         is_text &= (unsigned char)word.bytes[i] >= ' ' && word.bytes[i] != '\x7F';
     return is_text || fail_at(job, word.place,
                               "a name or a state holds a control character or is not UTF-8; "
-                              "save the file as UTF-8");
+                              "save the file as UTF-8, or name its --encoding");
 }
 
 const char *word_name(Job *job, Word word) {

@@ -3,11 +3,8 @@
 #ifndef WALD_FORMATS_NETWORKS_NET_H
 #define WALD_FORMATS_NETWORKS_NET_H
 
-#include <float.h>
-#include <math.h>
-
 #include "base/text.h"
-#include "model/evaluate.h"
+#include "model/lookup.h"
 
 /* The most table entries that one network may imply without listing them, as default rows,
  * noisy-MAX parameters and formulas do. */
@@ -57,6 +54,7 @@ typedef struct Net {
     Map names;
     LIST(const char *) notes;
     size_t implied_cells;
+    bool graph_only; /* Probabilities may be missing. */
     bool minimizing;
     double risk_tolerance;
 } Net;
@@ -71,11 +69,6 @@ static inline bool node_has_states(const NetNode *node) {
 
 static inline size_t node_width(const NetNode *node) {
     return node_has_states(node) ? node->states.count : 1;
-}
-
-/* But for rounding. Such a row is not rescaled, so that a file converts bit for bit. */
-static inline bool sums_to_one(double sum, size_t terms) {
-    return fabs(sum - 1) <= DBL_EPSILON * (double)terms;
 }
 
 Word word_of(const char *string, Place place);

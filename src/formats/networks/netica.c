@@ -93,6 +93,28 @@ static bool read_levels(Job *job, Entry *entry, const NetNode *node) {
     return true;
 }
 
+/* States without names are known by their numbers, as Netica writes them: #0, #1... */
+static bool add_unnamed_state(Job *job, NetNode *node, Place place) {
+    const char *name = text_format(job, "#%zu", node->states.count);
+    return name && node_add_state(job, node, word_of(name, place));
+}
+
+/* A state without a title leaves a gap in the list: (, "Summer", "Autumn"). */
+static bool read_titles(Job *job, Scanner list, NetNode *node) {
+    if (!scan_expect(job, &list, '('))
+        return false;
+    do {
+        Word title = {.place = scan_place(&list)};
+        bool is_gap = scan_peek(&list) == ',' || scan_peek(&list) == ')';
+        if (!is_gap && !scan_word(job, &list, "a state's title", &title))
+            return false;
+        if (!(title.length ? node_add_state(job, node, title)
+                           : add_unnamed_state(job, node, title.place)))
+            return false;
+    } while (scan_accept(&list, ','));
+    return scan_expect(job, &list, ')');
+}
+
 static bool read_listed_states(Job *job, Scanner list, NetNode *node) {
     for (Word state; scan_next_item(&list);)
         if (!scan_word(job, &list, "a state", &state) || !node_add_state(job, node, state))
@@ -110,7 +132,6 @@ static bool read_intervals(Job *job, const Entry *entry, NetNode *node) {
     return true;
 }
 
-/* States without names are known by their numbers, as Netica writes them: #0, #1... */
 static bool number_states(Job *job, Scanner value, NetNode *node) {
     enum { MOST_UNNAMED_STATES = 1000 };
     Word word;
@@ -121,11 +142,9 @@ static bool number_states(Job *job, Scanner value, NetNode *node) {
     if (count > MOST_UNNAMED_STATES)
         return fail_at(job, word.place, "'%s' has more than the limit of %d states without names",
                        node->name, MOST_UNNAMED_STATES);
-    for (int i = 0; i < count; i++) {
-        const char *name = text_format(job, "#%d", i);
-        if (!name || !node_add_state(job, node, word_of(name, word.place)))
+    for (int i = 0; i < count; i++)
+        if (!add_unnamed_state(job, node, word.place))
             return false;
-    }
     return true;
 }
 
@@ -140,8 +159,10 @@ static bool read_states(Job *job, Entry *entry, NetNode *node) {
         return read_listed_states(job, fields[STATES], node);
     if (entry->has_intervals)
         return read_intervals(job, entry, node);
-    if (fields[LEVELS].at || fields[STATE_TITLES].at)
-        return read_listed_states(job, fields[fields[LEVELS].at ? LEVELS : STATE_TITLES], node);
+    if (fields[LEVELS].at)
+        return read_listed_states(job, fields[LEVELS], node);
+    if (fields[STATE_TITLES].at)
+        return read_titles(job, fields[STATE_TITLES], node);
     return !fields[STATE_COUNT].at || number_states(job, fields[STATE_COUNT], node);
 }
 
@@ -203,17 +224,6 @@ static bool read_parents(Job *job, const Reader *reader, Scanner list, NetNode *
     return true;
 }
 
-/* A row for parents that cannot occur together is marked @imposs, and counts as zeros. */
-static bool read_cells(Job *job, Scanner list, NetNode *node) {
-    for (Word word; scan_next_item(&list);)
-        if (!scan_word(job, &list, "a number", &word) ||
-            !(word_is(word, "@imposs") && node->kind == NODE_CHANCE
-                  ? PUSH(job, &node->cells, 0)
-                  : node_add_cell(job, node, word)))
-            return false;
-    return true;
-}
-
 /* An interval holds its lower bound, and the highest one both. Levels may rise or fall. */
 static size_t state_holding(const Entry *entry, double value) {
     const double *levels = entry->levels.items;
@@ -238,6 +248,34 @@ static size_t resulting_state(Job *job, const Entry *entry, const NetNode *node,
                 : value >= 0 && value < (double)node->states.count ? (size_t)value
                                                                    : NO_INDEX;
     return state < node->states.count ? state : node_require_state(job, node, word);
+}
+
+/* A row for parents that cannot occur together is marked @imposs, and counts as zeros. A state in
+ * place of a row is certain. */
+static bool read_probability(Job *job, const Entry *entry, Word word, NetNode *node) {
+    if (word_is(word, "@imposs"))
+        return PUSH(job, &node->cells, 0);
+    double value;
+    if (number_parse(word.bytes, word.length, &value))
+        return PUSH(job, &node->cells, value);
+    bool is_state =
+        word.bytes[0] == '#' || map_get(&node->state_names, word.bytes, word.length) != NO_INDEX;
+    if (!is_state || !node->states.count || node->cells.count % node->states.count)
+        return node_add_cell(job, node, word);
+    size_t certain = resulting_state(job, entry, node, word);
+    for (size_t i = 0; certain != NO_INDEX && i < node->states.count; i++)
+        if (!PUSH(job, &node->cells, (double)(i == certain)))
+            return false;
+    return certain != NO_INDEX;
+}
+
+static bool read_cells(Job *job, const Entry *entry, Scanner list, NetNode *node) {
+    for (Word word; scan_next_item(&list);)
+        if (!scan_word(job, &list, "a number", &word) ||
+            !(node->kind == NODE_CHANCE ? read_probability(job, entry, word, node)
+                                        : node_add_cell(job, node, word)))
+            return false;
+    return true;
 }
 
 static bool read_function(Job *job, Net *network, const Entry *entry, NetNode *node) {
@@ -269,7 +307,7 @@ static bool define(Job *job, const Reader *reader, Entry *entry, NetNode *node) 
     node->table_place = scan_place(&fields[table]);
     return node->kind == NODE_CHANCE && table == FUNCTION
                ? read_function(job, reader->network, entry, node)
-               : read_cells(job, fields[table], node);
+               : read_cells(job, entry, fields[table], node);
 }
 
 bool netica_read(Job *job, Net *network) {

@@ -9,8 +9,8 @@
 bool network_recognises(const char *path);
 
 /* Reads the format that source->name says. Chance nodes get OP_TABLE laws, and utility nodes that
- * feed no other add up to the objective. `normalize` rescales rows that do not sum to 1. */
-Model *network_read(Job *job, const SourceText *source, bool normalize);
+ * feed no other add up to the objective. `reading` may be NULL. */
+Model *network_read(Job *job, const SourceText *source, const wald_reading *reading);
 
 /* A table to write in place of a chance quantity's law. The parents are quantities, states go in
  * the order of model_quantity_values, and the quantity's own run fastest, then the last parent's.
@@ -27,7 +27,7 @@ typedef struct NewTables {
     const NewTable *items;
 } NewTables;
 
-/* Refuses a path whose extension names no format that is written. */
+/* Refuses a path whose extension names no format in which tables are written. */
 bool network_check_writable(Job *job, const char *path);
 
 /* As wald_convert. `written` gets its strings in the job's memory. */

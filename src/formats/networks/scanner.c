@@ -113,7 +113,7 @@ bool scan_refuse(Job *job, Scanner *scanner, const char *wanted) {
     if (!*found.bytes || utf8_valid_length(found.bytes, found.length) < found.length)
         return fail_at(job, found.place,
                        "expected %s, but found bytes that are not UTF-8 text; save the file as "
-                       "UTF-8",
+                       "UTF-8, or name its --encoding",
                        wanted);
     return fail_at(job, found.place, "expected %s, but found '%.*s'", wanted, SHOWN(found));
 }

@@ -40,9 +40,21 @@ static bool check_row(Job *job, const Net *network, NetNode *node, size_t row, b
     return true;
 }
 
-static bool check_table(Job *job, const Net *network, NetNode *node, bool normalize) {
+/* Zeros, which rescaling makes uniform. */
+static bool add_blank_table(Job *job, Net *network, NetNode *node) {
+    size_t count = node_cell_count(network, node);
+    if (!net_imply(job, network, node))
+        return false;
+    node->cells = (Values){NEW(job, double, count), count, count};
+    return node->cells.items;
+}
+
+static bool check_table(Job *job, Net *network, NetNode *node, bool normalize) {
     if (node->kind == NODE_DECISION)
         return true;
+    if (network->graph_only && node->kind == NODE_CHANCE && !node->cells.count &&
+        !add_blank_table(job, network, node))
+        return false;
     if (!node->cells.count)
         return fail_at(job, node->table_place, "'%s' has no table", node->name);
     size_t wanted =
