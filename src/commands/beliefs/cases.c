@@ -1,7 +1,6 @@
 /* query --cases. Text and CSV read and write the file a batch at a time, in constant memory. */
 #include <string.h>
 
-#include "base/digits.h"
 #include "commands/beliefs/query.h"
 #include "commands/call.h"
 #include "decision/scoring.h"
@@ -80,16 +79,11 @@ static bool produce(Job *job, void *context, RowWriter *writer) {
 /* CSV has a summary only where there are no probabilities to give. */
 static StreamColumn *list_summary(Document *doc, const wald_variable *variable, const char *suffix,
                                   StreamColumn *column) {
-    static const char *const keys[] = {"mean", "sd", "median"};
-    static const double levels[] = WALD_QUANTILE_LEVELS;
+    static const char *const figures[SUMMARY_FIGURES] = {"mean", "sd", "median", "0.025", "0.25", "0.75", "0.975"};
     for (size_t i = 0; i < SUMMARY_FIGURES; i++) {
-        size_t rank = i - COUNT_OF(keys);
-        const char *level =
-            i < COUNT_OF(keys)
-                ? NULL
-                : phrase(doc, "%s", digits_of(levels[rank + (rank >= WALD_MEDIAN)]).text);
-        const char *name = phrase(doc, "%s.%s%s", variable->name, level ? level : keys[i], suffix);
-        const char *key = phrase(doc, "%s%s", level ? "quantiles" : keys[i], suffix);
+        const char *level = figures[i][0] == '0' ? figures[i] : NULL;
+        const char *name = phrase(doc, "%s.%s%s", variable->name, figures[i], suffix);
+        const char *key = phrase(doc, "%s%s", level ? "quantiles" : figures[i], suffix);
         *column++ = (StreamColumn){variable->state_count ? NULL : name,
                                    {"results", variable->name, key, level}};
     }
