@@ -250,3 +250,10 @@ def test_fit_and_causal_need_only_the_graph(name, text, save, tmp_path):
     assert "graph alone" in refusal(
         "fit", path, "--cases", cases, "--out", tmp_path / "fitted.dot", status=2
     )
+
+
+def test_a_genie_file_from_pyagrum_is_pointed_out(save):
+    nodes = (FILES / "lawn.xdsl").read_text().partition("</nodes>")[0]
+    text = nodes + '</nodes><extensions><genie app="aGrUM 2.3.2"/></extensions></smile>'
+    assert "pyAgrum" in output("query", save("lawn.xdsl", text))
+    assert "pyAgrum" not in output("query", FILES / "lawn.xdsl")

@@ -79,7 +79,8 @@ static bool produce(Job *job, void *context, RowWriter *writer) {
 /* CSV has a summary only where there are no probabilities to give. */
 static StreamColumn *list_summary(Document *doc, const wald_variable *variable, const char *suffix,
                                   StreamColumn *column) {
-    static const char *const figures[SUMMARY_FIGURES] = {"mean", "sd", "median", "0.025", "0.25", "0.75", "0.975"};
+    static const char *const figures[SUMMARY_FIGURES] = {"mean", "sd",   "median", "0.025",
+                                                         "0.25", "0.75", "0.975"};
     for (size_t i = 0; i < SUMMARY_FIGURES; i++) {
         const char *level = figures[i][0] == '0' ? figures[i] : NULL;
         const char *name = phrase(doc, "%s.%s%s", variable->name, figures[i], suffix);

@@ -1,5 +1,6 @@
 /* GeNIe's .xdsl files. Only <nodes> is the model: <extensions> holds captions and layout. */
 #include <math.h>
+#include <string.h>
 
 #include "formats/networks/xml.h"
 
@@ -175,6 +176,23 @@ static bool restore_names(Job *job, Net *network, NetNode *node, const Element *
     return true;
 }
 
+/* It reverses the parents both when it reads and when it writes, so its file is right if the tables
+ * came from GeNIe and wrong if not. Nothing in the file tells which. */
+static bool note_pyagrum(Job *job, Net *network, const Element *root) {
+    const Element *extensions = xml_child(root, "extensions");
+    const Element *genie = extensions ? xml_child(extensions, "genie") : NULL;
+    const char *writer = genie ? xml_attribute(genie, "app") : NULL;
+    if (!writer || !strstr(writer, "aGrUM"))
+        return true;
+    for (size_t i = 0; i < network->nodes.count; i++)
+        if (network->nodes.items[i].parents.count > 1)
+            return net_note(job, network,
+                            "pyAgrum wrote this file, and its version 2.3.2 lists parents in the "
+                            "reverse of their tables' order. It is read as GeNIe would read it; to "
+                            "be safe, save it from pyAgrum as .bifxml.");
+    return true;
+}
+
 static bool read_network(Job *job, Net *network, const Element *root) {
     const Element *nodes, *dynamic = xml_child(root, "dynamic");
     if (!xml_only_child(job, root, "nodes", &nodes))
@@ -193,7 +211,7 @@ static bool read_network(Job *job, Net *network, const Element *root) {
     node = network->nodes.items;
     for (const Element *at = nodes->first_child; read && at; at = at->next)
         read = restore_names(job, network, node++, at);
-    return read;
+    return read && note_pyagrum(job, network, root);
 }
 
 bool genie_read(Job *job, Net *network) {
