@@ -338,3 +338,12 @@ def test_fit_refuses_and_writes_nothing(tmp_path, model, cases, extra, word):
     out = tmp_path / "out.wald"
     assert word in refusal("fit", "-e", model, "--cases", "-", "--out", out, *extra, stdin=cases)
     assert not out.exists()
+
+
+def test_em_settles_where_few_cases_bear_on_a_table(tmp_path):
+    # Plain EM closes a 25,000th of the gap in each iteration.
+    cases = "a,b\n" + "p,u\n" * 5 + "p,v\n" + "p,\n" * 200_000
+    model = "a ~ {p: 0.5, q: 0.5}; b ~ case a {p: {u: 0.5, v: 0.5}, q: {u: 0.5, v: 0.5}}"
+    fitted = answer("fit", "-e", model, "--cases", "-", "--out", tmp_path / "f.bif", stdin=cases)
+    assert fitted["tables"]["b"]["cells"][:2] == pytest.approx([0.75, 0.25], abs=1e-5)
+    assert fitted["iterations"] < 1000

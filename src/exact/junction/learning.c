@@ -8,7 +8,11 @@
 
 #define SETTLED 1e-8 /* EM stops when no cell moves by this much. */
 #define USUAL_ITERATIONS 30.0
-enum { MOST_ITERATIONS = 100000, MOST_SHARES = 32 };
+/* EM gives up only when it is past both. */
+#define MOST_ITERATIONS 1e5
+#define MOST_CYCLES 2e10
+#define STEP_CYCLES 4e3 /* Of an iteration, besides its propagations. */
+enum { PLAIN_ITERATIONS = 200, MOST_SHARES = 32 };
 /* Fewer processor cycles than this do not repay a thread. */
 #define CYCLES_PER_SHARE 1e6
 
@@ -28,6 +32,10 @@ typedef struct Learner {
     size_t share_count;
     Share *shares;
     Propagation **runs; /* For each thread. */
+    size_t most_iterations;
+    double *trail;    /* Three sets of cells, one iteration apart. */
+    double moved;     /* The furthest that a cell moved in the last iteration, */
+    double objective; /* and the log likelihood plus the log prior before it. */
 } Learner;
 
 static size_t row_of(const Network *network, const Variable *variable, const uint32_t *states) {
@@ -149,6 +157,8 @@ static bool share_out(Job *job, Learner *learner, const Junction *junction) {
     size_t batches = (patterns + junction->lanes - 1) / junction->lanes;
     double wanted = ceil((double)batches * junction->cycles / CYCLES_PER_SHARE);
     size_t count = (size_t)fmax(1, fmin(fmin(wanted, MOST_SHARES), (double)batches));
+    double cycles = (double)batches * junction->cycles + STEP_CYCLES;
+    learner->most_iterations = (size_t)fmax(MOST_ITERATIONS, MOST_CYCLES / cycles);
     learner->share_count = count;
     learner->shares = NEW(job, Share, count);
     for (size_t i = 0; learner->shares && i < count; i++) {
@@ -171,6 +181,76 @@ static void choose_start(const Job *job, Learner *learner) {
     maximize(learner->learning);
 }
 
+static bool step(Job *job, Learner *learner) {
+    Learning *learning = learner->learning;
+    if (++learning->iterations > learner->most_iterations)
+        return fail(job, WALD_NO_ANSWER,
+                    "EM has not settled after %zu iterations; a larger --prior-count steadies it",
+                    learner->most_iterations);
+    if (!expect(job, learner))
+        return false;
+    learner->objective = learning->log_likelihood;
+    for (size_t i = 0; learning->iterations > PLAIN_ITERATIONS && i < learner->cell_count; i++)
+        if (learning->cells[i] > 0)
+            learner->objective += learning->prior_count * log(learning->cells[i]);
+    learner->moved = maximize(learning);
+    return true;
+}
+
+/* Follows the parabola through the trail, on which a stride of 1 is the trail's end. False if a
+ * cell would cease to be positive. */
+static bool follow_trail(const Learner *learner, double stride) {
+    size_t count = learner->cell_count;
+    const double *first = learner->trail, *second = first + count, *third = second + count;
+    for (size_t i = 0; i < count; i++) {
+        double change = second[i] - first[i], bend = third[i] - second[i] - change;
+        double cell = first[i] + stride * (2 * change + stride * bend);
+        if (third[i] > 0 && !(cell > 0))
+            return false;
+        learner->learning->cells[i] = third[i] > 0 ? cell : 0;
+    }
+    return true;
+}
+
+static bool extrapolate(const Learner *learner) {
+    size_t count = learner->cell_count;
+    double changes = 0, bends = 0;
+    for (const double *at = learner->trail; at < learner->trail + count; at++) {
+        double change = at[count] - at[0], bend = at[2 * count] - at[count] - change;
+        changes += change * change;
+        bends += bend * bend;
+    }
+    double stride = fmin(sqrt(changes / bends), 1 / SETTLED);
+    while (stride > 1 && !follow_trail(learner, stride))
+        stride /= 2;
+    return stride > 1;
+}
+
+/* Where the cases say little of some cells, EM creeps. This leaps ahead by squared extrapolation
+ * (SQUAREM), and goes back if that was no gain. */
+static bool leap(Job *job, Learner *learner) {
+    size_t count = learner->cell_count, bytes = count * sizeof(double);
+    double *cells = learner->learning->cells;
+    memcpy(learner->trail, cells, bytes);
+    for (size_t i = 1; i < 3; i++) {
+        if (!step(job, learner))
+            return false;
+        if (learner->moved < SETTLED)
+            return true;
+        memcpy(learner->trail + i * count, cells, bytes);
+    }
+    double before = learner->objective, moved = learner->moved;
+    bool has_leapt = extrapolate(learner);
+    for (size_t i = 0; has_leapt && i < 2; i++)
+        if (!step(job, learner))
+            return false;
+    if (!has_leapt || !(learner->objective >= before)) {
+        memcpy(cells, learner->trail + 2 * count, bytes);
+        learner->moved = moved;
+    }
+    return true;
+}
+
 static bool iterate(Job *job, Learner *learner) {
     Learning *learning = learner->learning;
     JunctionRequest request = {.wanted = NEW(job, bool, learning->network->variables.count),
@@ -179,18 +259,14 @@ static bool iterate(Job *job, Learner *learner) {
                                .is_learning = true};
     const Junction *junction =
         request.wanted ? junction_compile(job, learning->network, &request) : NULL;
-    if (!junction || !share_out(job, learner, junction))
+    learner->trail = NEW(job, double, 3 * learner->cell_count);
+    if (!junction || !learner->trail || !share_out(job, learner, junction))
         return false;
     choose_start(job, learner);
     do {
-        if (++learning->iterations > MOST_ITERATIONS)
-            return fail(
-                job, WALD_NO_ANSWER,
-                "EM has not settled after %d iterations; a larger --prior-count steadies it",
-                MOST_ITERATIONS);
-        if (!expect(job, learner))
+        if (!(learning->iterations < PLAIN_ITERATIONS ? step : leap)(job, learner))
             return false;
-    } while (maximize(learning) >= SETTLED);
+    } while (learner->moved >= SETTLED);
     return true;
 }
 
