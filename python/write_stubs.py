@@ -12,6 +12,7 @@ from typing import Any
 HEADER = '''"""Written by the build, from the library's table of operations."""
 
 from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from os import PathLike
 from typing import Any, Literal
 
@@ -19,7 +20,7 @@ from .models import Model
 from .results import Result
 
 _Path = str | PathLike[str]
-_Text = str | float | Mapping[str, Any] | Iterable[Any]
+_Text = str | float | timedelta | Mapping[str, Any] | Iterable[Any]
 '''
 ANNOTATIONS = {
     "flag": "bool",
@@ -30,7 +31,7 @@ ANNOTATIONS = {
     "count": "float | str",
     "numbers": "float | str | Iterable[float | str]",
     "rows": "int | str | Iterable[int]",
-    "distribution": "str",
+    "distribution": "str | Mapping[Any, float]",
     "file": "_Path",
     "table": "_Path | Iterable[Any]",
     "model": "Model | _Path",

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from . import _core
 from .calls import Loaded
 from .networks import Network
 from .operations import ModelOperations
-from .spelling import spell_each
+from .spelling import spell_named
 from .tables import Table
 
 
@@ -25,7 +25,7 @@ class Model(ModelOperations, Loaded):
 
     def __init__(
         self,
-        text: str,
+        text: str | os.PathLike[str],
         *,
         data: Mapping[str, Any] | None = None,
         set: Any = None,
@@ -36,9 +36,9 @@ class Model(ModelOperations, Loaded):
         normalize: bool = False,
         encoding: str | None = None,
     ) -> None:
-        self._source = os.fsencode(text) if isinstance(text, Path) else text.encode()
-        self._is_path = isinstance(text, Path)
-        scenario = tuple(map(spell_each, (set, given, likelihood, do)))
+        self._source = text.encode() if isinstance(text, str) else os.fsencode(text)
+        self._is_path = not isinstance(text, str)
+        scenario = tuple(map(spell_named, (set, given, likelihood, do)))
         self._reading = (scenario, limited_memory, normalize, encoding)
         self._tables = {os.fsencode(name): Table(table) for name, table in (data or {}).items()}
         self._open([])
@@ -66,10 +66,15 @@ class Model(ModelOperations, Loaded):
         return Network(self, names)
 
 
-class Path(str):
-    """Tells `Model` that its text is the name of a file."""
+class FileName(NamedTuple):
+    """Tells `Model` to read a file. Unlike pathlib's, its name stays as it was typed."""
+
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
 
 
 def load(path: str | os.PathLike[str], **reading: Any) -> Model:
     """Reads a `.wald` file or another tool's network, plain or gzipped. Keywords are `Model`'s."""
-    return Model(Path(os.fspath(path)), **reading)
+    return Model(FileName(os.fspath(path)), **reading)

@@ -5,14 +5,21 @@ The build writes operations.pyi from the same table, for editors and type checke
 
 import importlib
 from collections.abc import Callable, Iterator
-from types import SimpleNamespace
 from typing import Any
 
 from . import catalogue
 from .calls import Call, Loaded, Value
 from .catalogue import Operation, Parameter, python_name
 from .results import Result
-from .spelling import is_many, spell, spell_each
+from .spelling import (
+    by_name,
+    is_many,
+    spell,
+    spell_distribution,
+    spell_each,
+    spell_named,
+    spell_names,
+)
 from .tables import Table, is_path
 
 __all__: list[str] = []
@@ -24,6 +31,8 @@ class ModelOperations:
 
 
 def values_of(parameter: Parameter, value: Any) -> Iterator[Value]:
+    placeholder = parameter.placeholder or ""
+    takes_pairs = "=" in placeholder or parameter.name == "given"
     if parameter.type == "flag":
         yield from [None] if value else []
     elif isinstance(value, Loaded) and parameter.type == "model":
@@ -33,6 +42,12 @@ def values_of(parameter: Parameter, value: Any) -> Iterator[Value]:
     elif parameter.positional and parameter.repeatable:
         for item in value:
             yield from spell_each(item) if is_many(item) else [spell(item)]
+    elif parameter.type == "distribution":
+        yield spell_distribution(value)
+    elif parameter.type == "names":
+        yield spell_names(by_name(value) if takes_pairs else value)
+    elif takes_pairs and parameter.repeatable:
+        yield from spell_named(value, placeholder)
     else:
         yield from spell_each(value) if parameter.repeatable else [spell(value)]
 
@@ -70,12 +85,25 @@ def perform(
     return Result(call.run(progress, leader), holds_draws=operation.name == "simulate")
 
 
+def suggest(keywords: dict[str, Any], known: dict[str, Parameter]) -> str | None:
+    unknown = next((name for name in keywords if name not in known), None)
+    if unknown is None:
+        return None
+    near = importlib.import_module("difflib").get_close_matches(unknown, known, 1)
+    hint = f"did you mean {near[0]!r}?" if near else f"it has: {', '.join(known)}"
+    return f"has no option {unknown!r}; {hint}"
+
+
 def make_function(operation: Operation) -> Callable[..., Result]:
     signature = operation.signature()
     parameters = {python_name(each.name): each for each in operation.parameters}
 
     def function(*arguments: Any, **keywords: Any) -> Result:
-        bound = signature.bind(*arguments, **keywords).arguments
+        try:
+            bound = signature.bind(*arguments, **keywords).arguments
+        except TypeError as mistake:
+            hint = suggest(keywords, parameters)
+            raise TypeError(f"{function.__qualname__}() {hint or mistake}") from None
         given = {name: value for name, value in bound.items() if value is not None}
         return perform(operation, parameters, given)
 
@@ -91,9 +119,9 @@ def publish(operation: Operation) -> None:
     first, *second = function.__qualname__.split(".")
     if first not in __all__:
         __all__.append(first)
-        globals()[first] = SimpleNamespace() if second else function
+        globals()[first] = type(first, (), {"__module__": __name__}) if second else function
     if second:
-        setattr(globals()[first], second[0], function)
+        setattr(globals()[first], second[0], staticmethod(function))
     elif operation.takes_model:
         setattr(ModelOperations, first, function)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import importlib
+import re
 from array import array
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -84,6 +85,14 @@ class Record(Mapping[str, Any]):
         """A copy in plain dicts, lists, strings and numbers, equal to the command's JSON."""
         return {key: plain(value) for key, value in self._members.items()}
 
+    def to_frame(self) -> Any:
+        """A pandas DataFrame: a row for each member if they are records, as `options` are."""
+        pandas, members = importlib.import_module("pandas"), self.to_dict()
+        if all(isinstance(member, dict) for member in members.values()):
+            return pandas.DataFrame.from_dict(members, orient="index")
+        is_columns = all(isinstance(member, list) for member in members.values())
+        return pandas.DataFrame(members if is_columns else [members])
+
 
 def plain(value: Any) -> Any:
     if isinstance(value, dict):
@@ -139,6 +148,8 @@ class Result(Record):
         return self._text
 
     def _repr_html_(self) -> str:
+        if not re.search("<(svg|table)", self._page):
+            return f"<pre>{html.escape(self._text)}</pre>"
         # A frame keeps the report's styles and the notebook's apart.
         style = "width:100%;height:36em;border:0;resize:vertical"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'

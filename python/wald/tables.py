@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import os
 from array import array
-from collections.abc import Mapping
-from numbers import Real
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 from . import _core
-from .spelling import is_many, spell
+from .spelling import is_many, is_missing, spell
 
 Cells = bytes | tuple[str | None, ...]  # Doubles, or text.
 
@@ -19,22 +19,35 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | bytes | os.PathLike)
 
 
-def is_missing(cell: object) -> bool:
-    is_nan = isinstance(cell, float) and math.isnan(cell)
-    return cell is None or is_nan or type(cell).__name__ in ("NAType", "NaTType")
+def fits_double(cell: object) -> bool:
+    """Long identifiers go as text, since as doubles two of them could become one."""
+    if isinstance(cell, float):
+        return True
+    return abs(int(cell)) <= 2**53 if isinstance(cell, Integral) else isinstance(cell, Real)
+
+
+def is_numeric(column: Any) -> bool:
+    kind = getattr(getattr(column, "dtype", None), "kind", "O")
+    if kind in "iu" and len(column):
+        return fits_double(int(column.min())) and fits_double(int(column.max()))
+    return kind in "bf"
 
 
 def pack(column: Any) -> Cells:
     if hasattr(column, "to_numpy"):
         column = column.to_numpy()
-    if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
+    if is_numeric(column):
         numbers = column.astype("float64", copy=False)
         packed: bytes = (
             numbers.filled(math.nan) if hasattr(numbers, "filled") else numbers
         ).tobytes()
         return packed
-    cells = [None if is_missing(cell) else cell for cell in column]
-    if all(cell is None or isinstance(cell, Real) for cell in cells):
+    is_plain = hasattr(column, "dtype") and column.dtype.kind not in "mM"
+    cells = column.tolist() if is_plain else list(column)
+    if set(map(type, cells)) == {str}:
+        return tuple(cells)
+    cells = [None if is_missing(cell) else cell for cell in cells]
+    if all(cell is None or fits_double(cell) for cell in cells):
         return array("d", [math.nan if cell is None else cell for cell in cells]).tobytes()
     return tuple(
         cell if cell is None else spell(cell) if isinstance(cell, Real) else str(cell)
@@ -42,12 +55,23 @@ def pack(column: Any) -> Cells:
     )
 
 
+def index_columns(index: Any) -> list[tuple[Any, Any]]:
+    """Labels down the side, as in a payoff table. Nameless row numbers and dates are not data."""
+    levels = map(index.get_level_values, range(index.nlevels))
+    return [
+        (level.name or "", level)
+        for level in levels
+        if level.name is not None or level.dtype.kind not in "iuM"
+    ]
+
+
+def numbered(columns: Iterable[Any]) -> list[tuple[Any, Any]]:
+    return [(f"x{number}", column) for number, column in enumerate(columns, start=1)]
+
+
 def named_columns(data: Any) -> list[tuple[Any, Any]]:
     if hasattr(data, "columns") and hasattr(data, "index"):
-        # Labels down the side, as in a payoff table, are its first column. Row numbers are not.
-        index = data.index
-        is_labelled = index.name is not None or index.dtype.kind not in "iu"
-        return [*([(index.name or "", index)] if is_labelled else []), *data.items()]
+        return [*index_columns(data.index), *data.items()]
     if isinstance(data, Mapping):
         return list(data.items())
     if names := getattr(getattr(data, "dtype", None), "names", None):
@@ -55,13 +79,19 @@ def named_columns(data: Any) -> list[tuple[Any, Any]]:
     if not is_many(data):
         raise TypeError(f"expected a path, a frame, an array, a dict or a list, not {data!r}")
     if getattr(data, "ndim", 1) == 2:
-        return [(f"x{number}", column) for number, column in enumerate(data.T, start=1)]
+        return numbered(data.T)
     if hasattr(data, "dtype"):
         return [(getattr(data, "name", None) or "value", data)]
     rows = list(data)
     if rows and isinstance(rows[0], Mapping):
         names = dict.fromkeys(name for row in rows for name in row)
         return [(name, [row.get(name) for row in rows]) for name in names]
+    if rows and is_many(rows[0]):
+        if len(set(map(len, rows))) > 1:
+            raise ValueError("the rows of a table must all be of one length")
+        columns = zip(*rows, strict=True)
+        fields = getattr(rows[0], "_fields", None)
+        return list(zip(fields, columns, strict=True)) if fields else numbered(columns)
     return [("value", rows)]
 
 

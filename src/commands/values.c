@@ -144,7 +144,10 @@ static bool read_rows(Job *job, Argument *argument, const char *text) {
 static bool read_name(Job *job, Argument *argument, const char *text) {
     if (!*text)
         return refuse(job, argument, WALD_BAD_USAGE, "names with commas between", argument->text);
-    return PUSH(job, &argument->strings, text);
+    size_t length = strlen(text);
+    if (length > 2 && *text == '"' && strchr(text + 1, '"') == text + length - 1)
+        text = text_copy(job, text + 1, length - 2); /* As a name with a comma must be. */
+    return text && PUSH(job, &argument->strings, text);
 }
 
 static bool read_each(Job *job, Argument *argument, const char *text,

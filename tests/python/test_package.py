@@ -1,5 +1,6 @@
 """The Python package gives what the command does, in Python's terms."""
 
+import datetime
 import inspect
 import math
 import multiprocessing
@@ -88,7 +89,7 @@ def test_every_command_has_a_signature_a_docstring_and_a_stub():
         assert f"def {function.__name__}(" in stubs
         for name in inspect.signature(function).parameters:
             assert f"\n    {name}" in function.__doc__
-    with pytest.raises(TypeError, match="drwas"):
+    with pytest.raises(TypeError, match="solve.*'drwas'; did you mean 'draws'"):
         wald.solve(LAUNCH, drwas=5)
 
 
@@ -279,3 +280,61 @@ def test_queries_in_any_order_agree_with_fresh_ones(rare):
                 fresh.results[name].probabilities[1], rel=1e-9, abs=1e-290
             )
         assert network.log_evidence(given, soft) == pytest.approx(fresh.get("log_evidence", 0))
+
+
+def test_a_row_of_a_frame_is_evidence_and_not_a_list_of_conditions():
+    model = wald.Model("x ~ bernoulli(0.3); y ~ bernoulli(0.2 + 0.5 * x); z ~ bernoulli(0.5)")
+    row = pd.Series({"y": 1, "z": math.nan})
+    assert model.query("x", given=row).results.x.mean == pytest.approx(0.6)
+
+
+def test_pairs_and_distributions_as_python_writes_them():
+    assert wald.bandit.compare(arm={"A": (1, 10), "B": (5, 10)}).to_dict() == answer(
+        "bandit", "compare", "--arm", "A=1/10", "--arm", "B=5/10"
+    )
+    model = wald.load(ROOT / "examples/health-plan.wald")
+    swing = model.sensitivity(vary={"survey_cost": (0, 10000)}).to_frame().swing[0]
+    assert swing == pytest.approx(5200)
+    offers = wald.stop.offers(offer={280: 0.3, 300: 0.7}, n=2)
+    assert offers.value == pytest.approx(0.7 * 300 + 0.3 * 294)
+
+
+def test_a_name_in_a_list_may_hold_a_comma(tmp_path):
+    names = ["red, bold", "sad :(", "plain"]
+    wald.bandit.new(tmp_path / "e.db", arms=names, window=datetime.timedelta(hours=2))
+    assert list(wald.bandit.status(tmp_path / "e.db").to_frame().arm) == names
+
+
+@pytest.mark.parametrize("form", [list, np.array, lambda x: pd.Series(x, dtype="Int64")])
+def test_long_identifiers_stay_apart(form):
+    arms = [2**60, 2**60 + 1]
+    result = wald.bandit.compare(data={"arm": form(arms * 2), "reward": [0, 1, 0, 1]})
+    assert result.best == str(arms[1])
+
+
+def test_the_levels_of_an_index_are_columns_but_nameless_dates_are_not():
+    frame = pd.read_csv(ROOT / "examples/inspections.csv")
+    options = {"count": "defective", "size": "inspected"}
+    indexed = frame.set_index(["day", "inspected"])
+    assert wald.chart("p", indexed, **options) == wald.chart("p", frame, **options)
+    dated = frame[["defective"]].set_index(pd.date_range("2024-01-01", periods=len(frame)))
+    assert wald.chart("c", dated).center == pytest.approx(frame.defective.mean())
+
+
+def test_a_covariance_may_be_a_bare_matrix():
+    doses = ROOT / "examples/doses.csv"
+    frame = pd.read_csv(ROOT / "examples/doses-covariance.csv", index_col=0)
+    named = wald.learn(doses, covariance=frame)
+    assert wald.learn(doses, covariance=frame.to_numpy()) == named
+    assert wald.learn(doses, covariance=frame.to_numpy().tolist()) == named
+    assert named.alternatives.to_frame().gradient.idxmax() == named.measure
+
+
+def test_a_forked_child_can_drop_its_parents_server():
+    served = wald.Model(ROOT / "examples/umbrella.wald").serve()
+    child = os.fork()
+    if not child:
+        signal.alarm(20)
+        del served
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0

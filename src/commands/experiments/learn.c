@@ -1,4 +1,6 @@
 /* wald learn */
+#include <string.h>
+
 #include "base/map.h"
 #include "commands/operation.h"
 #include "table/table.h"
@@ -23,22 +25,45 @@ static const char **read_names(Job *job, const Sheet *sheet, size_t column, Map 
     return names;
 }
 
+/* A square array from memory has the columns x1, x2 and so on, and names no alternative. */
+static bool is_bare_matrix(Job *job, const Sheet *sheet, const wald_alternatives *given) {
+    if (sheet->column_count != given->count || sheet->row_count != given->count)
+        return false;
+    for (size_t i = 0; i < given->count; i++) {
+        const char *name = text_format(job, "x%zu", i + 1);
+        if (!name || strcmp(sheet->names[i], name) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* Rows and columns may be in any order. R and pandas leave the column of names without a name. */
-static bool read_covariance(Job *job, const Sheet *sheet, wald_alternatives *given) {
-    size_t n = given->count;
+static bool match_names(Job *job, const Sheet *sheet, const wald_alternatives *given, size_t *order,
+                        size_t *columns) {
     Map rows = {0};
     size_t labels =
         sheet->column_count && !sheet->names[0][0] ? 0 : sheet_column(job, sheet, "name");
-    size_t *order = NEW(job, size_t, n), *columns = NEW(job, size_t, n);
-    const double **numbers = NEW(job, const double *, n);
-    if (!read_names(job, sheet, labels, &rows) || !order || !columns || !numbers)
+    if (!read_names(job, sheet, labels, &rows))
         return false;
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < given->count; i++) {
         if ((order[i] = map_get_name(&rows, given->names[i])) == NO_INDEX)
             return fail_in(job, sheet->name, 0, 0, "there is no row for '%s'", given->names[i]);
         if ((columns[i] = sheet_column(job, sheet, given->names[i])) == NO_INDEX)
             return false;
     }
+    return true;
+}
+
+static bool read_covariance(Job *job, const Sheet *sheet, wald_alternatives *given) {
+    size_t n = given->count;
+    size_t *order = NEW(job, size_t, n), *columns = NEW(job, size_t, n);
+    const double **numbers = NEW(job, const double *, n);
+    if (!order || !columns || !numbers)
+        return false;
+    for (size_t i = 0; i < n; i++)
+        order[i] = columns[i] = i;
+    if (!is_bare_matrix(job, sheet, given) && !match_names(job, sheet, given, order, columns))
+        return false;
     double *matrix = NEW(job, double, n *n);
     if (!matrix || !sheet_number_columns(job, sheet, n, columns, numbers))
         return false;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/digits.h"
 #include "base/text.h"
@@ -36,6 +37,7 @@ static const WebFile web_files[] = {
 typedef struct Server {
     LiveModel *live;
     wald_settings settings;
+    pid_t process;
     struct mg_context *context;
     atomic_bool is_stopping;
 } Server;
@@ -174,7 +176,8 @@ static int handle(struct mg_connection *connection) {
 static void stop(void *resource) {
     Server *server = resource;
     server->is_stopping = true;
-    mg_stop(server->context);
+    if (server->process == getpid()) /* A forked child has none of the threads to wait for. */
+        mg_stop(server->context);
 }
 
 unsigned server_start(Job *job, LiveModel *live, unsigned port) {
@@ -182,7 +185,7 @@ unsigned server_start(Job *job, LiveModel *live, unsigned port) {
     const char *address = text_format(job, "127.0.0.1:%u", port);
     if (!server || !address)
         return 0;
-    *server = (Server){live, job->settings};
+    *server = (Server){live, job->settings, getpid()};
     server->settings.distribute = NULL;
     /* clang-format off */
     const char *options[] = {"listening_ports", address,

@@ -61,6 +61,8 @@ static bool compile(Job *job, const Model *model, wald_strings names, wald_netwo
     *compiled = (wald_network){job->settings, network, .count = chosen.count,
                                .variables = NEW(job, wald_variable, chosen.count),
                                .quantities = chosen.items};
+    compiled->settings.progress = NULL; /* The caller's callbacks end with its call. */
+    compiled->settings.distribute = NULL;
     bool *is_listed = NEW(job, bool, network->variables.count);
     if (job_failed(job) || !list_variables(job, compiled, is_listed))
         return false;
