@@ -67,6 +67,8 @@ static PyObject *bandit_new(PyObject *module, PyObject *given) {
     if (!PyArg_ParseTuple(given, "inpnO!", &kind, &arms, &is_normal, &features, &PyDict_Type,
                           &settings))
         return NULL;
+    if (features < 0 || features > INT_MAX)
+        return PyErr_Format(PyExc_ValueError, "a context cannot have %zd features", features);
     wald_policy policy = wald_policy_default((wald_policy_kind)kind);
     policy.reward = is_normal ? WALD_NORMAL_REWARD : WALD_BINARY_REWARD;
     policy.features = (size_t)features;

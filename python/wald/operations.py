@@ -45,7 +45,8 @@ def values_of(parameter: Parameter, value: Any) -> Iterator[Value]:
     elif parameter.type == "distribution":
         yield spell_distribution(value)
     elif parameter.type == "names":
-        yield spell_names(by_name(value) if takes_pairs else value)
+        names = spell_names(by_name(value) if takes_pairs else value)
+        yield from [names] if names or not parameter.repeatable else []
     elif takes_pairs and parameter.repeatable:
         yield from spell_named(value, placeholder)
     else:

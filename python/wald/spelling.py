@@ -40,7 +40,11 @@ def spell(value: Any, joint: str = ",") -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, Real):
-        return str(int(value)) if isinstance(value, Integral) else repr(float(value))
+        return (
+            str(int(value))
+            if isinstance(value, Integral)
+            else repr(float(value)).removesuffix(".0")
+        )
     if isinstance(value, Number):  # A Decimal.
         return str(value)
     if hasattr(value, "total_seconds"):
@@ -61,7 +65,11 @@ def spell_each(value: Any, joint: str = ",") -> tuple[str, ...]:
 def spell_named(value: Any, placeholder: str = "") -> tuple[str, ...]:
     """The same for NAME=VALUE. A pair is joined as the placeholder shows, as in NAME=LOW:HIGH."""
     joint = next((mark for mark in ":/" if mark in placeholder), ",")
-    return spell_each(by_name(value), joint)
+    value = by_name(value)
+    for name, item in value.items() if isinstance(value, Mapping) and joint == "," else ():
+        if isinstance(by_name(item), Mapping):
+            raise TypeError(f"the values for {name!r} go by their order, not by name: give a list")
+    return spell_each(value, joint)
 
 
 def spell_names(value: Any) -> str:

@@ -26,11 +26,24 @@ def fits_double(cell: object) -> bool:
     return abs(int(cell)) <= 2**53 if isinstance(cell, Integral) else isinstance(cell, Real)
 
 
+def kind_of(column: Any) -> str:
+    return str(getattr(getattr(column, "dtype", None), "kind", "O"))
+
+
 def is_numeric(column: Any) -> bool:
-    kind = getattr(getattr(column, "dtype", None), "kind", "O")
+    kind = kind_of(column)
     if kind in "iu" and len(column):
         return fits_double(int(column.min())) and fits_double(int(column.max()))
     return kind in "bf"
+
+
+def pack_dates(dates: Any) -> Cells:
+    """As ISO 8601, without the time of day or the fractions of a second if no date has them."""
+    for unit in "s", "D":
+        coarse = dates.astype(f"datetime64[{unit}]")
+        if (coarse.astype(dates.dtype).view("int64") == dates.view("int64")).all():
+            dates = coarse
+    return tuple(None if text == "NaT" else text for text in dates.astype(str).tolist())
 
 
 def pack(column: Any) -> Cells:
@@ -42,8 +55,11 @@ def pack(column: Any) -> Cells:
             numbers.filled(math.nan) if hasattr(numbers, "filled") else numbers
         ).tobytes()
         return packed
-    is_plain = hasattr(column, "dtype") and column.dtype.kind not in "mM"
-    cells = column.tolist() if is_plain else list(column)
+    if kind_of(column) == "M":
+        return pack_dates(column)
+    cells = (
+        column.tolist() if kind_of(column) in "iuOU" and hasattr(column, "tolist") else [*column]
+    )
     if set(map(type, cells)) == {str}:
         return tuple(cells)
     cells = [None if is_missing(cell) else cell for cell in cells]

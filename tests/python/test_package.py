@@ -89,7 +89,7 @@ def test_every_command_has_a_signature_a_docstring_and_a_stub():
         assert f"def {function.__name__}(" in stubs
         for name in inspect.signature(function).parameters:
             assert f"\n    {name}" in function.__doc__
-    with pytest.raises(TypeError, match="solve.*'drwas'; did you mean 'draws'"):
+    with pytest.raises(TypeError, match=r"solve.*'drwas'; did you mean 'draws'"):
         wald.solve(LAUNCH, drwas=5)
 
 
@@ -338,3 +338,16 @@ def test_a_forked_child_can_drop_its_parents_server():
         del served
         os._exit(0)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_dates_label_rows_as_they_would_in_a_file():
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=9), "n": [2] * 8 + [30]})
+    assert "2024-01-09 " in repr(wald.chart("c", frame, count="n", label="day"))
+
+
+def test_what_would_be_misread_is_refused():
+    with pytest.raises(ValueError, match="features"):
+        wald.Bandit(2, features=-1)
+    weights = pd.Series({"sunshine": 0.1, "rain": 0.8})
+    with pytest.raises(TypeError, match="order"):
+        wald.query(ROOT / "examples/umbrella.wald", "weather", likelihood={"forecast": weights})
