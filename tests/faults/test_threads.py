@@ -18,7 +18,7 @@ LINES = [
     "simulate examples/launch.wald --draws 1e5",
     "sensitivity examples/umbrella.wald --given forecast=rain --two-way p_sunshine,forecast_error",
     "voi examples/launch.wald --draws 5e4",
-    "voi --samples {}/treatment-draws.csv --options standard,new",
+    "voi --samples {}/treatment-draws.csv --options standard,new --about efficacy",
     "query examples/clinic.bif lung bronc --cases {}/patients.csv --csv",
     "query examples/clinic.bif lung --cases {}/patients.csv",
     "fit examples/clinic.bif --cases {}/patients.csv --out {}/fitted.bif --prior-count 100",

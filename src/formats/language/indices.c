@@ -173,7 +173,7 @@ bool loop_over(Expander *expander, const Symbols *indices, Place place, Loop *lo
                                    MOST_INDEX_VALUES);
     loop->count = (size_t)count;
     for (const Binding *outer = loop->outer; outer && indices->count; outer = outer->outer)
-        count *= (double)outer->index->count;
+        count *= outer->position == EVERY_ROW ? 1 : (double)outer->index->count;
     if (count > MOST_NESTED_COMBINATIONS)
         return refuse_as_too_large(expander, place, "combinations with the indices around it",
                                    count, MOST_NESTED_COMBINATIONS);
