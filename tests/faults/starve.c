@@ -1,8 +1,8 @@
-/* Usage: starve COMMAND [ARGUMENTS]
+/* Usage: starve every|distinct COMMAND [ARGUMENTS]
  *
  * Runs a `wald` command once for each allocation that it makes, failing that one, and then under
  * rising limits on memory. A run must say that memory ran out or else give the usual output.
- * Of more than 1,500 allocations, only the first from each chain of callers is failed.
+ * `distinct` fails only the first allocation from each chain of callers.
  *
  * The allocations of the libraries that Wald uses count too. Under AddressSanitizer each piece of a
  * job's memory is an allocation, and leaks are reported at exit. */
@@ -37,7 +37,7 @@ REPLACES_LIBC const char *__lsan_default_suppressions(void) {
 /* NOLINTEND(bugprone-reserved-identifier) */
 #define REAL(name) (__interceptor_##name ? __interceptor_##name : __libc_##name)
 
-enum { MOST_FAILED = 1500, FRAMES = 10, MOST_NOTED = 1 << 22 };
+enum { FRAMES = 8, MOST_NOTED = 1 << 22 };
 
 static size_t allocations, doomed; /* Both count from 1. */
 static bool is_noting, is_repeat[MOST_NOTED], is_chain_seen[MOST_NOTED];
@@ -131,7 +131,7 @@ static bool complain(const char *what, size_t number, const Outcome *outcome) {
 static bool fail_each(wald_strings words, const Outcome *usual, size_t *next) {
     bool is_sound = true;
     for (; *next <= usual->allocations; ++*next) {
-        if (usual->allocations > MOST_FAILED && is_repeat[*next % MOST_NOTED])
+        if (is_repeat[*next % MOST_NOTED])
             continue;
         Outcome outcome = run(words, *next, 0);
         if (outcome.succeeded ? outcome.hash != usual->hash
@@ -172,9 +172,11 @@ static bool raise_limit(wald_strings words, const Outcome *usual) {
 }
 
 int main(int count, char **arguments) {
-    wald_strings words = {(size_t)count - 1, (const char *const *)arguments + 1};
+    if (count < 3)
+        return 2;
+    wald_strings words = {(size_t)count - 2, (const char *const *)arguments + 2};
     run(words, 0, 0); /* The C library allocates some things only once. */
-    is_noting = true;
+    is_noting = strcmp(arguments[1], "distinct") == 0;
     Outcome usual = run(words, 0, 0);
     is_noting = false;
     if (!usual.succeeded)

@@ -7,11 +7,15 @@ import pytest
 from command import ROOT, WALD
 from paths import PATHS, words
 
+# These repeat their allocations in a loop, or take long to reach them.
+SLOW = {"posterior", "solve_between", "solve_later", "sensitivity", "voi_simulated", "html"}
+
 
 @pytest.mark.parametrize("name", PATHS)
 def test_a_failed_allocation_gives_a_refusal_or_the_right_answer(name, tmp_path):
+    which = "distinct" if name in SLOW else "every"
     done = subprocess.run(
-        [WALD.parent / "starve", *words(PATHS[name], tmp_path)],
+        [WALD.parent / "starve", which, *words(PATHS[name], tmp_path)],
         cwd=ROOT, env=os.environ | {"PATH": ""},  # Graphviz is not under test.
         capture_output=True, text=True, errors="replace", timeout=600, check=False,
     )  # fmt: skip

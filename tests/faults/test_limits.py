@@ -45,6 +45,8 @@ TOO_MUCH = {
     "bandit simulate --means 0.4,0.5 --horizon 100 --runs 1e15": "fewer runs",
     "bandit evaluate examples/headline-log.csv --policy thompson --runs 1e15": "at most",
     "bandit gittins --discount-factor 0.99 --table 1e9": "past the limits",
+    "stop secretary --n 1e15": "1e9 candidates",
+    "stop offers --offer 'normal(100, 20)' --n 1e15": "1e7 looks",
     "bandit optimal --horizon 1e6": "limit of 5000",
 }  # fmt: skip
 

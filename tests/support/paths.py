@@ -53,7 +53,7 @@ PATHS = {
     "network": f"query {CLINIC} --given xray=yes --likelihood smoke=0.8,0.1",
     "most_probable": f"query {CLINIC} --most-probable --given xray=yes",
     "cases": f"query {CLINIC} lung --cases examples/patients.csv --csv",
-    "fit": f"fit {CLINIC} --cases examples/patients.csv --out {{}}/out.bif",
+    "fit": f"fit {CLINIC} --cases examples/patients.csv --out {{}}/out.bif --prior-count 100",
     "causal": f"causal {CLINIC} --effect smoke,xray",
     "to_wald": f"convert {LAWN}.bif {{}}/out.wald",
     "to_hugin": "convert examples/umbrella.wald {}/out.net",
@@ -75,6 +75,9 @@ PATHS = {
     "bandit_simulate": "bandit simulate --means 0.4,0.5 --horizon 20 --runs 9",
     "bandit_compare": "bandit compare --arm A=120/1000 --arm B=150/1000",
     "bandit_evaluate": "bandit evaluate examples/headline-log.csv --target bold=0.9,plain=0.1",
+    "bandit_choose": "bandit choose {}/trial.db --unit ann",
+    "bandit_reward": "bandit reward {}/trial.db 1 1",
+    "bandit_import": "bandit import {}/trial.db {}/log.csv",
     "bandit_status": "bandit status {}/trial.db",
     "bandit_export": "bandit export {}/trial.db {}/out.csv",
     "gittins": "bandit gittins --discount-factor 0.9 --table 3",
@@ -91,6 +94,7 @@ def words(line, folder):
     payoffs = (ROOT / "examples/health-plan-payoffs.csv").read_bytes()
     (folder / "payoffs.csv.gz").write_bytes(gzip.compress(payoffs))
     if "trial.db" in line and not (folder / "trial.db").exists():
+        (folder / "log.csv").write_text("arm,reward\nA,1\nB,0\n")
         output("bandit", "new", folder / "trial.db", "--arms", "A,B", "--window", "24h")
         output("bandit", "choose", folder / "trial.db", "--count", 3)
         output("bandit", "reward", folder / "trial.db", 1, 1)
