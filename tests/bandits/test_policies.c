@@ -180,6 +180,56 @@ Test(policies, gittins_scores_past_the_table_are_within_a_tenth_of_an_sd) {
         }
 }
 
+enum { GRID = 601, GRID_ZERO = 300, GRID_STEPS_IN_SD = 60 };
+
+/* One step of backward induction for a normal arm with noise 1, against a known arm that pays 0.
+ * `values` is over its mean, in posterior sds. Gives how far the index lies above the mean. */
+static double step_back(double *values, double n, double factor) {
+    double weights[61], playing[GRID], bonus = NAN;
+    for (int k = -30; k <= 30; k++)
+        weights[k + 30] = exp(-k * k / 72.0) / (6 * sqrt(2 * M_PI));
+    for (int i = 0; i < GRID; i++) {
+        double mean = (double)(i - GRID_ZERO) / GRID_STEPS_IN_SD / sqrt(n), later = 0;
+        for (int k = -30; k <= 30; k++) {
+            double next = mean + k / 6.0 / sqrt(n * (n + 1));
+            double place = fmax(next * sqrt(n + 1) * GRID_STEPS_IN_SD + GRID_ZERO, 0);
+            int j = (int)fmin(place, GRID - 2);
+            later += weights[k + 30] * (values[j] + (place - j) * (values[j + 1] - values[j]));
+        }
+        playing[i] = mean + factor * later;
+        if (i > 0 && playing[i - 1] < 0 && playing[i] >= 0)
+            bonus = playing[i] / (playing[i] - playing[i - 1]) / GRID_STEPS_IN_SD / sqrt(n) - mean;
+    }
+    for (int i = 0; i < GRID; i++)
+        values[i] = fmax(playing[i], 0);
+    return bonus;
+}
+
+Test(policies, normal_gittins_scores_are_within_a_twentieth_of_an_sd) {
+    const double factors[] = {0.1, 0.5, 0.8, 0.9, 0.99, 0.998};
+    for (size_t f = 0; f < COUNT_OF(factors); f++) {
+        wald_policy policy = wald_policy_default(WALD_GITTINS);
+        policy.reward = WALD_NORMAL_REWARD;
+        policy.discount_factor = factors[f];
+        PolicyRule rule;
+        Cells cells;
+        cr_assert(policy_rule(test_job(), &policy, &rule));
+        cr_assert(cells_new(test_job(), &rule, 1, 1, &cells));
+        int deepest = 120 + (int)(2 / (1 - factors[f]));
+        double values[GRID];
+        for (int i = 0; i < GRID; i++)
+            values[i] =
+                fmax(i - GRID_ZERO, 0) / GRID_STEPS_IN_SD / sqrt(deepest + 1) / (1 - factors[f]);
+        for (int n = deepest; n > 0; n--) {
+            double bonus = step_back(values, n, factors[f]);
+            cells.state[ARM_COUNT * cells.stride] = n;
+            KERNELS(test_job()->isa, PolicyKernels)->prepare(&rule, &cells, 0, cells.stride);
+            if (n <= 100)
+                assert_within(cells.terms[TERM_WIDTH * cells.stride], bonus, 0.05 / sqrt(n));
+        }
+    }
+}
+
 /* The other arm is known to be 1. One reward will move this arm's mean, 0.5 from three rewards with
  * sd 2, by a normal amount with sd 2 / sqrt(12). */
 Test(policies, the_knowledge_gradient_of_a_normal_arm) {

@@ -269,14 +269,15 @@ static Belief gradient_belief(const PolicyRule *rule, Seen seen) {
 /* ---- Gittins indices ---- */
 
 /* How far the index of a normal arm with noise 1 lies above its mean, after n rewards: Chick and
- * Gans's fit to the boundary in continuous time, less Chernoff's correction for whole steps. */
+ * Gans's fit to the boundary in continuous time, less Chernoff's correction for whole steps. Two
+ * terms are fitted to backward induction: 14.6, which also joins the last two pieces, and 0.1. */
 static vreal normal_bonus(double discount_factor, vreal n) {
     vreal rate = -vlog(vsplat(discount_factor)), s = 1 / (n * rate), log_s = vlog(s);
     vreal middle = vexp(log_s * (0.89106 - 0.02645 * log_s) - 0.4873);
-    vreal early = vsqrt(s * (2 * log_s - vlog(16 * M_PI * log_s)));
+    vreal early = vsqrt(s * (2 * log_s - vlog(16 * M_PI * log_s) + 14.6 / (log_s * log_s)));
     vreal boundary =
         vsqrt(rate) * vselect(s <= 1.0 / 7, s * M_SQRT1_2, vselect(s <= 100, middle, early));
-    return vmax(boundary - 0.5826 / vsqrt(n * (n + 1)), 0.1 * boundary);
+    return vmax(boundary - 0.5826 / (n + 0.1), 0.1 * boundary);
 }
 
 static inline double tabled_bonus(const wald_gittins_entry *table, size_t wins, size_t losses) {
