@@ -4,9 +4,13 @@
 #include "adaptive/lift.h"
 
 #include "probability/numeric.h"
+#include "probability/special.h"
 
 enum { WIDEST_SCORE = 6, SMOOTH_STEPS = 3, ROUGH_STEPS = 64 };
 enum { MOST_POINTS = 2 * WIDEST_SCORE * ROUGH_STEPS + 1 };
+
+/* An end of an interval is found to this many standard deviations. */
+#define CLOSE_ENOUGH 1e-7
 
 /* Of the wider belief less the narrower. */
 typedef struct Difference {
@@ -28,15 +32,19 @@ static double spread_of(const Distribution *d, bool in_logs) {
            quantile_on_scale(d, 0.1, LOWER_TAIL, in_logs);
 }
 
-/* Few observations leave a corner at the edge of a beta, or heavy tails on a Student. */
-static int steps_for(const Distribution *d) {
+/* Few observations leave a corner at the edge of a beta, or heavy tails on a Student. Logs
+ * smooth the corner at 0, unless the density is infinite there. */
+static int steps_for(const Distribution *d, bool in_logs) {
     const double *p = d->parameters;
     if (d->family->id == FAMILY_NORMAL)
         return SMOOTH_STEPS;
     double least = d->family->id == FAMILY_BETA ? fmin(p[0], p[1]) : p[0];
+    if (in_logs && p[0] >= 1)
+        least = p[1];
     return (int)fmax(SMOOTH_STEPS, ROUGH_STEPS / pow(fmax(least, 1), 1.5));
 }
 
+/* As a normal score, which is nearly straight in the gap, so that a root takes few steps. */
 static double tail_surplus(double gap, void *context) {
     const Difference *d = context;
     double sum = 0;
@@ -44,11 +52,13 @@ static double tail_surplus(double gap, void *context) {
         double x = d->points[i] + gap;
         sum += d->weights[i] * distribution_tail(d->wider, d->in_logs ? exp(x) : x, d->tail);
     }
-    return sum - d->chance;
+    double surplus = normal_quantile(fmin(fmax(sum, 1e-12), 1 - 1e-12), LOWER_TAIL) -
+                     normal_quantile(d->chance, LOWER_TAIL);
+    return fabs(surplus) < CLOSE_ENOUGH ? 0 : surplus;
 }
 
 static void lay_points(Difference *d, const Distribution *narrower) {
-    int steps = (int)fmax(steps_for(narrower), steps_for(d->wider));
+    int steps = (int)fmax(steps_for(narrower, d->in_logs), steps_for(d->wider, d->in_logs));
     d->count = 2 * WIDEST_SCORE * steps + 1;
     for (int i = 0; i < d->count; i++) {
         double z = (double)i / steps - WIDEST_SCORE, x = distribution_at_score(narrower, z);
