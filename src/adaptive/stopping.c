@@ -1,5 +1,5 @@
 /* The secretary problem, Bruss's odds rule, and backward induction over independent offers. */
-#include "wald/stopping.h"
+#include "adaptive/stopping.h"
 
 #include <gsl/gsl_sf_psi.h>
 #include <string.h>
@@ -18,16 +18,19 @@ static double harmonic(uint64_t from, uint64_t end) {
     return gsl_sf_psi((double)end) - gsl_sf_psi((double)from);
 }
 
+double secretary_success(uint64_t candidates, uint64_t skip) {
+    return (skip ? (double)skip * harmonic(skip, candidates) : 1) / (double)candidates;
+}
+
 bool wald_stop_secretary(uint64_t candidates, wald_stopping_rule *rule, wald_error *error) {
     Job job = job_begin(NULL, error);
     if (candidates < 1 || candidates > MOST_CANDIDATES)
         return fail(&job, WALD_BAD_INPUT, "there must be from 1 to 1e9 candidates, not %s",
                     digits_of((double)candidates).text);
-    double n = (double)candidates;
-    uint64_t skip = (uint64_t)fmax(n / M_E - 2, 0);
+    uint64_t skip = (uint64_t)fmax((double)candidates / M_E - 2, 0);
     while (candidates > 2 && harmonic(skip + 1, candidates) > 1)
         skip++;
-    *rule = (wald_stopping_rule){skip, (skip ? (double)skip * harmonic(skip, candidates) : 1) / n};
+    *rule = (wald_stopping_rule){skip, secretary_success(candidates, skip)};
     return true;
 }
 
@@ -43,13 +46,10 @@ bool wald_stop_odds(const double *probabilities, size_t count, wald_stopping_rul
             return fail(&job, WALD_BAD_INPUT,
                         "trial %zu has the probability %s, which must be from 0 to 1", i + 1,
                         digits_of(probabilities[i]).text);
-    double none = 1, one = 0;
-    while (count > 0 && one < none) {
-        double p = probabilities[--count];
-        one = one * (1 - p) + none * p;
-        none *= 1 - p;
-    }
-    *rule = (wald_stopping_rule){count, one};
+    Successes later = {.none = 1};
+    while (count > 0 && later.one < later.none)
+        later = successes_with(later, probabilities[--count]);
+    *rule = (wald_stopping_rule){count, later.one};
     return true;
 }
 
@@ -192,8 +192,11 @@ static double gain_from_waiting(double offer, void *context) {
            (1 - search->discount) * offer;
 }
 
-/* Taking the next offer whatever it is gives a lower bound. */
+/* Taking the next offer whatever it is gives a lower bound, and so does never taking one. */
 static double steady_threshold(Search *search) {
+    double never = (0 - search->discount * search->cost) / (1 - search->discount);
+    if (never >= search->highest)
+        return never;
     double low = search->discount * (search->mean - search->cost);
     double step = gain_from_waiting(low, search);
     if (step <= 0)

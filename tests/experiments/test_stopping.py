@@ -146,3 +146,23 @@ def test_offers_worse_than_waiting_for_ever():
 )
 def test_offer_refusals(offer, options, message):
     assert message in refusal("stop", "offers", "--offer", offer, *options.split())
+
+
+@pytest.mark.parametrize(
+    ("problem", "label"),
+    [
+        (["secretary", "--n", 100], "Best: 37"),
+        (["secretary", "--n", 1], "Best: 0"),
+        (["odds", "0.5,0.4,0.3,0.25,0.2,0.15,0.1"], "Best: 3"),
+        (["offers", "--offer", "uniform(0, 1)", "--cost", 0.02], "Without end"),
+    ],
+)
+def test_each_rule_has_a_chart(tmp_path, problem, label):
+    output("stop", *problem, "--svg", tmp_path / "chart.svg")
+    assert label in (tmp_path / "chart.svg").read_text()
+
+
+@pytest.mark.parametrize(("cost", "value"), [(0, 0), (0.25, -0.5)])
+def test_offers_worse_than_waiting_for_ever(cost, value):
+    problem = ["--offer", "uniform(-2, -1)", "--discount-factor", 0.5, "--cost", cost]
+    assert answer("stop", "offers", *problem)["value"] == value
