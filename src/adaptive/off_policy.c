@@ -176,8 +176,10 @@ static bool replay_once(Job *worker, void *context, size_t index) {
     return job_end(&scratch, replay_rows(&scratch, context, index));
 }
 
-/* The runs share one log, so more of them do not shrink the error that comes from its rewards. */
-static void pool_runs(const Run *runs, wald_policy_value *value) {
+/* The runs share one log, so more of them do not shrink the error that comes from its rewards.
+ * That part of the error is returned. */
+static double pool_runs(const Run *runs, wald_policy_value *value) {
+    value->effective_rows = value->steps = 0;
     WeightedMean between = {0};
     double count = (double)value->runs, variance = 0;
     for (const Run *run = runs; run < runs + value->runs; run++) {
@@ -189,6 +191,26 @@ static void pool_runs(const Run *runs, wald_policy_value *value) {
     }
     value->snips = estimate_of(&between);
     value->snips.se = hypot(count > 1 ? value->snips.se : 0, sqrt(variance));
+    return sqrt(variance);
+}
+
+/* A precision adds runs up to `most`, or is refused if the log is too short for it. */
+static bool replay_to_precision(Job *job, Replay *replay, uint64_t most, wald_policy_value *value) {
+    double precision = job->settings.precision;
+    for (;;) {
+        if (!(replay->runs = NEW(job, Run, value->runs)) ||
+            !parallel_for(job, "replaying the log", value->runs, replay_once, replay))
+            return false;
+        double least = pool_runs(replay->runs, value);
+        if (precision == 0 || value->snips.se <= precision)
+            return true;
+        if (least >= precision || value->runs >= most)
+            return fail(job, WALD_NO_ANSWER,
+                        "the standard error is %.2g, of which %.2g comes from the log and no more "
+                        "runs can remove; ask for less precision, or gather more rows",
+                        value->snips.se, least);
+        value->runs = 4 * value->runs < most ? 4 * value->runs : most;
+    }
 }
 
 static bool value_policy(Job *job, const wald_log *log, const wald_policy *policy, uint64_t runs,
@@ -206,11 +228,7 @@ static bool value_policy(Job *job, const wald_log *log, const wald_policy *polic
     }
     double usual = fmax(FEWEST_USUAL_RUNS, fmin(USUAL_RUNS, USUAL_WORK / (double)log->rows));
     value->runs = runs ? runs : (uint64_t)usual;
-    if (!(replay.runs = NEW(job, Run, value->runs)) ||
-        !parallel_for(job, "replaying the log", value->runs, replay_once, &replay))
-        return false;
-    pool_runs(replay.runs, value);
-    return true;
+    return replay_to_precision(job, &replay, runs ? runs : 64 * value->runs, value);
 }
 
 bool wald_evaluate_policy(const wald_log *log, const wald_policy *policy, uint64_t runs,

@@ -22,8 +22,13 @@ static bool refuse_precision(Job *job, double needed) {
 
 bool attempt_to_precision(Job *job, const Model *model, Attempt *attempt, void *context,
                           wald_strings *notes) {
+    return attempt_from_draws(job, draws_wanted(job, model), attempt, context, notes);
+}
+
+bool attempt_from_draws(Job *job, uint64_t usual, Attempt *attempt, void *context,
+                        wald_strings *notes) {
     double precision = job->settings.precision, error;
-    uint64_t draws = draws_wanted(job, model), limit = job->settings.draws, usual = draws;
+    uint64_t draws = usual, limit = job->settings.draws;
     if (draws < 2)
         return fail(job, WALD_BAD_USAGE, "a standard error takes at least 2 draws; raise --draws");
     if (precision && draws > FIRST_DRAWS)

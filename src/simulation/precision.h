@@ -13,4 +13,8 @@ typedef bool Attempt(Job *job, void *context, uint64_t *draws, double *error);
 bool attempt_to_precision(Job *job, const Model *model, Attempt *attempt, void *context,
                           wald_strings *notes);
 
+/* The same with no model, where `usual` draws are taken if no precision is asked for. */
+bool attempt_from_draws(Job *job, uint64_t usual, Attempt *attempt, void *context,
+                        wald_strings *notes);
+
 #endif

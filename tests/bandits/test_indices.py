@@ -103,7 +103,7 @@ def test_threads_and_instruction_sets_change_nothing():
         ("gittins --discount-factor 1", "below 1"),
         ("gittins --discount-factor 0.999999999", "past the limits"),
         ("gittins --discount-factor 0.9 --table 1e15", "past the limits"),
-        ("gittins --discount-factor 0.9 --prior uniform(0,1)", "beta"),
+        ("gittins --discount-factor 0.9 --prior uniform(0,2)", "beta"),
         ("optimal --horizon 0", "at least 1"),
         ("optimal --horizon 1e6", "limit of 5000"),
         ("optimal --horizon 2000 --memory 1GB", "--memory"),

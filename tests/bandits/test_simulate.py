@@ -287,3 +287,13 @@ def test_refusals(options, status, words):
 )
 def test_bad_scenarios(text, words):
     assert words in refusal("bandit", "simulate", "--scenario", "-", stdin=text)
+
+
+def test_draws_are_runs_and_a_precision_adds_to_them():
+    problem = ["--means", "0.4,0.5", "--horizon", 50, "--policy", "uniform,thompson"]
+    assert simulate(*problem, "--draws", 300) == simulate(*problem, "--runs", 300)
+    precise = simulate(*problem, "--precision", 0.01)
+    assert 0.008 < max(policy["regret_se"] for policy in precise["policies"].values()) <= 0.01
+    limited = output("bandit", "simulate", *problem, "--precision", 0.001, "--runs", 2000)
+    assert "2,000 draws" in limited and "still above" in limited
+    assert "less precision" in refusal("bandit", "simulate", *problem, "--precision", 1e-9)

@@ -159,3 +159,15 @@ def test_a_replay_passes_contexts_on():
 )
 def test_evaluate_refusals(target, log, message):
     assert message in refusal("bandit", "evaluate", "-", "--target", target, stdin=log)
+
+
+def test_a_replay_is_only_as_precise_as_its_log():
+    replay = ["bandit", "evaluate", "examples/headline-log.csv", "--policy", "thompson"]
+    assert answer(*replay, "--draws", 7)["runs"] == 7
+    few = answer(*replay, "--precision", 0.5)
+    assert few["snips_se"] <= 0.5
+    assert "more rows" in refusal(*replay, "--precision", few["snips_se"] / 2)
+
+
+def test_a_uniform_prior_is_the_default():
+    assert compare("A=1/3", "B=2/5", options=["--prior=uniform(0, 1)"]) == compare("A=1/3", "B=2/5")

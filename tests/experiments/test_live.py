@@ -211,7 +211,6 @@ def test_other_files_are_refused_and_unchanged(new, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--arms A,B", "--window"),
         ("--arms A,B --window 24", "24h"),
         ("--arms A,A --window 1h", "twice"),
         ("--arms A,B --window 1h --policy linucb", "context"),
@@ -219,6 +218,11 @@ def test_other_files_are_refused_and_unchanged(new, tmp_path):
 )
 def test_a_bad_plan_makes_no_file(tmp_path, options, message):
     assert message in refusal("bandit", "new", tmp_path / "a.db", *options.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_leaving_out_the_window_is_bad_usage(tmp_path):
+    assert "--window" in refusal("bandit", "new", tmp_path / "a.db", "--arms", "A,B", status=2)
     assert not list(tmp_path.iterdir())
 
 

@@ -8,6 +8,9 @@ bool read_beta_prior(Job *job, const Call *call, double *a, double *b) {
     Distribution prior;
     if (!source_distribution(job, "--prior", text, &prior))
         return false;
+    if (prior.family->id == FAMILY_UNIFORM && !distribution_is_truncated(&prior) &&
+        prior.parameters[0] == 0 && prior.parameters[1] == 1)
+        prior = distribution_of(FAMILY_BETA, (double[]){1, 1});
     if (prior.family->id != FAMILY_BETA || distribution_is_truncated(&prior))
         return fail(job, WALD_BAD_INPUT,
                     "--prior is %s, but it must be a beta distribution, such as 'beta(1, 19)'",
@@ -40,4 +43,12 @@ bool read_policy(Job *job, const Call *call, const char *name, wald_policy *poli
            read_positive(job, call, "sd", &policy->sd) &&
            read_positive(job, call, "discount-factor", &policy->discount_factor) &&
            read_positive(job, call, "half-life", &policy->half_life);
+}
+
+bool read_runs(Job *job, const Call *call) {
+    if (!arg_given(call, "runs"))
+        return true;
+    job->settings.draws = arg_count(call, "runs");
+    return arg_excludes(job, call, "runs", "draws") &&
+           (job->settings.draws > 0 || fail(job, WALD_BAD_INPUT, "--runs must be above 0"));
 }

@@ -33,4 +33,13 @@ bool read_beta_prior(Job *job, const Call *call, double *a, double *b);
  * then sets `reward` and `features` as it needs. */
 bool read_policy(Job *job, const Call *call, const char *name, wald_policy *policy);
 
+/* Beside --runs, the options that every simulation takes. */
+#define RUNS_PARAMETERS                                                                            \
+    {"draws", WALD_COUNT, "N", "The same as --runs"}, {                                            \
+        "precision", WALD_NUMBER, "X", "Add runs until the standard error is X or less"            \
+    }
+
+/* Puts --runs where --draws is, in the job's settings. */
+bool read_runs(Job *job, const Call *call);
+
 #endif

@@ -5,6 +5,9 @@
 #include "adaptive/contexts.h"
 #include "adaptive/policies/rule.h"
 #include "commands/adaptive/policy_options.h"
+#include "simulation/precision.h"
+
+enum { USUAL_RUNS = 1000 };
 
 /* ---- The problem ---- */
 
@@ -109,6 +112,42 @@ static wald_policy *read_policies(Job *job, const Call *call, wald_strings names
     return policies;
 }
 
+/* ---- The runs ---- */
+
+typedef struct Contest {
+    const wald_bandit_problem *problem;
+    size_t count;
+    const wald_policy *policies;
+    const wald_regret **results;
+    uint64_t runs;
+} Contest;
+
+/* The error that --precision bounds is the largest of any policy's regret. */
+static bool attempt_contest(Job *job, void *context, uint64_t *runs, double *error) {
+    Contest *contest = context;
+    contest->runs = *runs;
+    *error = 0;
+    for (size_t i = 0; i < contest->count; i++) {
+        contest->results[i] =
+            keep(job, wald_bandit_simulate(contest->problem, &contest->policies[i], *runs,
+                                           &job->settings, job->error));
+        if (!contest->results[i])
+            return false;
+        *error = fmax(*error, contest->results[i]->regret.se);
+    }
+    return true;
+}
+
+static bool hold_contest(Job *job, const Call *call, Contest *contest, wald_strings *notes) {
+    if (!read_runs(job, call))
+        return false;
+    uint64_t runs = job->settings.draws;
+    if (runs == 0 || (job->settings.precision > 0 && runs > USUAL_RUNS))
+        runs = USUAL_RUNS;
+    return runs < 2 ? fail(job, WALD_BAD_INPUT, "a standard error takes at least 2 runs")
+                    : attempt_from_draws(job, runs, attempt_contest, contest, notes);
+}
+
 /* ---- The report ---- */
 
 static void put_regrets(Document *doc, wald_strings names, const wald_regret *const *results) {
@@ -168,7 +207,6 @@ static void report(Document *doc, wald_strings names, const wald_regret *const *
 
 static bool run(Job *job, const Call *call, Document *doc) {
     wald_strings names = arg_strings(call, "policy");
-    uint64_t runs = arg_count(call, "runs");
     wald_bandit_problem problem;
     if (!read_problem(job, call, doc, &problem))
         return false;
@@ -178,13 +216,12 @@ static bool run(Job *job, const Call *call, Document *doc) {
         return false;
     problem.sd = policies[0].sd;
     problem.discount_factor = policies[0].discount_factor;
-    for (size_t i = 0; i < names.count; i++) {
-        results[i] = keep(
-            job, wald_bandit_simulate(&problem, &policies[i], runs, &job->settings, job->error));
-        if (!results[i])
-            return false;
-    }
-    report(doc, names, results, &problem, runs);
+    Contest contest = {&problem, names.count, policies, results};
+    wald_strings notes = {0};
+    if (!hold_contest(job, call, &contest, &notes))
+        return false;
+    report(doc, names, results, &problem, contest.runs);
+    say_each(doc, notes);
     return true;
 }
 
@@ -200,8 +237,8 @@ const Operation bandit_simulate_operation = {
                {"horizon", WALD_COUNT, "T", "The choices in one run"},
                {"scenario", WALD_TABLE_FILE, "FILE", "In place of those two: a row for each round"},
                {"policy", WALD_NAMES, "LIST", "Any of " POLICY_NAMES, "thompson"},
-               {"runs", WALD_COUNT, "R", "How many runs to average", "1000"},
-               {"batch", WALD_COUNT, "B", "Rewards arrive every B choices", "1"},
+               {"runs", WALD_COUNT, "R", "How many runs to average (default: 1000)"},
+               RUNS_PARAMETERS, {"batch", WALD_COUNT, "B", "Rewards arrive every B choices", "1"},
                POLICY_PARAMETERS),
     TAKES_THREADS | TAKES_SEED | TAKES_TABLES,
     run};

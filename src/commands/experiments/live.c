@@ -11,7 +11,7 @@ static bool read_window(Job *job, const char *text, double *seconds) {
     static const double lengths[] = {1, 60, 3600, 86400};
     *seconds = INFINITY;
     if (!text)
-        return fail(job, WALD_BAD_INPUT,
+        return fail(job, WALD_BAD_USAGE,
                     "say how long to wait for a reward. With --window 24h, a choice that has none "
                     "by then counts as 0; use --window never only if failures are reported too");
     if (strcmp(text, "never") == 0)

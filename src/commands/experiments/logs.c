@@ -179,8 +179,8 @@ static bool evaluate_policy(Job *job, const Call *call, const wald_log *log,
         return false;
     if (!arg_given(call, "sd"))
         policy.reward = wald_log_reward(log);
-    return read_reward_kind(job, call, &policy.reward) &&
-           wald_evaluate_policy(log, &policy, arg_count(call, "runs"), value, &job->settings,
+    return read_reward_kind(job, call, &policy.reward) && read_runs(job, call) &&
+           wald_evaluate_policy(log, &policy, job->settings.draws, value, &job->settings,
                                 job->error);
 }
 
@@ -258,6 +258,7 @@ const Operation bandit_evaluate_operation = {
                {"target", WALD_NAMES, "A=P,B=Q", "Each arm's chance; those not named get 0"},
                {"policy", WALD_TEXT, "NAME", "In place of --target: a policy to replay"},
                {"runs", WALD_COUNT, "R", "How many replays (default: 100, or fewer on a long log)"},
+               RUNS_PARAMETERS,
                {"reward", WALD_CHOICE, REWARD_CHOICES, "Default: binary if all are 0 or 1"},
                POLICY_PARAMETERS),
     .takes = TAKES_TABLES | TAKES_THREADS | TAKES_SEED,
