@@ -35,6 +35,7 @@ typedef struct wald_arm_data {
     double squares; /* Of normal rewards: the sum of their squared distances from their mean. */
     double weight;  /* What the n rewards count for after fading, as do the sums. 0: n. */
     bool is_retired;
+    uint64_t pending; /* Choices that await a reward. They change no figure. */
 } wald_arm_data;
 
 /* Zero in any field means its default. */

@@ -249,3 +249,14 @@ def test_normal_arms_are_judged_once_there_is_enough(new):
     direct = answer("bandit", "compare", "--data", "-", "--reward", "normal", stdin=log)
     for arm in "AB":
         assert status(file)["arms"][arm] == approx(direct["arms"][arm])
+
+
+def test_status_does_not_recommend_an_arm_whose_failures_are_pending(new):
+    file = new(arms="A,B", window="1h")
+    choose(file, "--among", "A", "--count", 4)
+    choose(file, "--among", "B", "--count", 500)
+    for id in (1, 2, 5, 6, 7, 8):
+        output("bandit", "reward", file, id, 1)
+    assert output("bandit", "status", file).startswith("Wait for the pending choices: B leads")
+    sql(file, "UPDATE choices SET time = time - 3601")
+    assert output("bandit", "status", file).startswith("Choose A")

@@ -98,10 +98,11 @@ static bool read_standing(Job *job, Transaction *t, void *context) {
     for (size_t k = 0; k < t->arms.count; k++) {
         const StoredArm *arm = &t->arms.items[k];
         bandit_get_arm(t->bandit, k, t->state);
-        standing->pending += (uint64_t)t->state[ARM_PENDING];
+        uint64_t pending = (uint64_t)t->state[ARM_PENDING];
+        standing->pending += pending;
         if (!PUSH(job, &standing->arms,
                   (wald_arm_data){arm->name, arm->rewards, t->state[ARM_SUM], t->state[ARM_SQUARES],
-                                  t->state[ARM_COUNT], arm->is_retired}))
+                                  t->state[ARM_COUNT], arm->is_retired, pending}))
             return false;
     }
     return true;

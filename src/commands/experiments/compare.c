@@ -47,6 +47,23 @@ static const char *show_amount(Document *doc, const wald_comparison *c, double a
     return phrase(doc, "%s percentage points", show_rounded(doc, 100 * amount, 3));
 }
 
+/* A site that reports only its successes has, until their windows close, failures still pending. */
+static double mean_if_pending_fail(const wald_comparison *c, const wald_arm_data *arm) {
+    bool is_binary = c->model.reward == WALD_BINARY_REWARD;
+    double wins = is_binary ? c->model.prior_a : 0, losses = is_binary ? c->model.prior_b : 0;
+    return (wins + arm->sum) / (wins + losses + arm->weight + (double)arm->pending);
+}
+
+static const wald_arm_data *best_if_pending_fail(const wald_comparison *c) {
+    const wald_arm_data *best = &c->arms[c->best].data;
+    for (size_t k = 0; c->pending && k < c->count; k++) {
+        const wald_arm_data *arm = &c->arms[k].data;
+        if (!arm->is_retired && mean_if_pending_fail(c, arm) > mean_if_pending_fail(c, best))
+            best = arm;
+    }
+    return best;
+}
+
 static void recommend(Document *doc, const wald_comparison *c) {
     uint64_t rewards = 0;
     for (size_t k = 0; k < c->count; k++) {
@@ -62,6 +79,11 @@ static void recommend(Document *doc, const wald_comparison *c) {
         headline(doc, "Keep testing: there are no rewards yet.");
     else if (best->data.n == 0)
         headline(doc, "Keep testing: %s has no rewards yet, and may be best.", name);
+    else if (best_if_pending_fail(c) != &best->data)
+        headline(doc,
+                 "Wait for the pending choices: %s leads on the rewards so far, but %s would if "
+                 "those choices all came to 0.",
+                 name, best_if_pending_fail(c)->name);
     else if (best->probability_best > 1 - 1e-6)
         headline(doc, "Choose %s: it is all but certain to be best.", name);
     else if (best->probability_best >= CONVINCING)
