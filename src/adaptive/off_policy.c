@@ -132,7 +132,7 @@ typedef struct Run {
 
 typedef struct Replay {
     const wald_log *log;
-    wald_policy policy;
+    PolicyRule rule;
     double least_probability;
     Run *runs;
 } Replay;
@@ -147,7 +147,7 @@ static double uniform_for(uint64_t seed, uint64_t run, uint64_t row) {
 static bool replay_rows(Job *job, const Replay *replay, size_t index) {
     const wald_log *log = replay->log;
     Run run = {0};
-    Bandit *bandit = bandit_new(job, &replay->policy, log->arms.count);
+    Bandit *bandit = bandit_new(job, &replay->rule, log->arms.count);
     if (!bandit)
         return false;
     wald_bandit_seed(bandit, job->settings.seed, index);
@@ -215,14 +215,15 @@ static bool replay_to_precision(Job *job, Replay *replay, uint64_t most, wald_po
 
 static bool value_policy(Job *job, const wald_log *log, const wald_policy *policy, uint64_t runs,
                          wald_policy_value *value) {
-    Replay replay = {log, *policy, 1};
-    replay.policy.features = log->features;
+    Replay replay = {log, .least_probability = 1};
+    wald_policy replayed = *policy;
+    replayed.features = log->features;
     if (runs > MOST_RUNS)
         return fail(job, WALD_TOO_LARGE, "a replay takes at most %d runs", MOST_RUNS);
-    if (!start_value(job, log, value) || !policy_check(job, &replay.policy))
+    if (!start_value(job, log, value) || !policy_rule(job, &replayed, &replay.rule))
         return false;
     for (size_t row = 0; row < log->rows; row++) {
-        if (!policy_check_reward(job, &replay.policy, log->rewards[row]))
+        if (!policy_check_reward(job, policy, log->rewards[row]))
             return log_blame(job, log, row);
         replay.least_probability = fmin(replay.least_probability, log->probabilities[row]);
     }

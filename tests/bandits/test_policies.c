@@ -7,7 +7,9 @@ enum { ARMS = 11, FEATURES = 3, LENGTH = ARM_FACTOR + FEATURES * (FEATURES + 3) 
 static const double context[FEATURES] = {1, 0.3, -0.6};
 
 static Bandit *made(wald_policy policy, size_t arms) {
-    Bandit *bandit = bandit_new(test_job(), &policy, arms);
+    PolicyRule rule;
+    assert_succeeds(test_job(), policy_rule(test_job(), &policy, &rule));
+    Bandit *bandit = bandit_new(test_job(), &rule, arms);
     assert_succeeds(test_job(), bandit);
     return bandit;
 }

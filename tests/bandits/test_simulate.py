@@ -264,7 +264,7 @@ def test_text_names_the_best_policy_first():
         ("--means 0.4,0.5 --horizon 9 --runs 1", 1, "2 runs"),
         ("--means 0.4,0.5 --horizon 9 --batch 0", 1, "--batch"),
         ("--means 0.4,0.5 --horizon 9 --sd 0", 1, "--sd must be above 0"),
-        ("--means 0.4,0.5 --horizon 9 --discount-factor 1", 1, "below 1"),
+        ("--means 0.4,0.5 --horizon 9 --discount-factor 1 --policy gittins", 1, "below 1"),
         ("--means 0.4,0.5 --horizon 9 --prior normal(0,1)", 1, "beta"),
         ("--means 0.4,0.5 --horizon 9 --policy thomson", 2, "did you mean 'thompson'"),
         ("--means 0.4,0.5 --horizon 9 --policy ucb1,ucb1", 2, "twice"),
@@ -297,3 +297,8 @@ def test_draws_are_runs_and_a_precision_adds_to_them():
     limited = output("bandit", "simulate", *problem, "--precision", 0.001, "--runs", 2000)
     assert "2,000 draws" in limited and "still above" in limited
     assert "less precision" in refusal("bandit", "simulate", *problem, "--precision", 1e-9)
+
+
+def test_a_discount_factor_of_one_is_no_discount():
+    problem = ["--means", "0.4,0.5", "--horizon", 50, "--policy", "knowledge-gradient"]
+    assert simulate(*problem, "--discount-factor", 1) == simulate(*problem)

@@ -163,6 +163,6 @@ def test_each_rule_has_a_chart(tmp_path, problem, label):
 
 
 @pytest.mark.parametrize(("cost", "value"), [(0, 0), (0.25, -0.5)])
-def test_offers_worse_than_waiting_for_ever(cost, value):
+def test_waiting_for_ever_has_its_exact_value(cost, value):
     problem = ["--offer", "uniform(-2, -1)", "--discount-factor", 0.5, "--cost", cost]
     assert answer("stop", "offers", *problem)["value"] == value

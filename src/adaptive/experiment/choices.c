@@ -79,7 +79,9 @@ static bool make_choices(Job *job, Transaction *t, void *context) {
         return true;
     double *probabilities = NEW(job, double, t->arms.count);
     uint64_t id = (uint64_t)database_whole(job, t->database, "SELECT max(id) FROM choices");
-    if (!available || job_failed(job) || !check_some_available(job, t, available, occasion->among))
+    if (!available || job_failed(job) ||
+        !check_some_available(job, t, available, occasion->among) ||
+        !bandit_tabulate(&t->experiment->bandit_memory, t->bandit))
         return false;
     wald_policy_kind kind = t->experiment->policy.kind;
     bool ignores_pending = kind == WALD_THOMPSON || kind == WALD_LINEAR_THOMPSON;

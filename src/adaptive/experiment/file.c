@@ -133,7 +133,9 @@ static bool check_plan(Job *job, const wald_experiment_plan *plan) {
         return fail(job, WALD_BAD_INPUT,
                     "the window, how long to wait for a reward, must be above 0 or without end");
     Job scratch = job_fork(job);
-    return job_end(&scratch, bandit_new(&scratch, &plan->policy, plan->arms.count) &&
+    PolicyRule rule;
+    return job_end(&scratch, policy_rule(&scratch, &plan->policy, &rule) &&
+                                 bandit_new(&scratch, &rule, plan->arms.count) &&
                                  check_arm_names(&scratch, plan->arms));
 }
 

@@ -6,10 +6,13 @@
 
 static bool provide_bandit(Job *job, Transaction *t, size_t arms) {
     Experiment *experiment = t->experiment;
+    experiment->bandit_memory.error = job->error;
     if (!experiment->bandit || experiment->bandit_arms != arms) {
+        PolicyRule rule;
+        if (!policy_rule_to_learn(job, &experiment->policy, &rule))
+            return false;
         job_end(&experiment->bandit_memory, true);
-        experiment->bandit_memory.error = job->error;
-        experiment->bandit = bandit_new(&experiment->bandit_memory, &experiment->policy, arms);
+        experiment->bandit = bandit_new(&experiment->bandit_memory, &rule, arms);
         experiment->bandit_arms = arms;
     }
     if (!(t->bandit = experiment->bandit))

@@ -38,10 +38,10 @@ static void quieten_spare_lanes(Bandit *bandit) {
     }
 }
 
-static Bandit *set_up(Job *job, Bandit *bandit, const wald_policy *policy, size_t arms) {
-    if (!bandit || !check_arm_count(job, arms) || !policy_rule(job, policy, &bandit->rule) ||
-        !cells_new(job, &bandit->rule, arms, 1, &bandit->cells))
+static Bandit *set_up(Job *job, Bandit *bandit, const PolicyRule *rule, size_t arms) {
+    if (!bandit || !check_arm_count(job, arms) || !cells_new(job, rule, arms, 1, &bandit->cells))
         return NULL;
+    bandit->rule = *rule;
     bandit->stream = NEW(job, RandomStream, 1);
     bandit->scores = NEW(job, double, bandit->cells.stride);
     bandit->open = NEW(job, double, bandit->cells.stride);
@@ -52,15 +52,19 @@ static Bandit *set_up(Job *job, Bandit *bandit, const wald_policy *policy, size_
     bandit->is_restricted = true;
     bandit->isa = job->isa;
     bandit->settings = (wald_settings){.threads = 1, .memory = job->settings.memory};
-    if (policy_draws_betas(policy))
+    if (policy_draws_betas(&rule->policy))
         quieten_spare_lanes(bandit);
     mark_stale(bandit, 0, arms);
     wald_bandit_seed(bandit, job->settings.seed, 0);
     return bandit;
 }
 
-Bandit *bandit_new(Job *job, const wald_policy *policy, size_t arms) {
-    return set_up(job, NEW(job, Bandit, 1), policy, arms);
+Bandit *bandit_new(Job *job, const PolicyRule *rule, size_t arms) {
+    return set_up(job, NEW(job, Bandit, 1), rule, arms);
+}
+
+bool bandit_tabulate(Job *job, Bandit *bandit) {
+    return rule_tabulate(job, &bandit->rule);
 }
 
 /* ---- State ---- */
@@ -341,7 +345,9 @@ bool bandit_revise(Job *job, Bandit *bandit, size_t arm, const double *context, 
 wald_bandit *wald_bandit_new(const wald_policy *policy, size_t arms, const wald_settings *settings,
                              wald_error *error) {
     Job job = job_begin(settings, error);
-    return job_finish(&job, set_up(&job, NEW_RESULT(&job, Bandit), policy, arms));
+    PolicyRule rule;
+    Bandit *bandit = policy_rule(&job, policy, &rule) ? NEW_RESULT(&job, Bandit) : NULL;
+    return job_finish(&job, set_up(&job, bandit, &rule, arms));
 }
 
 bool wald_bandit_choose(wald_bandit *bandit, const double *context, const bool *available,

@@ -9,8 +9,11 @@
 
 typedef struct wald_bandit Bandit;
 
-/* Checks the policy. The bandit lives in the job's memory, and starts from the job's seed. */
-Bandit *bandit_new(Job *job, const wald_policy *policy, size_t arms);
+/* The bandit lives in the job's memory, and starts from the job's seed. */
+Bandit *bandit_new(Job *job, const PolicyRule *rule, size_t arms);
+
+/* Before the first choice, if the rule came from policy_rule_to_learn. */
+bool bandit_tabulate(Job *job, Bandit *bandit);
 
 /* One arm's wald_bandit_state_length doubles. Setting refuses a state that cannot arise. */
 void bandit_get_arm(const Bandit *bandit, size_t arm, double *state);

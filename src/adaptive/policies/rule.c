@@ -103,7 +103,7 @@ bool check_arm_count(Job *job, size_t arms) {
            fail(job, WALD_TOO_LARGE, "%zu arms are past the limit of %d", arms, MOST_ARMS);
 }
 
-bool policy_rule(Job *job, const wald_policy *policy, PolicyRule *rule) {
+bool policy_rule_to_learn(Job *job, const wald_policy *policy, PolicyRule *rule) {
     if (!policy_check(job, policy))
         return false;
     *rule = (PolicyRule){*policy, policy->half_life ? exp2(-1 / policy->half_life) : 1};
@@ -111,12 +111,21 @@ bool policy_rule(Job *job, const wald_policy *policy, PolicyRule *rule) {
         rule->policy.features = 0;
     if (!policy->discount_factor)
         rule->policy.discount_factor = USUAL_DISCOUNT_FACTOR;
-    if (policy->kind != WALD_GITTINS || policy->reward != WALD_BINARY_REWARD)
+    return true;
+}
+
+bool rule_tabulate(Job *job, PolicyRule *rule) {
+    const wald_policy *policy = &rule->policy;
+    if (rule->indices || policy->kind != WALD_GITTINS || policy->reward != WALD_BINARY_REWARD)
         return true;
     /* Interpolation reads one win and one loss further. */
-    rule->indices = gittins_table(job, policy->prior_a, policy->prior_b,
-                                  rule->policy.discount_factor, TABLED_TRIALS + 2);
+    rule->indices = gittins_table(job, policy->prior_a, policy->prior_b, policy->discount_factor,
+                                  TABLED_TRIALS + 2);
     return rule->indices;
+}
+
+bool policy_rule(Job *job, const wald_policy *policy, PolicyRule *rule) {
+    return policy_rule_to_learn(job, policy, rule) && rule_tabulate(job, rule);
 }
 
 Round rule_round(const PolicyRule *rule) {

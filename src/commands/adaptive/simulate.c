@@ -100,6 +100,8 @@ static wald_policy *read_policies(Job *job, const Call *call, wald_strings names
         if (!read_policy(job, call, names.items[i], &policies[i]))
             return NULL;
         policies[i].features = features;
+        if (policies[i].discount_factor == 1 && policies[i].kind != WALD_GITTINS)
+            policies[i].discount_factor = 0; /* No discount. */
         if (policy_is_linear(policies[i].kind) && features == 0)
             job_record(job, WALD_BAD_INPUT,
                        "%s needs a context: a --scenario with columns x1, x2...", names.items[i]);
