@@ -38,6 +38,9 @@ typedef struct BandKernels {
     void (*look_ahead)(double *to, const double *later, size_t count, const double *taps,
                        size_t tap_count, double cost);
     void (*sum_series)(const CountSeries *series, SeriesSums *sums);
+    /* For one population, whose cells lie side by side: to[k] += weight * from[k], and a sum. */
+    void (*add_scaled)(double *to, const double *from, size_t count, double weight);
+    double (*total)(const double *cells, size_t count);
 } BandKernels;
 
 DECLARE_KERNELS(BandKernels);

@@ -159,4 +159,28 @@ static void sum_series(const CountSeries *series, SeriesSums *sums) {
     }
 }
 
-DEFINE_KERNELS(BandKernels) = {spread, tally, look_ahead, sum_series};
+static void add_scaled(double *to, const double *from, size_t count, double weight) {
+    size_t k = 0;
+    for (; k + WIDTH <= count; k += WIDTH)
+        vstore(to + k, vload(to + k) + weight * vload(from + k));
+    for (; k < count; k++)
+        to[k] += weight * from[k];
+}
+
+static double total(const double *cells, size_t count) {
+    vreal sums[LANES / WIDTH] = {{0}};
+    size_t k = 0;
+    for (; k + LANES <= count; k += LANES) {
+        UNROLLED
+        for (size_t part = 0; part < LANES / WIDTH; part++)
+            sums[part] += vload(cells + k + part * WIDTH);
+    }
+    double sum = 0;
+    for (size_t lane = 0; k > 0 && lane < LANES; lane++)
+        sum += sums[lane / WIDTH][lane % WIDTH];
+    for (; k < count; k++)
+        sum += cells[k];
+    return sum;
+}
+
+DEFINE_KERNELS(BandKernels) = {spread, tally, look_ahead, sum_series, add_scaled, total};
