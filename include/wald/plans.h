@@ -134,10 +134,13 @@ typedef struct wald_standard_plan {
     bool inspect_all; /* Then n is the lot. */
     const char *edition;
     char code_letter, plan_letter; /* Of MIL-STD-105E, before and after the arrows; otherwise 0. */
-    /* Binomial; but Poisson for an AQL above 10%, which counts defects per hundred units. */
+    /* Binomial; but Poisson where only a count of defects, not of items, could reject. */
     wald_sampling sampling;
     double alpha; /* At the AQL. */
     double ltpd;  /* The quality accepted one time in ten. */
+    /* Above an AQL of 10%, the standard counts defects per hundred units. Then these are the risks
+     * for a Poisson count of them; otherwise they are NaN. */
+    double poisson_alpha, poisson_ltpd;
 } wald_standard_plan;
 
 WALD_API bool wald_plan_standard(const wald_standard_request *request, wald_standard_plan *plan,

@@ -71,11 +71,13 @@ static inline bool check_row(Job *job, const wald_chart_request *request, size_t
             "sample %zu has a count of %s, which is above its size of %s; if an item can "
             "have several defects, use a u chart",
             row + 1, digits_of(count).text, digits_of(size).text);
-    return request->kind != WALD_CHART_NP || size == size_of(request, 0) ||
+    return !plots_counts(request->kind) || !request->sizes ||
+           request->sizes[row] == request->sizes[0] ||
            fail_in(job, "", row + 1, 0,
-                   "sample %zu has a size of %s and the first has %s, but an np chart needs one "
-                   "size; use a p chart",
-                   row + 1, digits_of(size).text, digits_of(size_of(request, 0)).text);
+                   "sample %zu has a size of %s and the first has %s, but %s chart needs one "
+                   "size; use a %s chart",
+                   row + 1, digits_of(request->sizes[row]).text, digits_of(request->sizes[0]).text,
+                   is_sample ? "an np" : "a c", is_sample ? "p" : "u");
 }
 
 static bool mark_rows(Job *job, const char *name, const size_t *rows, size_t count, size_t limit,

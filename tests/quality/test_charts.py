@@ -120,6 +120,7 @@ def test_labels_name_the_rows_to_look_at():
         ("u", "3,50\n1.5,50\n", [], "whole number"),
         ("u", "3,50\n0,0\n", [], "size of 0"),
         ("np", "3,50\n3,60\n", [], "one size"),
+        ("c", "3,50\n3,60\n", [], "use a u chart"),
         ("p", "3,50\n", ["--baseline", "1..2"], "names row 2"),
         ("p", "3,50\n", ["--exclude", 1], "at least one row"),
         ("laney", "3,50\n", [], "two rows"),

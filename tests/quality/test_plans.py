@@ -294,6 +294,15 @@ def test_standard_plans(words, plan, inspect_all):
     assert acceptance([plan], law(kind, found["ltpd"])) == approx(0.1)
 
 
+def test_standard_risks_are_binomial_wherever_they_can_be():
+    found = answer("plan", "standard", "105e", "--lot", 500, "--aql", "25%")
+    for kind, risks in [("binomial", found), ("poisson", found["poisson"])]:
+        assert risks["alpha"] == approx(1 - acceptance(stages_of(found), law(kind, 0.25)))
+        assert acceptance(stages_of(found), law(kind, risks["ltpd"])) == approx(0.1)
+    few = answer("plan", "standard", "105e", "--lot", 8, "--aql", "65%")
+    assert (few["distribution"], few["alpha"]) == ("poisson", few["poisson"]["alpha"])
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

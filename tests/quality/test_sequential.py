@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import select
 import subprocess
 
 import numpy as np
@@ -219,6 +220,18 @@ def test_a_stream_is_answered_before_it_ends():
         assert json.load(wald.stdout)["stopped_at"] == 2
 
 
+def test_alarms_on_a_stream_come_as_they_happen():
+    words = [WALD, "sprt", *hypotheses("poisson", 1, 2), "--cusum", "3", "--data", "-", "--csv"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as wald:
+        wald.stdin.write("flaws\n4\n5\n")
+        wald.stdin.flush()
+        assert select.select([wald.stdout], [], [], 60)[0]
+        assert wald.stdout.readline() + wald.stdout.readline() == "alarms\n2\n"
+        assert wald.communicate("0\n9\n0\n")[0] == "4\n"
+    assert output(*words[1:], stdin="flaws\n0\n") == "alarms\n"
+    assert "row 3" in refusal(*words[1:], stdin="flaws\n0\n-1\n")
+
+
 @pytest.mark.parametrize("ratio", [3, 0.2])
 @pytest.mark.parametrize("mode", [["--cusum", 1.3], ["--restart", "--alpha", 0.2, "--beta", 0.4]])
 def test_false_alarms_over_every_history(ratio, mode):
@@ -244,6 +257,24 @@ def test_false_alarms_over_every_history(ratio, mode):
     found = answer("sprt", *words, *mode, stdin=data)
     assert found["alarms"] == list(alarms(seen))
     assert found["false_alarm_probability"] == approx(chance, rel=1e-10)
+
+
+@pytest.mark.parametrize("ratio", [2, 0.5])
+def test_false_alarms_over_a_long_period(ratio):
+    """With these means every value of the ratio is a whole number of fifths of log(2)."""
+    fifths = np.random.default_rng(5).integers(1, 4, 3000)
+    expected, sign = fifths * math.log(2) / 5 / abs(ratio - 1), 1 if ratio > 1 else -1
+    masses, chance = np.eye(50)[0], 0
+    for allowance, mean in zip(fifths, expected, strict=True):
+        after = np.zeros(51)
+        for count in range(20):
+            places = np.clip(np.arange(50) + sign * (5 * count - allowance), 0, 50)
+            np.add.at(after, places, masses * math.exp(-mean) * mean**count / math.factorial(count))
+        masses, chance = after[:50], chance + after[50]
+    words = ["--rate-ratio", ratio, "--expected", "e", "--column", "o", "--data", "-"]
+    data = "e,o\n" + "".join(f"{e:.17g},0\n" for e in expected)
+    found = answer("sprt", *words, "--cusum", 10 * math.log(2), stdin=data)
+    assert found["false_alarm_probability"] == approx(chance, rel=1e-9)
 
 
 def test_false_alarms_on_counts_agree_with_simulation():

@@ -2,21 +2,32 @@
 
 #include <string.h>
 
-bool feed_open(Job *job, const Call *call, const char *first, const char *second, Feed *feed) {
-    const char *path = arg_text(call, "data");
-    *feed = (Feed){job, .columns = {NO_INDEX, NO_INDEX}};
-    if (path && strcmp(path, "-") == 0) {
-        feed->stream = sheet_open(
-            job, path, &(wald_table_format){arg_text(call, "encoding"), arg_text(call, "sheet")});
-        feed->sheet = feed->stream ? sheet_header(feed->stream) : NULL;
-    } else {
-        feed->sheet = arg_table(job, call, "data");
-    }
-    if (!feed->sheet || (!feed->stream && !sheet_require_rows(job, feed->sheet)))
-        return false;
+static bool find_columns(Feed *feed, const char *first, const char *second) {
     feed->line = feed->sheet->header_line;
-    return (feed->columns[0] = sheet_column(job, feed->sheet, first)) != NO_INDEX &&
-           (!second || (feed->columns[1] = sheet_column(job, feed->sheet, second)) != NO_INDEX);
+    return (feed->columns[0] = sheet_column(feed->job, feed->sheet, first)) != NO_INDEX &&
+           (!second ||
+            (feed->columns[1] = sheet_column(feed->job, feed->sheet, second)) != NO_INDEX);
+}
+
+bool feed_is_piped(const Call *call) {
+    const char *path = arg_text(call, "data");
+    return path && strcmp(path, "-") == 0;
+}
+
+bool feed_open_pipe(Job *job, const wald_table_format *format, const char *first,
+                    const char *second, Feed *feed) {
+    *feed = (Feed){job, sheet_open(job, "-", format), .columns = {NO_INDEX, NO_INDEX}};
+    return feed->stream && (feed->sheet = sheet_header(feed->stream)) &&
+           find_columns(feed, first, second);
+}
+
+bool feed_open(Job *job, const Call *call, const char *first, const char *second, Feed *feed) {
+    if (feed_is_piped(call))
+        return feed_open_pipe(
+            job, &(wald_table_format){arg_text(call, "encoding"), arg_text(call, "sheet")}, first,
+            second, feed);
+    *feed = (Feed){job, .sheet = arg_table(job, call, "data"), .columns = {NO_INDEX, NO_INDEX}};
+    return feed->sheet && sheet_require_rows(job, feed->sheet) && find_columns(feed, first, second);
 }
 
 bool feed_next(Feed *feed) {

@@ -19,6 +19,11 @@ typedef struct Feed {
  * for the only column, and a NULL `second` for none. */
 bool feed_open(Job *job, const Call *call, const char *first, const char *second, Feed *feed);
 
+/* Whether --data is standard input; and that alone, for use once the call is over. */
+bool feed_is_piped(const Call *call);
+bool feed_open_pipe(Job *job, const wald_table_format *format, const char *first,
+                    const char *second, Feed *feed);
+
 /* Reads the next row into `values`. False at the end, and on failure. */
 bool feed_next(Feed *feed);
 

@@ -1,5 +1,7 @@
 /* wald sprt, risk-adjusted or as a CUSUM. */
+#include "base/text.h"
 #include "commands/quality/feed.h"
+#include "report/stream.h"
 
 typedef struct Watch {
     wald_monitor monitor;
@@ -56,24 +58,72 @@ static bool read_bounds(Job *job, const Call *call, wald_monitor *monitor) {
     return monitor->upper > 0 || fail(job, WALD_BAD_INPUT, "--cusum must be above 0, such as 4.5");
 }
 
+static double expected_in(const Watch *watch, const Feed *feed) {
+    return watch->means ? feed->values[1] : watch->mean;
+}
+
+static bool observe_row(Watch *watch, const Feed *feed) {
+    double expected = expected_in(watch, feed);
+    if (wald_monitor_observe(&watch->monitor, &watch->run, expected, feed->values[0],
+                             feed->job->error))
+        return true;
+    bool mean_is_valid =
+        wald_monitor_observe(&watch->monitor, &(wald_sprt_run){0}, expected, 0, &(wald_error){0});
+    return feed_blame(feed, !mean_is_valid);
+}
+
 static bool follow(Job *job, Job *reading, const Call *call, Watch *watch) {
     Feed feed;
     if (!feed_open(reading, call, arg_text(call, "column"), watch->means, &feed))
         return false;
-    wald_sprt_run *run = &watch->run;
-    while ((watch->monitor.restarts || run->decision == WALD_CONTINUE) && feed_next(&feed)) {
-        double expected = watch->means ? feed.values[1] : watch->mean;
-        if (!wald_monitor_observe(&watch->monitor, run, expected, feed.values[0], job->error)) {
-            wald_sprt_run trial = {0};
-            bool mean_is_valid =
-                wald_monitor_observe(&watch->monitor, &trial, expected, 0, &(wald_error){0});
-            return feed_blame(&feed, !mean_is_valid);
-        }
-        if (!PUSH(job, &watch->expected, expected) ||
+    const wald_sprt_run *run = &watch->run;
+    while ((watch->monitor.restarts || run->decision == WALD_CONTINUE) && feed_next(&feed))
+        if (!observe_row(watch, &feed) || !PUSH(job, &watch->expected, expected_in(watch, &feed)) ||
             !PUSH(job, &watch->path, (PathPoint){run->rows, run->log_likelihood_ratio}) ||
             (run->decision == WALD_REJECT && !PUSH(job, &watch->alarms, run->rows)))
             return false;
-    }
+    return !job_failed(job);
+}
+
+/* A pipe may never end, so as CSV its alarms are written as they come, and no row is kept. */
+typedef struct LiveWatch {
+    Watch watch;
+    const char *column;
+    wald_table_format format;
+} LiveWatch;
+
+static bool is_live(const Call *call, const Watch *watch) {
+    return watch->monitor.restarts && feed_is_piped(call) && call_format(call) == WALD_AS_CSV &&
+           !arg_given(call, "html") && !arg_given(call, "svg");
+}
+
+static bool write_alarms(Job *job, void *context, RowWriter *writer) {
+    const LiveWatch *live = context;
+    Watch watch = live->watch;
+    Job reading = job_fork(job);
+    Feed feed;
+    bool ok = feed_open_pipe(&reading, &live->format, live->column, watch.means, &feed);
+    while (ok && feed_next(&feed) && observe_row(&watch, &feed))
+        if (watch.run.decision == WALD_REJECT)
+            ok = write_rows(job, writer, &(RowBlock){1, &(double){(double)watch.run.rows}});
+    return job_end(&reading, ok && !job_failed(job));
+}
+
+static const char *kept_text(Job *job, const char *text) {
+    return text ? text_duplicate(job, text) : NULL;
+}
+
+static bool stream_alarms(Job *job, const Call *call, Document *doc, const Watch *watch) {
+    static const StreamColumn column = {"alarms"};
+    LiveWatch *live = NEW(job, LiveWatch, 1);
+    if (!live)
+        return false;
+    *live = (LiveWatch){
+        *watch,
+        kept_text(job, arg_text(call, "column")),
+        {kept_text(job, arg_text(call, "encoding")), kept_text(job, arg_text(call, "sheet"))}};
+    live->watch.means = kept_text(job, watch->means);
+    put_stream(doc->root, "alarms", (RowStream){1, &column, false, write_alarms, live});
     return !job_failed(job);
 }
 
@@ -121,14 +171,17 @@ static bool report_alarms(Job *job, Document *doc, const Watch *watch) {
 
 bool run_monitor(Job *job, const Call *call, Document *doc) {
     Watch watch = {0};
-    Job reading = job_fork(job);
     if (!forbid_options(job, call,
                         NAMES("design", "max-n", "lines", "at", "time", "failed", "prior",
                               "false-alarm-cost", "miss-cost", "sample-cost"),
                         "a risk-adjusted or restarting test") ||
         !require_options(job, call, NAMES("data"), "a risk-adjusted or restarting test") ||
-        !read_ratio(job, call, &watch) || !read_bounds(job, call, &watch.monitor) ||
-        !job_end(&reading, follow(job, &reading, call, &watch)))
+        !read_ratio(job, call, &watch) || !read_bounds(job, call, &watch.monitor))
+        return false;
+    if (is_live(call, &watch))
+        return stream_alarms(job, call, doc, &watch);
+    Job reading = job_fork(job);
+    if (!job_end(&reading, follow(job, &reading, call, &watch)))
         return false;
     const wald_monitor *monitor = &watch.monitor;
     put_exact(doc);

@@ -384,6 +384,12 @@ static void describe_standard(Document *doc, const wald_standard_request *reques
                          show_rounded(doc, 100 * plan->ltpd, 3))
                 : phrase(doc, "%s defective", show_percent(doc, plan->ltpd)),
             sampling_names[plan->sampling]);
+    wald_sampling counted = isnan(plan->poisson_alpha) ? plan->sampling : WALD_SAMPLING_POISSON;
+    if (counted != plan->sampling)
+        say(doc,
+            "Above an AQL of 10%% the standard counts defects. If an item can have several, the "
+            "plan rejects %s of lots at the AQL, and its LTPD is %s defects per hundred units.",
+            show_percent(doc, plan->poisson_alpha), show_rounded(doc, 100 * plan->poisson_ltpd, 3));
     say(doc, "Source: %s%s%s.", plan->edition,
         plan->code_letter ? phrase(doc, "; code letter %c", plan->code_letter) : "",
         plan->plan_letter != plan->code_letter
@@ -394,9 +400,9 @@ static void describe_standard(Document *doc, const wald_standard_request *reques
             show_count(doc, (uint64_t)plan->stage.accept));
     if (plan->inspect_all)
         say(doc, "Inspect all %s. Accept with %s.", show_count(doc, request->lot),
-            show_at_most(doc, plan->stage.reject - 1, fault_name(plan->sampling)));
+            show_at_most(doc, plan->stage.reject - 1, fault_name(counted)));
     else
-        instruct(doc, (wald_plan){1, &plan->stage}, plan->sampling);
+        instruct(doc, (wald_plan){1, &plan->stage}, counted);
 }
 
 static bool run_standard(Job *job, const Call *call, Document *doc) {
@@ -425,6 +431,11 @@ static bool run_standard(Job *job, const Call *call, Document *doc) {
     put_string(doc->root, "distribution", sampling_names[plan.sampling]);
     put_number(doc->root, "alpha", plan.alpha);
     put_number(doc->root, "ltpd", plan.ltpd);
+    if (!isnan(plan.poisson_alpha)) {
+        Node *poisson = put_object(doc->root, "poisson");
+        put_number(poisson, "alpha", plan.poisson_alpha);
+        put_number(poisson, "ltpd", plan.poisson_ltpd);
+    }
     describe_standard(doc, &request, &plan);
     add_plan_curves(doc, (wald_curve_request){{1, &plan.stage}, plan.sampling},
                     &(ChartMark){MARK_POINT, request.aql, 1 - plan.alpha, "AQL"}, 1);

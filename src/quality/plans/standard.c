@@ -111,16 +111,26 @@ static int find_column(Job *job, double aql, size_t columns) {
 }
 
 /* A count below the rejection number accepts the lot, even if it is above the acceptance number. */
-static void add_risks(double aql, wald_standard_plan *plan) {
-    double n = (double)plan->stage.n, reject = (double)plan->stage.reject;
-    bool counts_defects = plan->sampling == WALD_SAMPLING_POISSON;
-    Population at_aql = sampled_population(plan->sampling, 0, aql);
-    plan->alpha = sum_at_least(&at_aql, n, reject);
+static void find_risks(wald_sampling sampling, wald_stage stage, double aql, double *alpha,
+                       double *ltpd) {
+    double n = (double)stage.n, reject = (double)stage.reject;
+    bool counts_defects = sampling == WALD_SAMPLING_POISSON;
+    Population at_aql = sampled_population(sampling, 0, aql);
+    *alpha = sum_at_least(&at_aql, n, reject);
     Distribution limit = counts_defects
                              ? distribution_of(FAMILY_GAMMA, (double[]){reject, n})
                              : distribution_of(FAMILY_BETA, (double[]){reject, n - reject + 1});
-    plan->ltpd =
-        counts_defects || reject <= n ? distribution_quantile(&limit, 0.1, UPPER_TAIL) : NAN;
+    *ltpd = counts_defects || reject <= n ? distribution_quantile(&limit, 0.1, UPPER_TAIL) : NAN;
+}
+
+static void add_risks(double aql, bool counts_defects, wald_standard_plan *plan) {
+    bool items_can_reject = aql < 1 && (uint64_t)plan->stage.reject <= plan->stage.n;
+    plan->sampling =
+        counts_defects && !items_can_reject ? WALD_SAMPLING_POISSON : WALD_SAMPLING_BINOMIAL;
+    find_risks(plan->sampling, plan->stage, aql, &plan->alpha, &plan->ltpd);
+    if (counts_defects)
+        find_risks(WALD_SAMPLING_POISSON, plan->stage, aql, &plan->poisson_alpha,
+                   &plan->poisson_ltpd);
 }
 
 static bool look_up(Job *job, const wald_standard_request *request, wald_standard_plan *plan) {
@@ -139,8 +149,7 @@ static bool look_up(Job *job, const wald_standard_request *request, wald_standar
     size_t lot_class = 0;
     while (lot_class < COUNT_OF(lot_limits) && request->lot > lot_limits[lot_class])
         lot_class++;
-    *plan = (wald_standard_plan){.sampling = column < ZERO_COLUMNS ? WALD_SAMPLING_BINOMIAL
-                                                                   : WALD_SAMPLING_POISSON};
+    *plan = (wald_standard_plan){.poisson_alpha = NAN, .poisson_ltpd = NAN};
     if (is_zero) {
         plan->stage = (wald_stage){zero_sizes[lot_class][column], 0, 1};
         plan->edition = "Squeglia's c = 0 table, in the variant with n = 20 (not 29) for lots of "
@@ -151,7 +160,7 @@ static bool look_up(Job *job, const wald_standard_request *request, wald_standar
     plan->inspect_all = plan->stage.n == 0 || plan->stage.n >= request->lot;
     if (plan->inspect_all)
         plan->stage.n = request->lot;
-    add_risks(request->aql, plan);
+    add_risks(request->aql, column >= ZERO_COLUMNS, plan);
     return true;
 }
 
