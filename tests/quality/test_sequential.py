@@ -211,6 +211,16 @@ def test_touching_a_line_stops_the_test():
     assert answer("sprt", *words, stdin="x\n1\n0\n")["decision"] == "continue"
 
 
+@pytest.mark.parametrize("means", [(5000, 1), (1, 5000)])
+def test_bayes_test_of_very_different_lives(means):
+    """One observation, judged at an even likelihood ratio, is nearly the best that can be done."""
+    cut = math.log(5000) / (1 - 1 / 5000)
+    single = 1 + 50 * (math.exp(-cut) - math.expm1(-cut / 5000))
+    costs = ["--prior", 0.5, "--false-alarm-cost", 100, "--miss-cost", 100, "--sample-cost", 1]
+    found = answer("sprt", *hypotheses("exponential", *means), "--design", "bayes", *costs)
+    assert 1 < found["expected_cost"] <= single
+
+
 def test_a_stream_is_answered_before_it_ends():
     words = [WALD, "sprt", *hypotheses("poisson", 1, 2), *map(str, RATES), "--data", "-", "--json"]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as wald:

@@ -34,6 +34,18 @@ static Rule straighten(const Induction *induction, size_t rows) {
     return rule;
 }
 
+/* The induction's lattice must span a life under the null, and resolve one under either hypothesis.
+ * So the shorter life is made the null, which leaves the limits on the sum as they were. */
+static Prices price_errors(wald_error_costs costs, wald_hypotheses *hypotheses) {
+    if (hypotheses->family == WALD_EXPONENTIAL && !is_rising(hypotheses)) {
+        *hypotheses =
+            (wald_hypotheses){WALD_EXPONENTIAL, hypotheses->alternative, hypotheses->null};
+        costs = (wald_error_costs){1 - costs.prior, costs.miss, costs.false_alarm, costs.sample};
+    }
+    return (Prices){log((1 - costs.prior) * costs.false_alarm), log(costs.prior * costs.miss),
+                    hypotheses->null, (1 - costs.prior) * costs.sample, costs.prior * costs.sample};
+}
+
 bool bayes_rule(Assessor *assessor, const wald_error_costs *costs, size_t max_n, Rule *rule,
                 wald_verdict *at_once) {
     const wald_hypotheses *hypotheses = &assessor->hypotheses;
@@ -52,10 +64,8 @@ bool bayes_rule(Assessor *assessor, const wald_error_costs *costs, size_t max_n,
                     "the best test could run to %.2g observations, too many to work back from; "
                     "give --max-n, or count several items as one observation",
                     run);
-    Prices prices = {log((1 - costs->prior) * costs->false_alarm), log(costs->prior * costs->miss),
-                     hypotheses->null, (1 - costs->prior) * costs->sample,
-                     costs->prior * costs->sample};
     Induction induction = {assessor->job, *hypotheses};
+    Prices prices = price_errors(*costs, &induction.hypotheses);
     if (!induce(&induction, &prices, (size_t)horizon))
         return false;
     *rule = max_n ? induced_rule(&induction) : straighten(&induction, (size_t)(run / 2));
