@@ -67,4 +67,9 @@ static inline bool meets(double rate, double limit) {
     return rate <= limit * (1 + 1e-12);
 }
 
+/* Such a rate is reported as the limit. */
+static inline double as_reported(double rate, double limit) {
+    return rate > limit && meets(rate, limit) ? limit : rate;
+}
+
 #endif

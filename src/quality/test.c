@@ -95,8 +95,8 @@ static bool test_alternative(Job *job, const wald_test_request *request, wald_te
     result->n = (uint64_t)test.n;
     result->side = is_rising(hypotheses) ? WALD_AT_LEAST : WALD_AT_MOST;
     result->threshold = test.threshold;
-    result->alpha = test.alpha;
-    result->beta = test.beta;
+    result->alpha = as_reported(test.alpha, request->alpha);
+    result->beta = as_reported(test.beta, request->beta);
     if (has_costs(request))
         result->expected_cost = error_cost(&request->costs, test) + request->costs.sample * test.n;
     if (!request->data)

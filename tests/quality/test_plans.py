@@ -294,6 +294,11 @@ def test_standard_plans(words, plan, inspect_all):
     assert acceptance([plan], law(kind, found["ltpd"])) == approx(0.1)
 
 
+def test_a_risk_met_exactly_is_not_reported_above_its_limit():
+    found = answer("plan", "design", "--aql", "5%", "--ltpd", 1, "--lot", 20)
+    assert (found["n"], found["alpha"]) == ([1], 0.05)
+
+
 def test_standard_risks_are_binomial_wherever_they_can_be():
     found = answer("plan", "standard", "105e", "--lot", 500, "--aql", "25%")
     for kind, risks in [("binomial", found), ("poisson", found["poisson"])]:

@@ -113,7 +113,11 @@ static bool design(Job *job, Job *scratch, const wald_design_request *request,
     result->plan = (wald_plan){search.best.stage_count,
                                COPY(job, wald_stage, search.best.stages, search.best.stage_count)};
     result->exhaustive = search.exhaustive;
-    return result->plan.stages && report_risks(scratch, request, &search, result);
+    if (!result->plan.stages || !report_risks(scratch, request, &search, result))
+        return false;
+    result->alpha = as_reported(result->alpha, request->alpha);
+    result->beta = as_reported(result->beta, request->beta);
+    return true;
 }
 
 wald_designed_plan *wald_plan_design(const wald_design_request *request,

@@ -127,11 +127,12 @@ static void keep_live_columns(Watch *watch) {
 /* A block ends before its allowances are large enough to lose digits. */
 static bool add_new_columns(Watch *watch, const double *expected, size_t rows_left) {
     size_t most = 32 + watch->columns.count / 8, row = 0;
-    for (double allowed = 0; row < most && row < rows_left && allowed < 100; row++) {
+    double allowed = 0;
+    do {
         if (!PUSH(watch->job, &watch->columns, column_at(watch, allowed, true, row)))
             return false;
         allowed += fabs(monitor_allowance(watch->monitor, expected[row]));
-    }
+    } while (++row < most && row < rows_left && allowed < 100);
     if (!RESERVE(watch->job, &watch->starts, row))
         return false;
     watch->starts.count = row;
@@ -140,7 +141,7 @@ static bool add_new_columns(Watch *watch, const double *expected, size_t rows_le
 
 static bool begin_block(Watch *watch, const double *expected, size_t rows_left) {
     Stretch old = watch->band;
-    int64_t old_stride = (int64_t)watch->columns.count, old_count = old.end - old.first;
+    int64_t old_stride = later((int64_t)watch->columns.count, 1), old_count = old.end - old.first;
     keep_live_columns(watch);
     if (!add_new_columns(watch, expected, rows_left))
         return false;

@@ -96,7 +96,7 @@ bool check_effort(const Assessor *assessor, const Rule *rule, double passes) {
     default: per_step = 50 * ((width - 1) / sd + 1);
     }
     return (is_long_and_steady(hypotheses, rule) ? 1000 : steps) * (per_step + 40) * passes <=
-               6 * PASS_BUDGET ||
+               15 * PASS_BUDGET ||
            fail(assessor->job, WALD_TOO_LARGE,
                 "this test could run to about %.2g observations, too many for its exact risks to "
                 "be found in time; move the hypotheses apart, allow more error, or give --max-n",
@@ -290,7 +290,7 @@ static bool run_pass(Assessor *assessor, const Rule *rule, const Lanes *means, b
     forward->least_rate = assessor->least_rate;
     forward->is_density = hypotheses->family == WALD_NORMAL;
     forward->work = 0;
-    forward->budget = 4 * PASS_BUDGET;
+    forward->budget = 6 * PASS_BUDGET;
     if (!is_life && !prepare_lattice(&pass))
         return false;
     size_t stages =
