@@ -48,7 +48,7 @@ DECLARE_KERNELS(FamilyKernels);
 /* The second of each pair is coupled: from one stream, draws for different parameters move
  * together. It inverts up to a larger mean, and is slower. */
 typedef struct CountKernels {
-    FamilySampler *poisson[2], *binomial[2], *negative_binomial[2];
+    FamilySampler *poisson[2], *binomial[2], *negative_binomial[2], *hypergeometric[2];
 } CountKernels;
 
 DECLARE_KERNELS(CountKernels);

@@ -19,6 +19,7 @@ static FamilySampler *family_kernel(InstructionSet isa, FamilyId family, bool co
     case FAMILY_POISSON: return counts->poisson[coupled];
     case FAMILY_GEOMETRIC: return kernels->geometric;
     case FAMILY_NEGATIVE_BINOMIAL: return counts->negative_binomial[coupled];
+    case FAMILY_HYPERGEOMETRIC: return counts->hypergeometric[coupled];
     case FAMILY_BETA_BINOMIAL: return kernels->beta_binomial;
     case FAMILY_BETA_NEGATIVE_BINOMIAL: return kernels->beta_negative_binomial;
     case FAMILY_LOMAX: return kernels->lomax;

@@ -1,5 +1,5 @@
 /* Counts: by inversion where the mean is small, and by Hörmann's transformed rejection (PTRS and
- * BTRS) where it is large. */
+ * BTRS) or a ratio of uniforms where it is large. */
 #include "kernels/rejection.h"
 #include "kernels/vector_math.h"
 
@@ -96,9 +96,13 @@ static void propose_poisson(RandomStream *stream, Operand rates, Operand unused,
     }
 }
 
+static inline vmask is_whole_count(vreal x) {
+    return (x >= 0) & (x < LARGEST_COUNT) & (vround(x) == x);
+}
+
 /* The chance of the rarer outcome, or NaN for invalid parameters. */
 static inline vreal rarer_chance(vreal n, vreal p) {
-    vmask valid = (n >= 0) & (n < LARGEST_COUNT) & (vround(n) == n) & (p >= 0) & (p <= 1);
+    vmask valid = is_whole_count(n) & (p >= 0) & (p <= 1);
     return vonly(valid, vmin(p, 1 - p));
 }
 
@@ -217,6 +221,110 @@ static void draw_negative_binomial(RandomStream *stream, const Operand *p, bool 
     draw_poisson(stream, operand_varying(rates), coupled, out, count);
 }
 
+/* A hypergeometric count, turned so that `marked` and `drawn` are each at most half the total. */
+typedef struct Urn {
+    vreal total, marked, drawn, mean; /* The mean is NaN for invalid parameters. */
+    vmask counts_unmarked, counts_left;
+} Urn;
+
+static inline Urn urn_at(const Operand *p, size_t i) {
+    vreal marked = vread(p[0], i), unmarked = vread(p[1], i), drawn = vread(p[2], i);
+    vreal total = marked + unmarked, left = total - drawn;
+    vmask valid = is_whole_count(marked) & is_whole_count(unmarked) & is_whole_count(drawn) &
+                  is_whole_count(left);
+    Urn urn = {total, vmin(marked, unmarked), vmin(drawn, left),
+               .counts_unmarked = unmarked < marked, .counts_left = left < drawn};
+    urn.mean = vonly(valid, urn.marked * urn.drawn / vmax(total, vsplat(1)));
+    return urn;
+}
+
+/* Mirrors a uniform where need be, so that the count that was asked for rises with it. */
+static inline vreal urn_mirrored(const Urn *urn, vreal u) {
+    return vselect(urn->counts_unmarked ^ urn->counts_left, 1 - u, u);
+}
+
+/* P(k + 1) / P(k). */
+static inline vreal urn_ratio(const Urn *urn, double k) {
+    return (urn->marked - k) * (urn->drawn - k) /
+           ((k + 1) * (urn->total - urn->marked - urn->drawn + (k + 1)));
+}
+
+/* Sums the probabilities in units of P(0), which has no short formula, and then searches them. */
+static inline vreal invert_urn(const Urn *urn, vmask wanted, vreal u) {
+    vreal first = vindicator(wanted), mass = first, sum = first, found = vsplat(0);
+    for (unsigned k = 0; vmask_bits(mass > 0x1p-60 * sum); k++) {
+        mass = (vreal)((vmask)(mass * urn_ratio(urn, k)) & (mass > 0x1p-60 * sum));
+        sum += mass;
+    }
+    mass = first;
+    vreal left = u * sum - mass;
+    for (unsigned k = 0;; k++) {
+        mass *= urn_ratio(urn, k);
+        vmask beyond = wanted & (left > 0) & (mass > 0x1p-60);
+        if (!vmask_bits(beyond))
+            return found;
+        mass = (vreal)((vmask)mass & beyond);
+        found += vindicator(beyond);
+        left -= mass;
+    }
+}
+
+/* log P(k) but for a constant: the four cells of the table are Poisson counts given their sums. */
+static inline vreal urn_log_weight(const Urn *urn, vreal k) {
+    vreal others = urn->total - urn->marked - urn->drawn;
+    return log_poisson(k, urn->mean) + log_poisson(urn->marked - k, urn->marked - urn->mean) +
+           log_poisson(urn->drawn - k, urn->drawn - urn->mean) +
+           log_poisson(others + k, others + urn->mean);
+}
+
+/* Stadlober's ratio of uniforms, whose hat has the width 2 sqrt(2 / e) sd + 3 - 2 sqrt(3 / e). */
+static inline vreal propose_from_urn(const Urn *urn, vreal u, vreal v) {
+    vreal variance =
+        urn->mean * (1 - urn->marked / urn->total) * (urn->total - urn->drawn) / (urn->total - 1);
+    vreal width = 1.7155277699214135 * vsqrt(variance + 0.5) + 0.8989161620588988;
+    vreal mode = vfloor((urn->marked + 1) * (urn->drawn + 1) / (urn->total + 2));
+    vreal k = vfloor(urn->mean + 0.5 + width * (urn_mirrored(urn, u) - 0.5) / v);
+    vmask accepted = (k >= 0) & (k <= vmin(urn->marked, urn->drawn)) &
+                     (2 * vlog(v) <= urn_log_weight(urn, k) - urn_log_weight(urn, mode));
+    return vselect(accepted, k, vsplat(REJECTED));
+}
+
+static void redraw_from_urns(RandomStream *stream, const Operand *p, double *out, size_t count) {
+    _Alignas(64) double u[BLOCK], v[BLOCK];
+    for (bool is_pending = true; is_pending;) {
+        is_pending = false;
+        RANDOM->uniform(stream, u, count);
+        RANDOM->uniform(stream, v, count);
+        for (size_t i = 0; i < count; i += WIDTH) {
+            vreal k = vload(out + i);
+            if (!vmask_bits(k < 0))
+                continue;
+            Urn urn = urn_at(p, i);
+            k = vselect(k < 0, propose_from_urn(&urn, vload(u + i), vload(v + i)), k);
+            vstore(out + i, k);
+            is_pending |= vmask_bits(k < 0) != 0;
+        }
+    }
+}
+
+static void draw_hypergeometric(RandomStream *stream, const Operand *p, bool coupled, double *out,
+                                size_t count) {
+    double largest = coupled ? COUPLED_REJECTION_MEAN : REJECTION_MEAN;
+    RandomStream own = branch_off(stream);
+    RANDOM->uniform(stream, out, count);
+    for (size_t i = 0; i < count; i += WIDTH) {
+        Urn urn = urn_at(p, i);
+        vreal k = invert_urn(&urn, urn.mean <= largest, urn_mirrored(&urn, vload(out + i)));
+        vstore(out + i, vselect(urn.mean > largest, vsplat(REJECTED), vonly(urn.mean >= 0, k)));
+    }
+    redraw_from_urns(&own, p, out, count);
+    for (size_t i = 0; i < count; i += WIDTH) {
+        Urn urn = urn_at(p, i);
+        vreal k = vselect(urn.counts_unmarked, urn.drawn - vload(out + i), vload(out + i));
+        vstore(out + i, vselect(urn.counts_left, vread(p[0], i) - k, k));
+    }
+}
+
 #define BOTH_WAYS(name, parameters)                                                                \
     static void name(RandomStream *stream, const Operand *p, double *out, size_t count) {          \
         draw_##name(stream, parameters, false, out, count);                                        \
@@ -228,8 +336,10 @@ static void draw_negative_binomial(RandomStream *stream, const Operand *p, bool 
 BOTH_WAYS(poisson, p[0])
 BOTH_WAYS(binomial, p)
 BOTH_WAYS(negative_binomial, p)
+BOTH_WAYS(hypergeometric, p)
 
 DEFINE_KERNELS(CountKernels) = {
     .poisson = {poisson, poisson_coupled},
     .binomial = {binomial, binomial_coupled},
-    .negative_binomial = {negative_binomial, negative_binomial_coupled}};
+    .negative_binomial = {negative_binomial, negative_binomial_coupled},
+    .hypergeometric = {hypergeometric, hypergeometric_coupled}};
