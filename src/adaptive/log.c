@@ -44,11 +44,26 @@ wald_reward wald_log_reward(const wald_log *log) {
     return is_binary ? WALD_BINARY_REWARD : WALD_NORMAL_REWARD;
 }
 
+/* `seen` maps each arm so far, in lower case, to its number. */
+static bool check_new_arm(Job *job, Map *seen, const char *const *names, size_t arm) {
+    char *lower = text_duplicate(job, names[arm]);
+    if (!lower)
+        return false;
+    for (char *c = lower; *c; c++)
+        *c = (char)(*c >= 'A' && *c <= 'Z' ? *c + 'a' - 'A' : *c);
+    size_t twin = map_get(seen, lower, strlen(lower));
+    if (twin == NO_INDEX)
+        return map_put(job, seen, lower, strlen(lower), arm);
+    return fail(job, WALD_BAD_INPUT,
+                "the arms '%s' and '%s' differ only in letter case; spell them alike, or rename one",
+                names[twin], names[arm]);
+}
+
 /* Arms are numbered as they first appear. */
 static bool read_arms(Job *job, const Sheet *sheet, size_t column, wald_log *log) {
     size_t *chosen = NEW(job, size_t, log->rows);
     LIST(const char *) names = {0};
-    Map numbers = {0};
+    Map numbers = {0}, lowered = {0};
     for (size_t row = 0; chosen && row < log->rows; row++) {
         char spare[CELL_SPARE];
         Cell cell = sheet_cell(sheet, row, column, spare);
@@ -63,6 +78,8 @@ static bool read_arms(Job *job, const Sheet *sheet, size_t column, wald_log *log
         if (!name || !map_put(job, &numbers, name, cell.length, names.count) ||
             !PUSH(job, &names, name))
             return false;
+        if (!check_new_arm(job, &lowered, names.items, chosen[row]))
+            return log_blame(job, log, row);
     }
     log->arms = (wald_strings){names.count, names.items};
     log->chosen = chosen;

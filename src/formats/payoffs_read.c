@@ -211,15 +211,29 @@ static size_t find_name(wald_strings names, const char *wanted) {
     return alike;
 }
 
-/* How well the rows pass for states: by their names first, and then by their sums. */
-static size_t fitness(const Grid *grid, wald_strings states) {
+static size_t count_states(const Grid *grid, wald_strings states) {
     size_t named = 0;
-    bool sum_to_one = true;
-    for (size_t row = 0; row < grid->rows.count; row++) {
+    for (size_t row = 0; row < grid->rows.count; row++)
         named += find_name(states, grid->rows.items[row]) != NO_INDEX;
-        sum_to_one &= row_is_complete(grid, row);
-    }
-    return 4 * named + 2 * (size_t)(named == grid->rows.count) + sum_to_one;
+    return named;
+}
+
+static bool rows_are_complete(const Grid *grid) {
+    for (size_t row = 0; row < grid->rows.count; row++)
+        if (!row_is_complete(grid, row))
+            return false;
+    return true;
+}
+
+/* Signals are often named after the states. Then a mistyped state must not turn the table round, so
+ * where any row has a state's name, it takes the columns' sums to show that states run across. */
+static bool states_run_across(const Grid *grid, const Grid *turned, wald_strings states) {
+    size_t down = count_states(grid, states), across = count_states(turned, states);
+    if (down == 0 || across == 0)
+        return across > 0;
+    if (rows_are_complete(grid) != rows_are_complete(turned))
+        return rows_are_complete(turned) && (across >= down || down < grid->rows.count);
+    return grid->rows.count != states.count && turned->rows.count == states.count;
 }
 
 static bool refuse_state(Job *job, const Grid *grid, size_t row, wald_strings states) {
@@ -235,7 +249,7 @@ static bool read_test(Job *job, Grid *grid, wald_payoffs *table) {
     wald_strings states = table->states;
     Grid turned = *grid;
     turn(&turned);
-    if (fitness(&turned, states) > fitness(grid, states))
+    if (states_run_across(grid, &turned, states))
         *grid = turned;
     double *likelihoods = NEW(job, double, states.count * grid->columns.count);
     bool *seen = NEW(job, bool, states.count);

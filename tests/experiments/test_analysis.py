@@ -171,3 +171,10 @@ def test_a_replay_is_only_as_precise_as_its_log():
 
 def test_a_uniform_prior_is_the_default():
     assert compare("A=1/3", "B=2/5", options=["--prior=uniform(0, 1)"]) == compare("A=1/3", "B=2/5")
+
+
+def test_an_arm_typed_in_another_case_is_not_a_new_arm(tmp_path):
+    (tmp_path / "log.csv").write_text("arm,reward\nold,1\nnew,0\nOld,1\n")
+    message = refusal("bandit", "compare", "--data", tmp_path / "log.csv")
+    assert "row 4" in message
+    assert "'old' and 'Old'" in message

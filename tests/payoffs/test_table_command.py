@@ -126,3 +126,12 @@ def test_a_workbook(tmp_path):
     )
     path.write_bytes(path.read_bytes()[:200])
     assert "damaged" in refusal("table", path)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["hihg,6,2,2\nmedium,1,8,1\nlow,1,2,7", "hihg,.6,.2,.2\nmedium,.1,.8,.1\nlow,.1,.2,.7"],
+)
+def test_a_mistyped_state_does_not_turn_the_test_round(tmp_path, rows):
+    survey = saved(tmp_path, f"state,high,medium,low\n{rows}\n")
+    assert "did you mean 'high'" in refusal("table", PAYOFFS, "--test", survey)
