@@ -40,6 +40,7 @@ static const Model *keep_open(Job *job, const Model *model, const bool *answered
 static bool answer_rest(Job *job, const Model *updated, bool *answered, wald_beliefs *beliefs) {
     Indices open = {0};
     const Model *rest = keep_open(job, updated, answered, &open);
+    rest = rest ? pool_totals(job, rest) : NULL;
     const Model *discrete = rest ? conjugate_predictives(job, rest) : NULL;
     wald_belief *found = NEW(job, wald_belief, open.count);
     bool *is_found = NEW(job, bool, open.count);

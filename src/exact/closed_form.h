@@ -17,6 +17,10 @@ const Model *conjugate_update(Job *job, const Model *model);
  * model. Only what those four depend on keeps its joint distribution. */
 const Model *conjugate_predictives(Job *job, const Model *model);
 
+/* Where independent Poisson counts, or binomial counts with one p, matter only through their total,
+ * one of them stands for all and the others are 0. That spares the tables of the partial sums. */
+const Model *pool_totals(Job *job, const Model *model);
+
 /* For an updated model. Fills in beliefs[i], and sets answered[i], for each question not yet
  * answered that is an affine or a step function of one quantity with a known distribution. */
 bool closed_form_answer(Job *job, const Model *model, wald_belief *beliefs, bool *answered);

@@ -34,4 +34,7 @@ void pair_update(const Pair *pair, double other, double x, bool is_censored, dou
 /* pair_update on expressions, for a count. Check job_failed. */
 void pair_update_expressions(Job *job, Model *model, const Pair *pair, ExprId x, ExprId *prior);
 
+/* The law that stands for a distribution, in the model. */
+ExprId law_expression(Job *job, Model *model, const Distribution *d);
+
 #endif

@@ -195,7 +195,7 @@ static void weigh_evidence(Update *update) {
     }
 }
 
-static ExprId law_expression(Job *job, Model *model, const Distribution *d) {
+ExprId law_expression(Job *job, Model *model, const Distribution *d) {
     ExprId arguments[MOST_PARAMETERS];
     uint32_t count = (uint32_t)d->family->forms[0].count;
     for (size_t i = 0; i < count; i++)
