@@ -54,9 +54,10 @@ static bool check_new_arm(Job *job, Map *seen, const char *const *names, size_t 
     size_t twin = map_get(seen, lower, strlen(lower));
     if (twin == NO_INDEX)
         return map_put(job, seen, lower, strlen(lower), arm);
-    return fail(job, WALD_BAD_INPUT,
-                "the arms '%s' and '%s' differ only in letter case; spell them alike, or rename one",
-                names[twin], names[arm]);
+    return fail(
+        job, WALD_BAD_INPUT,
+        "the arms '%s' and '%s' differ only in letter case; spell them alike, or rename one",
+        names[twin], names[arm]);
 }
 
 /* Arms are numbered as they first appear. */

@@ -85,14 +85,19 @@ static RowShape shape_of(Cell line, char delimiter) {
     return shape;
 }
 
-/* In a single column, a title is known only by the empty row between it and a name over numbers. */
+/* In a single column, a title is known only by its '#', or by the empty row between it and a name
+ * over numbers. */
 static size_t header_of_one_column(const RowShape *rows, size_t count, size_t first) {
     size_t data = first;
     while (data < count && rows[data].numbers == 0)
         data++;
     bool titled =
         data < count && data >= first + 3 && rows[data - 1].filled && !rows[data - 2].filled;
-    return titled ? data - 1 : first;
+    if (titled)
+        return data - 1;
+    while (first + 1 < data && (!rows[first].filled || rows[first].line.text[0] == '#'))
+        first++;
+    return first;
 }
 
 /* The first row that is about as full as any. The rows above it are titles if they are at most half

@@ -3,7 +3,8 @@
 import math
 
 import pytest
-from command import answer
+from command import answer, refusal
+from workbooks import workbook
 
 
 def results(text, *arguments):
@@ -210,3 +211,44 @@ def test_a_truncated_family_keeps_its_own_ends():
     assert narrowed == {"family": "uniform", "min": 6, "max": 10}
     cut = results("x ~ triangular(0, 1, 10); observe x > 6", "x")["x"]["distribution"]
     assert (cut["min"], cut["max"], cut["truncated_min"]) == (0, 10, 6)
+
+
+def test_a_model_names_the_sheet_of_a_workbook(tmp_path):
+    book = workbook(tmp_path / "book.xlsx", payoff="<v>7</v>")
+    text = f"""index i = rows("{book}", sheet = "second")
+        bad[i] = column("{book}", "bad", sheet = "second")
+        total = sum(column(i, "good") * bad[i] for i)"""
+    assert mean(text, "total") == 1 * 3 + 7 * 2
+    assert "no sheet 'third'" in refusal("check", "-e", text.replace("second", "third"))
+
+
+def test_comments_above_a_single_column_are_skipped(tmp_path):
+    (tmp_path / "x.csv").write_text("# Exported on Monday\n# From line 2\nx\n4\n5\n")
+    text = f'index i = rows("{tmp_path}/x.csv"); total = sum(column(i, "x") for i)'
+    assert mean(text, "total") == 9
+
+
+def test_a_total_of_many_large_counts_is_exact():
+    text = "index i = 1..2000; x[i] ~ poisson(i); total = sum(x[i] for i)"
+    found = answer("query", "-e", text, "total")
+    total = found["results"]["total"]
+    assert found["method"] == "exact"
+    assert [total["mean"], total["sd"] ** 2] == pytest.approx([2001000] * 2)
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected_mean", "variance"),
+    [
+        ("t = a + b + c + d + e", 11.5, 5 + 1 + 1.5 + 1.125),
+        ("t = a + b + a", 7, 11),
+        ("t = (a + b) - b", 2, 2),
+        ("s = a + b; t = s + 2 * a", 9, 21),
+        ("t = a + b; observe a == 4", 7, 3),
+        ("t = c + d; observe c > 3", 7, 1.5),
+        ("t = a + b; observe t == 5; u = a", 5, 0),
+    ],
+)
+def test_counts_are_pooled_only_where_their_total_alone_matters(rest, expected_mean, variance):
+    counts = "a ~ poisson(2); b ~ poisson(3); c ~ binomial(4, 0.5); d ~ binomial(6, 0.5)"
+    found = results(f"{counts}; e ~ binomial(6, 0.25); {rest}", "t")["t"]
+    assert [found["mean"], found["sd"] ** 2] == pytest.approx([expected_mean, variance])

@@ -45,17 +45,44 @@ static wald_file *open_data_file(Expander *expander, const char *name) {
     return name ? files_open(expander->job, &text->files, name, LARGEST_DATA_FILE) : NULL;
 }
 
-const Sheet *read_data_file(Expander *expander, const Node *path) {
+/* The file keeps its first sheet from one expansion to the next; the expander keeps the others. */
+static const Sheet *read_sheet(Expander *expander, wald_file *file, const char *sheet) {
     Job *job = expander->job;
+    if (!file->bytes || (!sheet && file->table))
+        return file->table;
+    for (size_t i = 0; sheet && i < expander->sheets.count; i++) {
+        const NamedSheet *known = &expander->sheets.items[i];
+        if (known->bytes == file->bytes && strcmp(known->name, sheet) == 0)
+            return known->table;
+    }
+    const Sheet *table =
+        sheet_parse(job, source_from_bytes(job, file->name, file->bytes, file->length),
+                    &(wald_table_format){expander->text->encoding, sheet});
+    if (!sheet)
+        return file->table = table;
+    return PUSH(job, &expander->sheets, (NamedSheet){file->bytes, sheet, table}) ? table : NULL;
+}
+
+static bool names_sheet(const Node *call) {
+    const Node *key = call->items.count > 1 ? call->items.items[call->items.count - 1].key : NULL;
+    return key && strcmp(key->text, "sheet") == 0;
+}
+
+size_t count_before_sheet(const Node *call) {
+    return call->items.count - names_sheet(call);
+}
+
+const Sheet *read_data_file(Expander *expander, const Node *call) {
+    const Node *path = node_item(call, 0), *last = node_item(call, call->items.count - 1);
+    const char *sheet = names_sheet(call) ? expand_text(expander, last, "a sheet's name") : NULL;
+    if (names_sheet(call) && !sheet)
+        return NULL;
     const char *name = expand_text(expander, path, "the name of a file");
     wald_file *file = name ? open_data_file(expander, name) : NULL;
-    if (file && !file->table)
-        file->table =
-            sheet_parse(job, source_from_bytes(job, file->name, file->bytes, file->length),
-                        &(wald_table_format){expander->text->encoding});
-    if (file && file->table && sheet_require_rows(job, file->table))
-        return file->table;
-    job_locate(job, path->place);
+    const Sheet *table = file ? read_sheet(expander, file, sheet) : NULL;
+    if (table && sheet_require_rows(expander->job, table))
+        return table;
+    job_locate(expander->job, path->place);
     return NULL;
 }
 
@@ -174,16 +201,18 @@ static Term term_of_rows(Expander *expander, const Column *column, const double 
 }
 
 bool is_whole_column(const Node *node) {
-    return node->kind == NODE_CALL && strcmp(node->text, "column") == 0 && node->items.count == 2 &&
-           node_item(node, 0)->kind == NODE_LABEL;
+    return node->kind == NODE_CALL && strcmp(node->text, "column") == 0 &&
+           count_before_sheet(node) == 2 && node_item(node, 0)->kind == NODE_LABEL;
 }
 
 const Column *expand_whole_column(Expander *expander, const Node *call) {
-    if (call->items.count != 2) {
-        job_record_at(expander->job, call->place, "write column(\"file.csv\", \"name\")");
+    if (count_before_sheet(call) != 2) {
+        job_record_at(expander->job, call->place,
+                      "write column(\"file.csv\", \"name\"), or column(\"book.xlsx\", \"name\", "
+                      "sheet = \"May\")");
         return NULL;
     }
-    const Sheet *sheet = read_data_file(expander, node_item(call, 0));
+    const Sheet *sheet = read_data_file(expander, call);
     return sheet ? find_column(expander, sheet, node_item(call, 1)) : NULL;
 }
 

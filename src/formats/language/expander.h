@@ -47,6 +47,12 @@ struct Element {
     Element *previous; /* The decision made before this one. */
 };
 
+/* A sheet that the model names, of the workbook with these bytes. */
+typedef struct NamedSheet {
+    const char *bytes, *name;
+    const Sheet *table;
+} NamedSheet;
+
 /* A column of a data file: numbers or label codes, and NaN where a cell is empty. */
 typedef struct Column {
     const Sheet *sheet;
@@ -104,6 +110,7 @@ typedef struct Expander {
     Map symbol_at;
     LIST(Override) overrides;
     LIST(Column *) columns;
+    LIST(NamedSheet) sheets;
     bool takes_bare_labels; /* As subscripts, which options may have and a model may not. */
 
     Elements needs; /* The chain of elements under way. */
@@ -235,7 +242,8 @@ bool order_decisions(Expander *expander, Elements *decisions);
 bool define_decision(Expander *expander, Element *element);
 
 /* columns.c */
-const Sheet *read_data_file(Expander *expander, const Node *path);
+size_t count_before_sheet(const Node *call); /* Its items, but for a last sheet = "name". */
+const Sheet *read_data_file(Expander *expander, const Node *call);
 bool is_whole_column(const Node *node); /* column("file", "name") */
 const Column *expand_whole_column(Expander *expander, const Node *call);
 Term expand_cell(Expander *expander, const Node *call); /* column(i, "name") */

@@ -117,9 +117,10 @@ static bool expand_index(Expander *expander, Symbol *index, const Node *set) {
     if (set->kind == NODE_RANGE)
         return expand_range(expander, set, false, &index->first, &index->count);
     if (set->kind == NODE_CALL && strcmp(set->text, "rows") == 0) {
-        if (set->items.count != 1)
-            return fail_at(expander->job, set->place, "rows takes the name of a file");
-        index->sheet = read_data_file(expander, node_item(set, 0));
+        if (count_before_sheet(set) != 1)
+            return fail_at(expander->job, set->place,
+                           "write rows(\"file.csv\"), or rows(\"book.xlsx\", sheet = \"May\")");
+        index->sheet = read_data_file(expander, set);
         index->first = 1;
         index->count = index->sheet ? index->sheet->row_count : 0;
         return index->sheet;

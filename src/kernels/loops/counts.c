@@ -338,8 +338,7 @@ BOTH_WAYS(binomial, p)
 BOTH_WAYS(negative_binomial, p)
 BOTH_WAYS(hypergeometric, p)
 
-DEFINE_KERNELS(CountKernels) = {
-    .poisson = {poisson, poisson_coupled},
-    .binomial = {binomial, binomial_coupled},
-    .negative_binomial = {negative_binomial, negative_binomial_coupled},
-    .hypergeometric = {hypergeometric, hypergeometric_coupled}};
+DEFINE_KERNELS(CountKernels) = {.poisson = {poisson, poisson_coupled},
+                                .binomial = {binomial, binomial_coupled},
+                                .negative_binomial = {negative_binomial, negative_binomial_coupled},
+                                .hypergeometric = {hypergeometric, hypergeometric_coupled}};
