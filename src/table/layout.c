@@ -69,7 +69,7 @@ char layout_find_delimiter(Cell text) {
 typedef struct RowShape {
     Cell line;
     size_t fields, filled, numbers;
-    bool empty_corner;
+    size_t indent; /* The empty cells before the first that is filled. */
 } RowShape;
 
 static RowShape shape_of(Cell line, char delimiter) {
@@ -78,7 +78,7 @@ static RowShape shape_of(Cell line, char delimiter) {
         Cell cell = cell_trim(cut_at(&line, delimiter));
         shape.filled += cell.length > 0;
         shape.numbers += cell_is_number(cell);
-        shape.empty_corner |= i == 0 && cell.length == 0;
+        shape.indent += shape.filled == 0;
         if (i >= shape.fields)
             shape.fields = i + 1;
     }
@@ -103,10 +103,13 @@ static size_t header_of_one_column(const RowShape *rows, size_t count, size_t fi
 /* The first row that is about as full as any. The rows above it are titles if they are at most half
  * as full, or if an empty row sets them apart. */
 static size_t find_header(const RowShape *rows, size_t count) {
-    size_t fullest = 0, first = 0;
-    for (size_t i = 0; i < count; i++)
-        if (rows[i].filled > fullest)
+    size_t fullest = 0, first = 0, margin = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].filled > fullest) {
             fullest = rows[i].filled;
+            margin = rows[i].indent;
+        }
+    }
     while (first < count && rows[first].filled == 0)
         first++;
     if (fullest <= 1)
@@ -114,11 +117,12 @@ static size_t find_header(const RowShape *rows, size_t count) {
     size_t header = NO_INDEX;
     for (size_t i = first; i < count; i++) {
         const RowShape *row = &rows[i];
-        bool has_names = row->numbers < row->filled || row->empty_corner;
+        bool empty_corner = row->indent > margin;
+        bool has_names = row->numbers < row->filled || empty_corner;
         bool set_apart = i > first && rows[i - 1].filled == 0 && row->numbers == 0;
         if (row->filled == 0)
             continue;
-        if (row->filled + row->empty_corner >= fullest)
+        if (row->filled + empty_corner >= fullest)
             return has_names && (header == NO_INDEX || set_apart) ? i
                    : header != NO_INDEX                           ? header
                                                                   : first;

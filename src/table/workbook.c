@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "table/cell.h"
+#include "table/dates.h"
 
 enum { MOST_ROWS = 1048576, MOST_COLUMNS = 16384, FREE_EXPANSION = 16 << 20, READ_SIZE = 1 << 16 };
 
@@ -27,12 +29,16 @@ struct Workbook {
     unzFile archive;
     const PartReader *reader;
 
-    const char *wanted, *sheet_name, *sheet_id, *sheet_part, *strings_part;
+    const char *wanted, *sheet_name, *sheet_id, *sheet_part, *strings_part, *styles_part;
     Text sheet_names;
     LIST(const char *) strings;
 
+    Map own_formats;       /* From a format's number, as text, to whether it is a date's. */
+    LIST(bool) date_styles; /* The same for each style of cell. */
+    bool in_cell_styles, dates_from_1904;
+
     Text value; /* Of the cell or shared string being read. */
-    bool collecting, in_phonetics, has_formula;
+    bool collecting, in_phonetics, has_formula, is_date;
     char type;
     size_t row, column, written, widest; /* Columns count from 1. */
     Text *text;
@@ -151,6 +157,10 @@ static bool read_part(Workbook *book, const char *path, PartReader reader) {
 }
 
 static void note_sheet(Workbook *book, const char *element, const char **attributes) {
+    if (is_named(element, "workbookPr")) {
+        char flag = *attribute(attributes, "date1904");
+        book->dates_from_1904 |= flag == '1' || flag == 't';
+    }
     if (!is_named(element, "sheet"))
         return;
     const char *name = attribute(attributes, "name"), *state = attribute(attributes, "state");
@@ -174,6 +184,25 @@ static void note_relationship(Workbook *book, const char *element, const char **
         book->sheet_part = path;
     if (strstr(attribute(attributes, "Type"), "/sharedStrings"))
         book->strings_part = path;
+    if (strcmp(basename(attribute(attributes, "Type")), "styles") == 0)
+        book->styles_part = path;
+}
+
+static void open_style(Workbook *book, const char *element, const char **attributes) {
+    const char *number = attribute(attributes, "numFmtId");
+    book->in_cell_styles |= is_named(element, "cellXfs");
+    if (is_named(element, "numFmt") && (number = text_duplicate(book->job, number))) {
+        map_put_name(book->job, &book->own_formats, number,
+                     format_code_is_date(attribute(attributes, "formatCode")));
+    } else if (book->in_cell_styles && is_named(element, "xf")) {
+        size_t own = map_get_name(&book->own_formats, number);
+        PUSH(book->job, &book->date_styles,
+             own == NO_INDEX ? format_number_is_date(strtoul(number, NULL, 10)) : own != 0);
+    }
+}
+
+static void close_style(Workbook *book, const char *element) {
+    book->in_cell_styles &= !is_named(element, "cellXfs");
 }
 
 static void close_string(Workbook *book, const char *element) {
@@ -203,7 +232,9 @@ static void open_row(Workbook *book, const char *reference) {
     book->column = book->written = 0;
 }
 
-static void open_cell(Workbook *book, const char *reference, const char *type) {
+static void open_cell(Workbook *book, const char **attributes) {
+    const char *reference = attribute(attributes, "r"), *type = attribute(attributes, "t");
+    size_t style = strtoul(attribute(attributes, "s"), NULL, 10);
     size_t column = *reference ? 0 : book->column + 1;
     for (; *reference >= 'A' && *reference <= 'Z' && column <= MOST_COLUMNS; reference++)
         column = column * 26 + (size_t)(*reference - 'A' + 1);
@@ -213,11 +244,12 @@ static void open_cell(Workbook *book, const char *reference, const char *type) {
     book->type = (char)(!*type ? 'n' : strcmp(type, "str") == 0 ? 't' : *type);
     book->value.count = 0;
     book->has_formula = false;
+    book->is_date = style < book->date_styles.count && book->date_styles.items[style];
 }
 
 static void open_in_sheet(Workbook *book, const char *element, const char **attributes) {
     if (is_named(element, "c"))
-        open_cell(book, attribute(attributes, "r"), attribute(attributes, "t"));
+        open_cell(book, attributes);
     else if (is_named(element, "row"))
         open_row(book, attribute(attributes, "r"));
     else if (is_named(element, "f"))
@@ -246,6 +278,19 @@ static void write_quoted(Workbook *book, const char *string) {
     repeat(book, '"', 1);
 }
 
+/* A stored 1.234 must not be taken for 1234, so it gets another decimal. */
+static void write_number(Workbook *book, Cell stored) {
+    double value;
+    char date[DATE_ROOM];
+    if (book->is_date && cell_read(stored, DECIMAL_POINT, &value) != SPELT_AS_TEXT &&
+        write_date(value, book->dates_from_1904, date)) {
+        write_quoted(book, date);
+        return;
+    }
+    text_append(book->job, book->text, stored.text, stored.length);
+    repeat(book, '0', cell_read(stored, DECIMAL_UNKNOWN, &value) == SPELT_AMBIGUOUS);
+}
+
 static void close_in_sheet(Workbook *book, const char *element) {
     if (!is_named(element, "c"))
         return;
@@ -256,15 +301,10 @@ static void close_in_sheet(Workbook *book, const char *element) {
     book->written = book->column;
     if (book->column > book->widest)
         book->widest = book->column;
-    if (book->type != 'n' || !book->value.count) {
+    if (book->type != 'n' || !book->value.count)
         write_quoted(book, string);
-        return;
-    }
-    double value; /* A stored 1.234 must not be taken for 1234, so it gets another decimal. */
-    text_append(book->job, book->text, string, book->value.count);
-    repeat(book, '0',
-           cell_read((Cell){string, book->value.count}, DECIMAL_UNKNOWN, &value) ==
-               SPELT_AMBIGUOUS);
+    else
+        write_number(book, (Cell){string, book->value.count});
 }
 
 static bool read_workbook(Workbook *book) {
@@ -277,6 +317,8 @@ static bool read_workbook(Workbook *book) {
            read_part(book, "xl/_rels/workbook.xml.rels", (PartReader){note_relationship}) &&
            (!book->strings_part ||
             read_part(book, book->strings_part, (PartReader){NULL, close_string})) &&
+           (!book->styles_part ||
+ read_part(book, book->styles_part, (PartReader){open_style, close_style})) &&
            read_part(book, book->sheet_part, (PartReader){open_in_sheet, close_in_sheet});
 }
 
