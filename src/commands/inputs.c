@@ -19,6 +19,13 @@ const wald_model *arg_model(Job *job, const Call *call) {
                    name);
         return NULL;
     }
+    if (arg_given(call, "sheet") && !arg_given(call, "cases")) {
+        job_record(job, WALD_BAD_USAGE,
+                   "--sheet does not reach a model's data files; name the sheet in the model, as in "
+                   "rows(\"book.xlsx\", sheet = \"%s\")",
+                   arg_text(call, "sheet"));
+        return NULL;
+    }
     if (text)
         return source_parse(job, "-e", text, &reading);
     if (!file->model)

@@ -222,6 +222,10 @@ def test_a_model_names_the_sheet_of_a_workbook(tmp_path):
     assert "no sheet 'third'" in refusal("check", "-e", text.replace("second", "third"))
 
 
+def test_the_option_for_sheets_is_not_passed_over_in_silence():
+    assert 'sheet = "May"' in refusal("query", "examples/umbrella.wald", "--sheet", "May", status=2)
+
+
 def test_comments_above_a_single_column_are_skipped(tmp_path):
     (tmp_path / "x.csv").write_text("# Exported on Monday\n# From line 2\nx\n4\n5\n")
     text = f'index i = rows("{tmp_path}/x.csv"); total = sum(column(i, "x") for i)'
@@ -241,6 +245,8 @@ def test_a_total_of_many_large_counts_is_exact():
     [
         ("t = a + b + c + d + e", 11.5, 5 + 1 + 1.5 + 1.125),
         ("t = a + b + a", 7, 11),
+        ("index i = 1..9; x[i] ~ bernoulli(0.5); t = c + sum(x[i] for i)", 6.5, 3.25),
+        ("x ~ bernoulli(0.1); y ~ bernoulli(0.1); z ~ bernoulli(0.5); t = x + y + z", 0.7, 0.43),
         ("t = (a + b) - b", 2, 2),
         ("s = a + b; t = s + 2 * a", 9, 21),
         ("t = a + b; observe a == 4", 7, 3),

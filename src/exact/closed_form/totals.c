@@ -54,32 +54,41 @@ static bool *mark_singled_out(Job *job, const Model *model) {
     return marked;
 }
 
-/* A Poisson or binomial count with valid constant parameters; the first is the one that adds up. */
+/* A Poisson, binomial or Bernoulli count with valid constant parameters. The first parameter of *d
+ * is the one that adds up. */
 static bool is_additive(const Model *model, size_t quantity, Distribution *d) {
     ExprId definition = model_quantity(model, quantity)->definition;
     const Expr *law = model_expr(model, definition);
-    if (!definition || law->op != OP_FAMILY ||
-        (law->family->id != FAMILY_POISSON && law->family->id != FAMILY_BINOMIAL))
+    if (!definition || law->op != OP_FAMILY)
         return false;
     *d = (Distribution){law->family, .low = -INFINITY, .high = INFINITY};
     for (size_t i = 0; i < law->count; i++)
         if (!model_constant(model, law->arguments[i], &d->parameters[i]))
             return false;
-    return !distribution_fault(d);
+    if (d->family->id == FAMILY_BERNOULLI)
+        *d = distribution_of(FAMILY_BINOMIAL, (double[]){1, d->parameters[0]});
+    return (d->family->id == FAMILY_POISSON || d->family->id == FAMILY_BINOMIAL) &&
+           !distribution_fault(d);
 }
 
 /* The count that stands for itself and the others of its kind in one total. */
 typedef struct Pool {
     size_t quantity;
     Distribution sum;
+    bool has_others;
 } Pool;
 
 static const Model *pooled_model(Job *job, const Model *old, const Pool *pools, size_t pool_count,
                                  const Intervention *emptied, size_t emptied_count) {
     Model *model = model_copy(job, old);
     for (size_t i = 0; model && i < pool_count; i++) {
-        ExprId law = law_expression(job, model, &pools[i].sum);
-        model->quantities.items[pools[i].quantity].definition = law;
+        Quantity *count = &model->quantities.items[pools[i].quantity];
+        if (!pools[i].has_others)
+            continue;
+        count->definition = law_expression(job, model, &pools[i].sum);
+        count->type = TYPE_NUMBER;
+        count->states = NULL;
+        count->state_count = 0;
     }
     return job_failed(job) ? NULL : model_fix(job, model, emptied, emptied_count);
 }
@@ -101,6 +110,7 @@ const Model *pool_totals(Job *job, const Model *model) {
         size_t at = map_get(&kinds, kind, sizeof kind);
         if (at < pools.count) {
             pools.items[at].sum.parameters[0] += d.parameters[0];
+            pools.items[at].has_others = true;
             PUSH(&scratch, &emptied, (Intervention){term->quantity, 0});
             continue;
         }
