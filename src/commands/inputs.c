@@ -20,10 +20,11 @@ const wald_model *arg_model(Job *job, const Call *call) {
         return NULL;
     }
     if (arg_given(call, "sheet") && !arg_given(call, "cases")) {
-        job_record(job, WALD_BAD_USAGE,
-                   "--sheet does not reach a model's data files; name the sheet in the model, as in "
-                   "rows(\"book.xlsx\", sheet = \"%s\")",
-                   arg_text(call, "sheet"));
+        job_record(
+            job, WALD_BAD_USAGE,
+            "--sheet does not reach a model's data files; name the sheet in the model, as in "
+            "rows(\"book.xlsx\", sheet = \"%s\")",
+            arg_text(call, "sheet"));
         return NULL;
     }
     if (text)

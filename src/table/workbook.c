@@ -33,7 +33,7 @@ struct Workbook {
     Text sheet_names;
     LIST(const char *) strings;
 
-    Map own_formats;       /* From a format's number, as text, to whether it is a date's. */
+    Map own_formats;        /* From a format's number, as text, to whether it is a date's. */
     LIST(bool) date_styles; /* The same for each style of cell. */
     bool in_cell_styles, dates_from_1904;
 
@@ -318,7 +318,7 @@ static bool read_workbook(Workbook *book) {
            (!book->strings_part ||
             read_part(book, book->strings_part, (PartReader){NULL, close_string})) &&
            (!book->styles_part ||
- read_part(book, book->styles_part, (PartReader){open_style, close_style})) &&
+            read_part(book, book->styles_part, (PartReader){open_style, close_style})) &&
            read_part(book, book->sheet_part, (PartReader){open_in_sheet, close_in_sheet});
 }
 
