@@ -2,7 +2,6 @@
 
 import zipfile
 
-
 STYLES = """<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd\\.mm\\.yyyy hh:mm"/>
 <numFmt numFmtId="165" formatCode="[Red]0 &quot;days&quot;"/></numFmts>
 <cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>
