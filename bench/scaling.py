@@ -169,7 +169,7 @@ def beliefs(size: int) -> Path:
 
 
 def draws(rows: int) -> Path:
-    return table("a,b,c,d,old,new", rows, lambda: figures(6))
+    return write("csv", ["a,b,c,d,old,new", *(figures(6) for _ in range(rows))])
 
 
 URN = "k ~ binomial(500, 0.3); x ~ hypergeometric(k, 500 - k, 60); y ~ normal(x, 1)"
@@ -203,7 +203,7 @@ JOBS = [
         "sprt --data, rows",
         100_000,
         lambda n: Call(
-            "sprt", data=patients(n), column="died", risk="risk", odds_ratio=2, cusum=40
+            "sprt", data=patients(n), column="died", risk="risk", odds_ratio=2, cusum=4.5
         ),
     ),
     Job(
@@ -263,7 +263,8 @@ def run(call: Call) -> tuple[float, float]:
 
 
 def run_in_python(call: Call) -> float:
-    function = reduce(getattr, call.name.split(), importlib.import_module("wald"))
+    path = call.name.replace("import", "import_").split()
+    function = reduce(getattr, path, importlib.import_module("wald"))
     assert callable(function)
     start = time.process_time()
     function(*call.arguments, **call.options)

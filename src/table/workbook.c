@@ -191,9 +191,11 @@ static void note_relationship(Workbook *book, const char *element, const char **
 static void open_style(Workbook *book, const char *element, const char **attributes) {
     const char *number = attribute(attributes, "numFmtId");
     book->in_cell_styles |= is_named(element, "cellXfs");
-    if (is_named(element, "numFmt") && (number = text_duplicate(book->job, number))) {
-        map_put_name(book->job, &book->own_formats, number,
-                     format_code_is_date(attribute(attributes, "formatCode")));
+    if (is_named(element, "numFmt")) {
+        const char *key = text_duplicate(book->job, number);
+        if (key)
+            map_put_name(book->job, &book->own_formats, key,
+                         format_code_is_date(attribute(attributes, "formatCode")));
     } else if (book->in_cell_styles && is_named(element, "xf")) {
         size_t own = map_get_name(&book->own_formats, number);
         PUSH(book->job, &book->date_styles,
