@@ -232,6 +232,14 @@ def test_comments_above_a_single_column_are_skipped(tmp_path):
     assert mean(text, "total") == 9
 
 
+def test_a_total_of_many_unlike_trials_is_exact():
+    text = "index i = 0..5000; x[i] ~ bernoulli(i / 5000); total = sum(x[i] for i)"
+    found = answer("query", "-e", text, "total")
+    total, variance = found["results"]["total"], sum(i * (5000 - i) for i in range(5001)) / 5000**2
+    assert found["method"] == "exact"
+    assert [total["mean"], total["sd"] ** 2] == pytest.approx([2500.5, variance], rel=1e-9)
+
+
 def test_a_total_of_many_large_counts_is_exact():
     text = "index i = 1..2000; x[i] ~ poisson(i); total = sum(x[i] for i)"
     found = answer("query", "-e", text, "total")

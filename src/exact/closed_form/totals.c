@@ -1,4 +1,6 @@
-/* Totals of independent counts whose family is closed under addition. */
+/* Totals of independent counts, whose distribution needs no table of partial sums. */
+#include <float.h>
+
 #include "exact/closed_form.h"
 #include "exact/closed_form/pairs.h"
 #include "model/build.h"
@@ -75,8 +77,41 @@ static bool is_additive(const Model *model, size_t quantity, Distribution *d) {
 typedef struct Pool {
     size_t quantity;
     Distribution sum;
-    bool has_others;
+    bool has_others, are_unlike;
+    LIST(double) chances; /* Of each term. Only single trials may be unlike. */
 } Pool;
+
+/* The successes in unlike trials, as a choice. Each trial updates only the counts that have not
+ * underflowed. */
+static ExprId successes_law(Job *job, Model *model, const double *chances, size_t trials) {
+    double *masses = NEW(job, double, trials + 1);
+    ExprId *arguments = NEW(job, ExprId, 2 * (trials + 1));
+    if (!masses || !arguments)
+        return 0;
+    masses[0] = 1;
+    for (size_t i = 0, low = 0, high = 1; i < trials; i++, high++) {
+        for (size_t k = high; k > low; k--)
+            masses[k] = masses[k] * (1 - chances[i]) + masses[k - 1] * chances[i];
+        masses[low] *= 1 - chances[i];
+        while (masses[low] < DBL_MIN)
+            masses[low++] = 0;
+        while (masses[high] < DBL_MIN)
+            masses[high--] = 0;
+    }
+    for (size_t k = 0; k <= trials; k++) {
+        arguments[2 * k] = expr_number(job, model, (double)k);
+        arguments[2 * k + 1] = expr_number(job, model, masses[k]);
+    }
+    uint32_t count = 2 * ((uint32_t)trials + 1);
+    return expr_make(job, model, (Expr){.op = OP_CHOICE, .count = count, .arguments = arguments});
+}
+
+static void join_pool(Job *job, Pool *pool, const Distribution *d) {
+    pool->sum.parameters[0] += d->parameters[0];
+    pool->has_others = true;
+    pool->are_unlike |= d->parameters[1] != pool->sum.parameters[1];
+    PUSH(job, &pool->chances, d->parameters[1]);
+}
 
 static const Model *pooled_model(Job *job, const Model *old, const Pool *pools, size_t pool_count,
                                  const Intervention *emptied, size_t emptied_count) {
@@ -85,7 +120,7 @@ static const Model *pooled_model(Job *job, const Model *old, const Pool *pools, 
         Quantity *count = &model->quantities.items[pools[i].quantity];
         if (!pools[i].has_others)
             continue;
-        count->definition = law_expression(job, model, &pools[i].sum);
+        count->definition = pools[i].are_unlike ? successes_law(job, model, pools[i].chances.items, pools[i].chances.count) : law_expression(job, model, &pools[i].sum);
         count->type = TYPE_NUMBER;
         count->states = NULL;
         count->state_count = 0;
@@ -106,17 +141,21 @@ const Model *pool_totals(Job *job, const Model *model) {
         if (!totals[id] || term->op != OP_QUANTITY || singled_out[term->quantity] ||
             !is_additive(model, term->quantity, &d))
             continue;
-        double kind[] = {totals[id], d.family->id, d.parameters[1]};
+        /* Evidence could lie in the far tails, which successes_law lets underflow. */
+        bool takes_unlike = d.parameters[0] == 1 && !model_has_evidence(model);
+        double kind[] = {totals[id], d.family->id,
+                         takes_unlike && d.family->id == FAMILY_BINOMIAL ? -1 : d.parameters[1]};
         size_t at = map_get(&kinds, kind, sizeof kind);
         if (at < pools.count) {
-            pools.items[at].sum.parameters[0] += d.parameters[0];
-            pools.items[at].has_others = true;
+            join_pool(&scratch, &pools.items[at], &d);
             PUSH(&scratch, &emptied, (Intervention){term->quantity, 0});
             continue;
         }
         const double *key = COPY(&scratch, double, kind, COUNT_OF(kind));
-        if (key && map_put(&scratch, &kinds, key, sizeof kind, pools.count))
-            PUSH(&scratch, &pools, (Pool){term->quantity, d});
+        Pool pool = {term->quantity, d};
+        if (key && map_put(&scratch, &kinds, key, sizeof kind, pools.count) &&
+            PUSH(&scratch, &pool.chances, d.parameters[1]))
+            PUSH(&scratch, &pools, pool);
     }
     if (emptied.count && !job_failed(job))
         model = pooled_model(job, model, pools.items, pools.count, emptied.items, emptied.count);
