@@ -17,8 +17,9 @@ const Model *conjugate_update(Job *job, const Model *model);
  * model. Only what those four depend on keeps its joint distribution. */
 const Model *conjugate_predictives(Job *job, const Model *model);
 
-/* Where independent Poisson counts, binomial counts with one p, or single trials matter only through their total,
- * one of them stands for all and the others are 0. That spares the tables of the partial sums. */
+/* Where independent Poisson counts, binomial counts with one p, or single trials matter only
+ * through their total, one of them stands for all and the others are 0. That spares the tables of
+ * the partial sums. */
 const Model *pool_totals(Job *job, const Model *model);
 
 /* For an updated model. Fills in beliefs[i], and sets answered[i], for each question not yet

@@ -120,7 +120,9 @@ static const Model *pooled_model(Job *job, const Model *old, const Pool *pools, 
         Quantity *count = &model->quantities.items[pools[i].quantity];
         if (!pools[i].has_others)
             continue;
-        count->definition = pools[i].are_unlike ? successes_law(job, model, pools[i].chances.items, pools[i].chances.count) : law_expression(job, model, &pools[i].sum);
+        count->definition = pools[i].are_unlike ? successes_law(job, model, pools[i].chances.items,
+                                                                pools[i].chances.count)
+                                                : law_expression(job, model, &pools[i].sum);
         count->type = TYPE_NUMBER;
         count->states = NULL;
         count->state_count = 0;
