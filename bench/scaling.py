@@ -271,18 +271,24 @@ def run_in_python(call: Call) -> float:
     return 1000 * (time.process_time() - start)
 
 
+def prepare(job: Job, times: int) -> Call:
+    """The same input each time, but in new files: some commands change theirs."""
+    chance.seed(1)
+    return job.make(times * job.usual)
+
+
 def main() -> None:
     has_package = importlib.util.find_spec("wald") and importlib.import_module("wald")
     print(f"{'':<30}{'size':>10}{'usual':>18}{'ten times':>19}{'growth':>8}{'Python':>11}")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for title, usual, make in JOBS:
-            if sys.argv[1:] and not any(word in title for word in sys.argv[1:]):
+        for job in JOBS:
+            if sys.argv[1:] and not any(word in job.title for word in sys.argv[1:]):
                 continue
-            (small, low), (large, high) = run(make(usual)), run(make(10 * usual))
-            python = f"{run_in_python(make(10 * usual)):>8,.0f} ms" if has_package else ""
+            (small, low), (large, high) = run(prepare(job, 1)), run(prepare(job, 10))
+            python = f"{run_in_python(prepare(job, 10)):>8,.0f} ms" if has_package else ""
             print(
-                f"{title:<30}{usual:>10,}{small:>8,.0f} ms{low:>4.0f} MB"
+                f"{job.title:<30}{job.usual:>10,}{small:>8,.0f} ms{low:>4.0f} MB"
                 f"{large:>8,.0f} ms{high:>5.0f} MB{large / small:>8.1f}{python}",
                 flush=True,
             )
