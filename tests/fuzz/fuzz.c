@@ -111,8 +111,8 @@ static void stream_sheet(Job *job, const Input *input) {
     SheetStream *stream = sheet_open(job, "-", NULL);
     if (!settle(job, stream))
         return;
-    const Sheet *batch;
-    while (settle(job, batch = sheet_next(job, stream)) && batch->row_count)
+    for (const Sheet *batch = sheet_next(job, stream); settle(job, batch) && batch->row_count;
+         batch = sheet_next(job, stream))
         for (size_t column = 0; column < batch->column_count; column++)
             settle(job, sheet_numbers(job, batch, column));
 }
