@@ -95,11 +95,14 @@ static char *pass_row(Lines *lines, char *quote, char delimiter, bool unquote) {
 size_t lines_unquote(Lines *lines, char delimiter) {
     char *at = lines->bytes, *end = at + lines->length;
     while ((at = memchr(at, '"', (size_t)(end - at)))) {
-        if (!pass_row(lines, at, delimiter, false)) {
+        /* Blanking a row's marks can change how its later ones read, so either pass may fail. */
+        char *next =
+            pass_row(lines, at, delimiter, false) ? pass_row(lines, at, delimiter, true) : NULL;
+        if (!next) {
             const char *line_end = memrchr(lines->bytes, '\n', (size_t)(at - lines->bytes));
             return line_end ? (size_t)(line_end + 1 - lines->bytes) : 0;
         }
-        at = pass_row(lines, at, delimiter, true);
+        at = next;
     }
     return lines->length;
 }

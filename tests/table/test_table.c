@@ -133,3 +133,8 @@ Test(table, columns_in_memory) {
     wald_free(y);
     wald_free(table);
 }
+
+Test(table, a_quotation_that_unquoting_leaves_open_is_refused) {
+    cr_assert_null(sheet_read(test_job(), file_of(",\",\"\xC2\xA0,\" \" \""), NULL));
+    assert_refused(test_job(), "never closed");
+}
