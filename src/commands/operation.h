@@ -99,8 +99,10 @@ wald_format call_format(const Call *call);
 bool arg_needs(Job *job, const Call *call, const char *name, const char *needed);
 bool arg_excludes(Job *job, const Call *call, const char *name, const char *other);
 
-/* Without the quotation marks that let a name hold a comma. NULL on failure. */
-const char *unquoted_name(Job *job, const char *name, size_t length);
+/* Cuts NAME=VALUE at `sign`, one of its '=' or NULL. Both parts are trimmed, and the name loses the
+ * quotation marks that let it hold a comma. `example` shows the form in the refusal. */
+bool split_assignment(Job *job, const char *text, const char *sign, const char *example,
+                      const char **name, const char **value);
 
 /* Splits text as a WALD_NAMES is split. Empty on failure. */
 wald_strings split_names(Job *job, const char *text);

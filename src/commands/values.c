@@ -141,14 +141,23 @@ static bool read_rows(Job *job, Argument *argument, const char *text) {
     return true;
 }
 
-const char *unquoted_name(Job *job, const char *name, size_t length) {
-    bool is_quoted =
-        length >= 2 && name[0] == '"' && memchr(name + 1, '"', length - 1) == name + length - 1;
-    return is_quoted ? text_copy(job, name + 1, length - 2) : text_copy(job, name, length);
+/* Passes NULL on. */
+static const char *unquoted_name(Job *job, const char *name) {
+    const char *closing = name && name[0] == '"' ? strchr(name + 1, '"') : NULL;
+    return closing && !closing[1] ? text_copy(job, name + 1, (size_t)(closing - name - 1)) : name;
+}
+
+bool split_assignment(Job *job, const char *text, const char *sign, const char *example,
+                      const char **name, const char **value) {
+    if (!sign || sign == text)
+        return fail(job, WALD_BAD_USAGE, "'%s' should look like %s", text, example);
+    *name = unquoted_name(job, text_trimmed(job, text, (size_t)(sign - text)));
+    *value = text_trimmed(job, sign + 1, strlen(sign + 1));
+    return *name && *value;
 }
 
 static bool read_name(Job *job, Argument *argument, const char *text) {
-    const char *name = unquoted_name(job, text, strlen(text));
+    const char *name = unquoted_name(job, text);
     if (name && !*name)
         return refuse(job, argument, WALD_BAD_USAGE, "names with commas between", argument->text);
     return name && PUSH(job, &argument->strings, name);
@@ -165,7 +174,6 @@ static bool read_each(Job *job, Argument *argument, const char *text,
 
 static bool read_choice(Job *job, Argument *argument, const char *text) {
     wald_strings choices = split_at(job, argument->parameter->placeholder, '|');
-
     for (size_t i = 0; i < choices.count; i++) {
         if (strcasecmp(choices.items[i], text) == 0) {
             argument->text = choices.items[i];

@@ -52,8 +52,7 @@ void headline(Document *doc, const char *format, ...) {
     va_start(arguments, format);
     const char *text = format_list(doc, format, arguments);
     va_end(arguments);
-    doc->headline =
-        doc->headline ? phrase(doc, "%s %s", doc->headline, text + (*text == ' ')) : text;
+    doc->headline = doc->headline ? phrase(doc, "%s %s", doc->headline, text) : text;
 }
 
 void say(Document *doc, const char *format, ...) {

@@ -1,9 +1,11 @@
 /* What a command answers with. Figures are stated once, in a tree whose keys are the JSON keys;
  * tables and charts are views of parts of that tree, and sentences go between them.
  *
- *     headline(doc, "Choose %s: it is worth %s.", show_value(doc, best), show_estimate(doc,
- * value)); put_estimate(doc->root, "value", value); Node *options = put_object(doc->root,
- * "options"); for (...) put_estimate(put_object(options, name), "value", option->value);
+ *     headline(doc, "It is worth %s.", show_estimate(doc, value));
+ *     put_estimate(doc->root, "value", value);
+ *     Node *options = put_object(doc->root, "options");
+ *     for (...)
+ *         put_estimate(put_object(options, name), "value", option->value);
  *     add_table(doc, options, COLUMNS({"option", "Option", AS_KEY}, {"value", "Expected value"}));
  *
  * Nothing here needs checking: a failure is remembered, every function takes a NULL node, and the

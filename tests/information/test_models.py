@@ -277,6 +277,13 @@ def test_a_later_decision_that_sees_a_signal():
     )
 
 
+def test_a_curve_is_over_the_whole_of_a_name_with_spaces():
+    model = "price = 5; `price cap` = 1; effect ~ normal(1, 0.5);"
+    model += ADOPT % "`price cap` * effect - 2 * price"
+    (point,) = voi(model, "--over", " price cap = 12")["curve"]
+    assert point["evpi"] == approx(normal_gain(2, 6))
+
+
 @pytest.mark.parametrize("method", [(), SIMULATED])
 def test_curves_over_a_price(method):
     model = "price = 1; effect ~ normal(1, 0.5);" + ADOPT % "price * effect - 10"

@@ -8,18 +8,17 @@
 
 /* NAME=LOW:HIGH, or a bare NAME for its usual range. */
 static bool parse_range(Job *job, const char *text, wald_input_range *range) {
-    const char *equals = strrchr(text, '=');
-    const char *before = equals ? text_copy(job, text, (size_t)(equals - text)) : text;
-    wald_strings name = before ? split_names(job, before) : (wald_strings){0};
-    const char *colon = equals ? strchr(equals, ':') : NULL;
-    if (name.count != 1 || (equals && (!colon || strchr(colon + 1, ':'))))
-        return fail(job, WALD_BAD_USAGE, "--vary takes NAME=LOW:HIGH, not '%s'", text);
-    *range = (wald_input_range){name.items[0]};
-    if (!equals)
+    const char *sign = strrchr(text, '='), *ends;
+    *range = (wald_input_range){text};
+    if (!sign)
         return true;
-    const char *ends =
-        text_format(job, "%.*s,%s", (int)(colon - equals - 1), equals + 1, colon + 1);
-    NumberList numbers = ends ? parse_numbers(job, "vary", ends) : (NumberList){0};
+    if (!split_assignment(job, text, sign, "--vary NAME=LOW:HIGH", &range->name, &ends))
+        return false;
+    const char *colon = strchr(ends, ':');
+    const char *list = colon && !strchr(colon + 1, ':')
+                           ? text_format(job, "%.*s,%s", (int)(colon - ends), ends, colon + 1)
+                           : NULL;
+    NumberList numbers = list ? parse_numbers(job, "vary", list) : (NumberList){0};
     if (numbers.count != 2 || !(numbers.items[0] < numbers.items[1]))
         return fail(job, WALD_BAD_USAGE, "--vary takes NAME=LOW:HIGH with LOW below HIGH, not '%s'",
                     text);

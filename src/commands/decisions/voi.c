@@ -24,12 +24,11 @@ static bool read_groups(Job *job, const Call *call, wald_information_request *re
 }
 
 static bool read_grid(Job *job, const char *over, wald_information_request *request) {
-    const char *equals = strchr(over, '=');
-    if (!equals || equals == over)
-        return fail(job, WALD_BAD_USAGE,
-                    "--over takes a constant and its values, as in --over n=10:200:10");
-    request->over = text_copy(job, over, strcspn(over, "= "));
-    NumberList grid = parse_numbers(job, "over", equals + 1);
+    const char *values;
+    if (!split_assignment(job, over, strrchr(over, '='), "--over n=10:200:10", &request->over,
+                          &values))
+        return false;
+    NumberList grid = parse_numbers(job, "over", values);
     request->grid_count = grid.count;
     request->grid = grid.items;
     return !job_failed(job);

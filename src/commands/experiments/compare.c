@@ -194,7 +194,7 @@ static void report_comparison(Document *doc, const wald_comparison *c) {
 static bool read_counts(Job *job, const char *text, wald_arm_data *arm) {
     static const char example[] = "A=120/1000, for 120 successes in 1000 trials";
     const char *counts;
-    if (!split_assignment(job, text, example, &arm->name, &counts))
+    if (!split_assignment(job, text, strrchr(text, '='), example, &arm->name, &counts))
         return false;
     const char *slash = strchr(counts, '/');
     const char *point = slash ? strrchr(counts, '.') : NULL; /* 1.000 may be a thousand. */

@@ -138,9 +138,9 @@ static bool read_target(Job *job, const Call *call, const wald_log *log, double 
             return false;
     wald_strings parts = arg_strings(call, "target");
     for (size_t i = 0; i < parts.count; i++) {
-        const char *name, *text;
+        const char *part = parts.items[i], *name, *text;
         double chance;
-        if (!split_assignment(job, parts.items[i], "A=0.5", &name, &text) ||
+        if (!split_assignment(job, part, strrchr(part, '='), "A=0.5", &name, &text) ||
             !source_number(job, "--target", text, &chance))
             return false;
         size_t k = map_get_name(&numbers, name);

@@ -1,7 +1,5 @@
 #include "commands/experiments/options.h"
 
-#include <string.h>
-
 #include "adaptive/log.h"
 #include "table/table.h"
 
@@ -44,18 +42,6 @@ const wald_log *read_log(Job *job, const Call *call, const char *name, bool is_w
     if (!log && !arg_given(call, "missing-as-zero"))
         advise_on_missing(job, call, table);
     return log;
-}
-
-bool split_assignment(Job *job, const char *text, const char *example, const char **name,
-                      const char **value) {
-    const char *sign = strrchr(text, '='), *end = sign;
-    if (!sign || sign == text)
-        return fail(job, WALD_BAD_USAGE, "'%s' should look like %s", text, example);
-    while (end > text && end[-1] == ' ')
-        end--;
-    *value = sign + 1;
-    *name = unquoted_name(job, text, (size_t)(end - text));
-    return *name;
 }
 
 bool read_level(Job *job, const Call *call, double *level) {

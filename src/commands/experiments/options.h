@@ -22,10 +22,6 @@ wald_experiment *open_experiment(Job *job, const Call *call);
 /* A whole log has its probabilities and contexts too, unless an option names a column. */
 const wald_log *read_log(Job *job, const Call *call, const char *name, bool is_whole_log);
 
-/* Splits NAME=VALUE at its last '='. `example` shows the form in the refusal. */
-bool split_assignment(Job *job, const char *text, const char *example, const char **name,
-                      const char **value);
-
 bool read_level(Job *job, const Call *call, double *level);
 
 /* Applies --reward, if it was given. */

@@ -7,7 +7,7 @@ static void put_headline(Document *doc, const wald_fitted *fitted, const char *p
              show_count(doc, fitted->table_count), plural(fitted->table_count),
              show_count(doc, fitted->case_count), plural(fitted->case_count), path);
     if (fitted->incomplete_count > 0)
-        headline(doc, " EM filled the gaps in %s of the cases, and settled after %s iteration%s.",
+        headline(doc, "EM filled the gaps in %s of the cases, and settled after %s iteration%s.",
                  show_count(doc, fitted->incomplete_count), show_count(doc, fitted->iterations),
                  plural(fitted->iterations));
 }

@@ -21,12 +21,10 @@ static bool find_columns(Job *job, const Call *call, const Sheet *sheet, Columns
         columns->size = sheet_column(job, sheet, size);
     if (!only || job_failed(job))
         return !job_failed(job);
-    size_t length = strcspn(only, "=");
-    if (!only[length])
-        return fail(job, WALD_BAD_USAGE, "--only must look like shift=night, not '%s'", only);
-    const char *name = text_trimmed(job, only, length);
-    columns->wanted = text_trimmed(job, only + length + 1, strlen(only + length + 1));
-    columns->filter = name ? sheet_column(job, sheet, name) : NO_INDEX;
+    const char *name;
+    if (split_assignment(job, only, strchr(only, '='), "--only shift=night", &name,
+                         &columns->wanted))
+        columns->filter = sheet_column(job, sheet, name);
     return !job_failed(job);
 }
 

@@ -11,7 +11,7 @@
 enum { MOST_NODES = 2000, MOST_CONSTANTS = 2000, LONGEST_FAMILY = 24 };
 enum { MOST_NUMERIC_STATES = 12, MOST_STATES = 500 };
 
-/* In pixels; web/style.css fills what these leave. A longer list of states scrolls in its card. */
+/* In pixels; web/graph.css fills what these leave. A longer list of states scrolls in its card. */
 enum { CARD_WIDTH = 204, TITLE_HEIGHT = 35, ROW_HEIGHT = 22, SUMMARY_ROWS = 3, MOST_ROWS = 12 };
 
 static bool is_step(const Model *model, size_t index) {

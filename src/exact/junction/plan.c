@@ -339,9 +339,8 @@ static bool make_plan(Planner *planner, const Network *network) {
     if (job_failed(job))
         return false;
     list_steps(planner, pending);
-    return choose_lanes(planner) &&
-
-           lay_out_steps(planner) && add_taps(planner) && mark_steps(planner);
+    return choose_lanes(planner) && lay_out_steps(planner) && add_taps(planner) &&
+           mark_steps(planner);
 }
 
 const Junction *junction_compile(Job *job, const Network *network, const JunctionRequest *request) {

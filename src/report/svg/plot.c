@@ -234,7 +234,8 @@ static void draw_level(Plot *plot, const ChartMark *mark) {
     draw_line(canvas, (Spot){plot->x.from, y}, (Spot){plot->x.to, y}, INK_FAINT, DASHED);
     Label label = mark_label(canvas, mark, MARK_Y);
     Box bounds = {0, plot->y.to - 10, canvas->width, plot->y.from + 8};
-    for (int shift = 0; label.count && shift<60; shift = shift> 0 ? -shift : 3 - shift) {
+    for (int i = 0; label.count && i < 39; i++) {
+        int shift = i % 2 ? 3 * (i + 1) / 2 : -3 * i / 2;
         Spot at = {plot->x.to + 8, y + shift};
         if (take_room(canvas, label_box(&label, at, ANCHOR_START), bounds)) {
             draw_label(canvas, &label, at, ANCHOR_START, INK_TEXT);
