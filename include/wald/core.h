@@ -68,6 +68,7 @@ typedef struct wald_settings {
     void *progress_context;
     wald_distribute *distribute;
     void *distribute_context;
+    size_t memory_in_use; /* What the caller holds already, which counts against `memory`. */
 } wald_settings;
 
 /* A figure and its standard error, which is 0 if the figure is exact. */

@@ -72,12 +72,16 @@ static bool read_descriptor(Job *job, int descriptor, const char *name, size_t l
     return read;
 }
 
+size_t byte_order_mark_length(const char *bytes, size_t length) {
+    return length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
 static const SourceText *new_source(Job *job, const char *name, const char *bytes, size_t length) {
     SourceText *source = NEW(job, SourceText, 1);
     const char *own_name = text_duplicate(job, name);
     if (!source || !own_name || !bytes)
         return NULL;
-    size_t mark = length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t mark = byte_order_mark_length(bytes, length);
     *source = (SourceText){own_name, bytes + mark, length - mark};
     return source;
 }

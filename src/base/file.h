@@ -11,6 +11,9 @@ enum { MOST_EXPANSION = 200 };
  * byte-order mark is left out. More than `limit` bytes after decompression are refused. */
 const SourceText *file_read(Job *job, const char *path, size_t limit);
 
+/* Of the UTF-8 mark at the start of these bytes: 3, or 0 if there is none. */
+size_t byte_order_mark_length(const char *bytes, size_t length);
+
 /* A copy of text that did not come from a file, under a name for messages. */
 const SourceText *source_from_bytes(Job *job, const char *name, const char *bytes, size_t length);
 const SourceText *source_from_string(Job *job, const char *name, const char *string);

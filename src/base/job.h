@@ -69,12 +69,16 @@ void *job_finish(Job *job, void *result);
 /* Takes a result's memory back, so that it can grow until job_finish. */
 void job_resume(Job *job, void *result);
 
+/* How much memory a finished result holds. */
+size_t result_bytes(const void *result);
+
 /* Calls `release(resource)` when the job's memory goes, last in first out. On failure it is called
  * at once. */
 bool job_defer(Job *job, void (*release)(void *), void *resource);
 
 /* What the memory limit still allows, so that work can be refused before it allocates. */
 size_t job_memory_left(const Job *job);
+bool job_has_room(Job *job, size_t bytes); /* Fails as an allocation of so much would. */
 
 /* Reports progress, if this is the caller's thread. False once cancelled. */
 bool job_progress(Job *job, const char *activity, double done);

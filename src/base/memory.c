@@ -52,7 +52,7 @@ static atomic_size_t *bytes_held(const Job *job) {
 }
 
 size_t job_memory_left(const Job *job) {
-    size_t held = atomic_load(bytes_held(job));
+    size_t held = job->settings.memory_in_use + atomic_load(bytes_held(job));
     return held < job->settings.memory ? job->settings.memory - held : 0;
 }
 
@@ -60,14 +60,17 @@ static char *align_up(char *address, size_t alignment) {
     return address + (-(uintptr_t)address & (alignment - 1));
 }
 
+bool job_has_room(Job *job, size_t bytes) {
+    return bytes <= job_memory_left(job) ||
+           fail(job, WALD_TOO_LARGE,
+                "this needs more memory than the limit of %.6g MB; make the problem smaller, or "
+                "raise --memory",
+                (double)job->settings.memory / 1e6);
+}
+
 static char *new_chunk(Job *job, size_t bytes) {
-    if (bytes > job_memory_left(job)) {
-        job_record(job, WALD_TOO_LARGE,
-                   "this needs more memory than the limit of %.6g MB; make the problem smaller, or "
-                   "raise --memory",
-                   (double)job->settings.memory / 1e6);
+    if (!job_has_room(job, bytes))
         return NULL;
-    }
     ArenaChunk *chunk = calloc(1, sizeof *chunk + VECTOR_ALIGNMENT + bytes);
     if (!chunk) {
         job_record(job, WALD_NO_MEMORY, "out of memory");
@@ -94,9 +97,7 @@ void *job_allocate(Job *job, size_t count, size_t size) {
     Arena *memory = &job->memory;
     size_t alignment = bytes >= VECTOR_ALIGNMENT ? VECTOR_ALIGNMENT : SCALAR_ALIGNMENT;
     if (!memory->next || (size_t)(memory->end - memory->next) < bytes + alignment) {
-        size_t room = memory->bytes < SMALLEST_CHUNK         ? SMALLEST_CHUNK
-                      : memory->bytes > LARGEST_SHARED_CHUNK ? LARGEST_SHARED_CHUNK
-                                                             : memory->bytes;
+        size_t room = MIN(MAX(memory->bytes, SMALLEST_CHUNK), LARGEST_SHARED_CHUNK);
         char *start = new_chunk(job, room);
         if (!start)
             return NULL;
@@ -213,6 +214,10 @@ void job_resume(Job *job, void *result) {
     earlier.memory = ((ResultHeader *)result - 1)->memory;
     atomic_fetch_add(bytes_held(job), earlier.memory.bytes);
     job_merge(&earlier);
+}
+
+size_t result_bytes(const void *result) {
+    return ((const ResultHeader *)result - 1)->memory.bytes;
 }
 
 void wald_free(void *result) {

@@ -81,7 +81,10 @@ bool arg_excludes(Job *job, const Call *call, const char *name, const char *othe
 }
 
 void *keep(Job *job, void *result) {
-    return result && job_defer(job, wald_free, result) ? result : NULL;
+    if (!result || !job_defer(job, wald_free, result))
+        return NULL;
+    job->settings.memory_in_use += result_bytes(result);
+    return result;
 }
 
 static bool add_value(Job *job, Argument *argument, const wald_argument *value) {
@@ -149,6 +152,7 @@ static Document *run_request(Job *job, const wald_request *request) {
         job_record(job, WALD_NO_MEMORY, "out of memory");
     doc->job = NULL;
     doc->settings = job->settings;
+    doc->settings.memory_in_use += job->memory.bytes;
     return job_failed(job) || !call_write_reports(job, call, doc) ? NULL : doc;
 }
 

@@ -35,8 +35,10 @@ const wald_model *arg_model(Job *job, const Call *call) {
             arg_text(call, "sheet"));
         return NULL;
     }
-    if (text)
-        return source_parse(job, "-e", text, &reading);
+    if (text) {
+        Job own = job_begin(&job->settings, job->error);
+        return keep(job, job_finish(&own, (wald_model *)source_parse(&own, "-e", text, &reading)));
+    }
     if (!file->model && names_table(file->text)) {
         job_record(job, WALD_BAD_INPUT,
                    "'%s' is a table, not a model; `wald table` reads payoffs, and `wald voi "
@@ -45,7 +47,7 @@ const wald_model *arg_model(Job *job, const Call *call) {
         return NULL;
     }
     if (!file->model)
-        return source_load(job, file->text, &reading);
+        return keep(job, wald_model_load(file->text, &reading, &job->settings, job->error));
     return scenario_is_empty(&reading.scenario)
                ? file->model
                : keep(job,

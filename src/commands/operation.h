@@ -50,7 +50,8 @@ typedef struct Operation {
 
 #define PARAMETERS(...) COUNTED(wald_parameter, __VA_ARGS__)
 
-/* Frees a public function's result along with the document. Passes NULL on. */
+/* Frees a public function's result along with the document, and counts it against the memory of
+ * later calls. Passes NULL on. */
 void *keep(Job *job, void *result);
 
 /* Whether the user gave it; a default does not count. This is how a flag is read. */

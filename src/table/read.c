@@ -19,13 +19,6 @@ static bool starts_with(const char *bytes, size_t length, const char *prefix) {
     return length >= strlen(prefix) && memcmp(bytes, prefix, strlen(prefix)) == 0;
 }
 
-static void skip_byte_order_mark(Lines *lines) {
-    if (starts_with(lines->bytes, lines->length, "\xEF\xBB\xBF")) {
-        lines->bytes += 3;
-        lines->length -= 3;
-    }
-}
-
 static bool load_lines(Job *job, const SourceText *file, const wald_table_format *format,
                        Sheet *sheet, Lines *lines) {
     if (starts_with(file->bytes, file->length, "\xD0\xCF\x11\xE0"))
@@ -149,9 +142,8 @@ static bool take_lines(Job *job, SheetStream *stream) {
     while (!stream->at_end && length > 0 && buffer->items[length - 1] != '\n' &&
            buffer->items[length - 1] != '\r')
         length--;
-    *lines = (Lines){buffer->items, length, lines->before};
-    if (!stream->has_header)
-        skip_byte_order_mark(lines);
+    size_t mark = stream->has_header ? 0 : byte_order_mark_length(buffer->items, length);
+    *lines = (Lines){buffer->items + mark, length - mark, lines->before};
     if (!lines_clean(job, header->name, lines))
         return false;
     lines->length = without_blank_end(lines->bytes, lines->length);

@@ -47,6 +47,8 @@ TOO_MUCH = {
     f"calc '{'1+' * 50_000}1'": "more than 2000 operations",
     "check /dev/zero": "limit of 100 MB",
     "solve examples/launch.wald --memory 10KB": "limit of 0.01 MB",
+    "check -e 'index t = 1..4500; index u = 1..4500; x[t] ~ normal(t, 1);"
+    " y[t] = sum(exp(x[t] * x[u] + u) for u)' --memory 8GB": "limit of 8000 MB",
     "query examples/dose-response.wald slope --draws 1e11 --memory 1GB": "raise --memory",
     "solve examples/launch.wald --draws 1e15": "lower --draws",
     "query examples/launch.wald units --draws 1e15": "lower --draws",
@@ -90,21 +92,26 @@ TOO_MUCH = {
 }  # fmt: skip
 
 
-def cap():
+def cap(memory):
     seconds = 20 if SANITIZED else 3
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     if not SANITIZED:  # A sanitizer reserves terabytes of addresses.
-        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
 
 
-def capped(*arguments):
+def capped(*arguments, memory=2**30):
     return subprocess.run(
-        [WALD, *arguments], cwd=ROOT, preexec_fn=cap, capture_output=True, text=True, check=False
+        [WALD, *arguments],
+        cwd=ROOT,
+        preexec_fn=lambda: cap(memory),
+        capture_output=True,
+        text=True,
+        check=False,
     )
 
 
-def capped_refusal(*arguments):
-    done = capped(*arguments)
+def capped_refusal(*arguments, **limits):
+    done = capped(*arguments, **limits)
     assert (done.returncode, done.stdout) == (1, ""), done.stderr
     return done.stderr
 
@@ -160,6 +167,12 @@ def test_a_huge_hypergeometric_takes_no_time():
         ("phyper(1e12, 1e12, 1, 1e12)", 1),
     ]:
         assert json.loads(capped("calc", call, "--json").stdout)["value"] == value
+
+
+def test_the_model_and_the_work_share_one_limit():
+    model = "index t = 1..1e5; x[t] ~ normal(t, 1); y = sum(x[t] for t)"
+    line = ["query", "-e", model, "y", "--memory", "120MB", "--threads", "1"]
+    assert "limit of 120 MB" in capped_refusal(*line, memory=150_000_000)
 
 
 def test_a_long_family_is_within_the_limits():

@@ -118,7 +118,8 @@ typedef struct Expander {
     Elements needs; /* The chain of elements under way. */
     size_t depth;
     size_t steps;
-    bool is_sized; /* check_text_size has passed the statements. */
+    double fewest_steps; /* That the statements will take in all. */
+    bool is_sized;       /* check_text_size has passed the statements. */
     const Binding *scope;
     ValueMemo condition_values, case_values;
     Values outcome; /* For model_make_lookup. */
@@ -197,6 +198,8 @@ bool loop_leave(Expander *expander, const Loop *loop, bool outcome);
 bool has_branches(const Node *node); /* An `if` or a `case`. */
 /* Refuses a text that would expand past the limits, or else makes room for its quantities. */
 bool check_text_size(Expander *expander);
+/* Refuses an expansion that is on its way past the memory limit. */
+bool check_growth(Expander *expander);
 bool check_reduction_size(Expander *expander, const Node *call, const Loop *loop);
 
 /* elements.c */

@@ -9,6 +9,12 @@ enum { NODES_SEARCHED = 100 };
 /* Below this many operations, it takes longer to choose a branch than to count the largest. */
 enum { FEW_OPERATIONS = 64 };
 
+/* Growth is judged once the expressions take one part in this many of the memory limit. */
+enum { SHARE_SAMPLED = 128 };
+
+/* What an expression takes outside the list: its arguments, and a slot or more to find it by. */
+enum { BYTES_BESIDE_EXPRESSION = 24 };
+
 /* Every index is listed by now, except while the values of one are being worked out. */
 static double count_values(const Symbol *index) {
     return index && index->is_index && index->progress == FINISHED ? (double)index->count : 1;
@@ -25,28 +31,34 @@ static bool picks_one(const Expander *expander, const Node *node) {
            (has_branches(node) && is_constant_text(expander, node_item(node, 0), &budget));
 }
 
-/* Where one item is picked, the largest counts. */
-static double count_operations(const Expander *expander, const Node *node) {
+/* Where only one item is expanded, `pick` says which counts: fmax or fmin. */
+static double bound_operations(const Expander *expander, const Node *node,
+                               double pick(double, double)) {
     if (!node)
         return 0;
     if (node->kind == NODE_RANGE) /* A decision's options, where their ends are plain numbers. */
         return node_item(node, 0)->kind == NODE_NUMBER
-                   ? fmin(fmax(node_item(node, 1)->number - node_item(node, 0)->number, 0),
-                          MOST_OPTIONS)
+                   ? pick(fmin(node_item(node, 1)->number - node_item(node, 0)->number,
+                               MOST_OPTIONS),
+                          0)
                    : 0;
-    double all = 0, largest = 0;
+    double all = 0, picked = 0;
     size_t first_branch = picks_one(expander, node) ? node->kind != NODE_LIST : NO_INDEX;
     for (size_t i = 0; i < node->items.count; i++) {
-        double count = count_operations(expander, node_item(node, i));
+        double count = bound_operations(expander, node_item(node, i), pick);
         if (i < first_branch)
             all += count;
         else
-            largest = fmax(largest, count);
+            picked = i == first_branch ? count : pick(picked, count);
     }
     /* A Dirichlet draw is expanded once for all its shares. */
     for (size_t i = 0; i < node->loops.count && !is_dirichlet(node); i++)
         all *= count_values(find_symbol(expander, node->loops.items[i].value->text));
-    return 1 + all + largest;
+    return 1 + all + picked;
+}
+
+static double count_operations(const Expander *expander, const Node *node) {
+    return bound_operations(expander, node, fmax);
 }
 
 /* The only item of `node` to be expanded here, after the first; or 0 if that is not known. */
@@ -144,7 +156,7 @@ static bool belongs_to_plate(const Expander *expander, const Statement *statemen
 /* Branches are chosen only in a text that may be too large, since that expands their conditions. */
 static bool check_statements(Expander *expander, bool chooses, double *operations) {
     const Statements *statements = &expander->text->statements;
-    *operations = 0;
+    *operations = expander->fewest_steps = 0;
     size_t quantities = 0;
     for (size_t i = 0; i < statements->count; i++) {
         const Statement *statement = &statements->items[i];
@@ -159,6 +171,9 @@ static bool check_statements(Expander *expander, bool chooses, double *operation
         quantities += loop.count * count_defined(statement);
         if (quantities > MOST_QUANTITIES)
             return refuse_too_many_quantities(expander, statement->place);
+        if (!statement->guard)
+            expander->fewest_steps +=
+                (double)loop.count * bound_operations(expander, statement->value, fmin);
         *operations += (double)loop.count * count_operations(expander, statement->guard);
         *operations += chooses ? count_in_loop(expander, &loop, statement->value)
                                : (double)loop.count * count_operations(expander, statement->value);
@@ -175,4 +190,18 @@ bool check_text_size(Expander *expander) {
     expander->is_sized = check_statements(expander, false, &most) &&
                          (most <= MOST_OPERATIONS || check_statements(expander, true, &most));
     return expander->is_sized;
+}
+
+/* Equal expressions are shared, so the text does not show how many there will be. They are foreseen
+ * at the rate so far, less an eighth, since the first ones have least to share. */
+bool check_growth(Expander *expander) {
+    size_t made = expander->model->expressions.count;
+    if (made * sizeof(Expr) < expander->job->settings.memory / SHARE_SAMPLED)
+        return true;
+    double rest = fmax(expander->fewest_steps / (double)expander->steps - 1, 0);
+    size_t to_come = (size_t)((double)made * rest * 7 / 8);
+    size_t bytes = to_come * BYTES_BESIDE_EXPRESSION;
+    for (size_t room = expander->model->expressions.capacity; room < made + to_come; room *= 2)
+        bytes += 2 * room * sizeof(Expr);
+    return job_has_room(expander->job, bytes);
 }

@@ -218,7 +218,7 @@ static bool take_step(Expander *expander, Place place) {
                    "the model expands to more than the limit of %d operations", MOST_OPERATIONS);
         job_locate(expander->job, place);
     }
-    if (expander->steps % STEPS_BETWEEN_REPORTS == 0)
+    if (expander->steps % STEPS_BETWEEN_REPORTS == 0 && check_growth(expander))
         job_progress(expander->job, "Reading the model", NAN);
     return !job_failed(expander->job);
 }

@@ -215,7 +215,5 @@ static bool read_network(Job *job, Net *network, const Element *root) {
 }
 
 bool genie_read(Job *job, Net *network) {
-    Job scratch = job_fork(job);
-    const Element *root = xml_parse(&scratch, network->source);
-    return job_end(&scratch, root && read_network(job, network, root));
+    return xml_read(job, network, read_network);
 }

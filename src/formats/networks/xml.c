@@ -155,12 +155,13 @@ static bool build_tree(Job *job, Builder *builder) {
            fail_at(job, stop, "this is not valid XML: %s", XML_ErrorString(code));
 }
 
-const Element *xml_parse(Job *job, const SourceText *source) {
-    Builder builder = {job, source};
-    Element *root = build_tree(job, &builder) ? builder.document.first_child : NULL;
+bool xml_read(Job *job, Net *network, XmlReader *read) {
+    Job scratch = job_fork(job);
+    Builder builder = {&scratch, network->source};
+    Element *root = build_tree(&scratch, &builder) ? builder.document.first_child : NULL;
     if (root)
         root->parent = NULL;
-    return root;
+    return job_end(&scratch, root && read(job, network, root));
 }
 
 bool xml_is(const Element *element, const char *tag) {

@@ -12,8 +12,11 @@ typedef struct Element {
     struct Element *parent, *first_child, *last_child, *next;
 } Element;
 
-/* The root. A file that declares entities is refused. */
-const Element *xml_parse(Job *job, const SourceText *source);
+typedef bool XmlReader(Job *job, Net *network, const Element *root);
+
+/* Hands `read` the tree of the network's source, which lasts only for that call. A file that
+ * declares entities is refused. */
+bool xml_read(Job *job, Net *network, XmlReader *read);
 
 /* Tags and the names of attributes match in any letter case. */
 bool xml_is(const Element *element, const char *tag);
