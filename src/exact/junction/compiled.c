@@ -17,12 +17,20 @@ struct wald_network {
     wald_variable *variables;
     size_t *quantities; /* Of each of those. */
     Map positions;      /* Among them, by name. */
+
+    /* Findings that share no ancestor with a variable leave it at its prior, which needs no
+     * propagation. Variables share an ancestor only if they share a root, so each root has one of
+     * 64 bits. `priors` is NULL if the model has evidence of its own. */
+    const double *priors; /* For each slot. */
+    uint64_t *roots;      /* For each variable, those above it. */
+    uint64_t *reach;      /* For each slot, those that a finding of that state involves. */
 };
 
 struct wald_case {
     const wald_network *compiled;
     Propagation *run;
     bool is_propagated;
+    uint64_t reach; /* Of all findings since it was cleared. */
 };
 
 static bool choose_quantities(Job *job, const Model *model, wald_strings names, Indices *chosen) {
@@ -51,6 +59,43 @@ static bool list_variables(Job *job, wald_network *compiled, bool *is_listed) {
     return !job_failed(job);
 }
 
+/* Only propagation can tell whether a finding is impossible, unless no row rules its state out. */
+static uint64_t reach_of(const Variable *variable, size_t state, uint64_t roots) {
+    for (size_t row = 0; row < variable->rows; row++)
+        if (!variable->table || variable->table[row * variable->count + state] == 0)
+            return UINT64_MAX;
+    return roots;
+}
+
+static bool trace_roots(Job *job, wald_network *compiled) {
+    const size_t *first_slot = compiled->junction->first_slot;
+    size_t count = compiled->junction->variable_count;
+    uint64_t *roots = compiled->roots = NEW(job, uint64_t, count);
+    if (!roots || !(compiled->reach = NEW(job, uint64_t, first_slot[count])))
+        return false;
+    for (size_t i = 0, found = 0; i < count; i++) {
+        const Variable *variable = network_variable(compiled->network, i);
+        roots[i] = variable->parent_count ? 0 : UINT64_C(1) << found++ % 64;
+        for (size_t k = 0; k < variable->parent_count; k++)
+            roots[i] |= roots[variable->parents[k]];
+        for (size_t state = 0; state < variable->count; state++)
+            compiled->reach[first_slot[i] + state] = reach_of(variable, state, roots[i]);
+    }
+    return true;
+}
+
+static bool find_priors(Job *job, wald_network *compiled) {
+    const Junction *junction = compiled->junction;
+    Job scratch = job_fork(job);
+    Propagation *run = propagation_new(&scratch, junction);
+    if (run) {
+        run->watcher = job;
+        propagate(run);
+        compiled->priors = COPY(job, double, run->posteriors, junction->first_slot[junction->variable_count]);
+    }
+    return job_end(&scratch, !job_failed(job));
+}
+
 static bool compile(Job *job, const Model *model, wald_strings names, wald_network *compiled) {
     Indices chosen = {0};
     if (!choose_quantities(job, model, names, &chosen))
@@ -68,7 +113,7 @@ static bool compile(Job *job, const Model *model, wald_strings names, wald_netwo
         return false;
     compiled->junction =
         junction_compile(job, network, &(JunctionRequest){is_listed, is_listed, EXPECTED_CASES});
-    return compiled->junction;
+    return compiled->junction && trace_roots(job, compiled) && (network->likelihoods.count > 0 || network->log_scale != 0 || find_priors(job, compiled));
 }
 
 wald_network *wald_network_compile(const wald_model *model, wald_strings names,
@@ -114,7 +159,10 @@ wald_case *wald_case_new(const wald_network *network, wald_error *error) {
 }
 
 void wald_case_observe_at(wald_case *findings, size_t variable, size_t state) {
-    propagation_observe(findings->run, 0, variable_at(findings->compiled, variable), state);
+    const wald_network *compiled = findings->compiled;
+    size_t observed = variable_at(compiled, variable);
+    propagation_observe(findings->run, 0, observed, state);
+    findings->reach |= compiled->reach[compiled->junction->first_slot[observed] + state];
     findings->is_propagated = false;
 }
 
@@ -157,12 +205,14 @@ bool wald_case_weigh(wald_case *findings, const char *name, const double *likeli
             return fail(&job, WALD_BAD_INPUT, "the weights for '%s' must be finite, and 0 or more",
                         name);
     propagation_weigh(findings->run, 0, variable_at(compiled, position), likelihood, count);
+    findings->reach |= likelihood ? UINT64_MAX : 0;
     findings->is_propagated = false;
     return true;
 }
 
 void wald_case_clear(wald_case *findings) {
     propagation_clear(findings->run);
+    findings->reach = 0;
     findings->is_propagated = false;
 }
 
@@ -180,11 +230,16 @@ const double *wald_case_posterior(wald_case *findings, const char *name, wald_er
     const wald_network *compiled = findings->compiled;
     Job job = job_begin_again(&compiled->settings, findings->run->isa, error);
     size_t position = position_of(&job, compiled, name);
-    if (position == NO_INDEX || !bring_up_to_date(&job, findings))
+    if (position == NO_INDEX)
         return NULL;
-    propagate_to(findings->run, variable_at(compiled, position));
-    return findings->run->posteriors +
-           compiled->junction->first_slot[variable_at(compiled, position)];
+    size_t variable = variable_at(compiled, position);
+    size_t slot = compiled->junction->first_slot[variable];
+    if (compiled->priors && !(findings->reach & compiled->roots[variable]))
+        return compiled->priors + slot;
+    if (!bring_up_to_date(&job, findings))
+        return NULL;
+    propagate_to(findings->run, variable);
+    return findings->run->posteriors + slot;
 }
 
 bool wald_case_log_evidence(wald_case *findings, double *log_evidence, wald_error *error) {
