@@ -33,7 +33,8 @@ static bool read_setting(const char *name, PyObject *value, wald_policy *policy)
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         if (strcmp(name, settings[i].name) == 0)
             return PyArg_Parse(value, "d", settings[i].field);
-    return PyErr_Format(PyExc_TypeError, "a policy has no setting '%s'", name) != NULL;
+    PyErr_Format(PyExc_TypeError, "a policy has no setting '%s'", name);
+    return false;
 }
 
 static PyObject *policy_names(PyObject *module, PyObject *unused) {

@@ -20,15 +20,18 @@ const char **read_texts(PyObject *keeper, PyObject *tuple) {
     return texts;
 }
 
+/* The tuple goes by position, as a series' brackets do not. Making it may run Python code, and so
+ * let in another thread, which must not find `numbers` half written. */
 bool read_numbers(PyObject *sequence, Py_ssize_t count, double *numbers) {
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *item = PySequence_GetItem(sequence, i);
+    PyObject *items = count ? PySequence_Tuple(sequence) : NULL;
+    bool is_read = !count || items;
+    for (Py_ssize_t i = 0; is_read && i < count; i++) {
+        PyObject *item = PyTuple_GetItem(items, i);
         numbers[i] = item ? PyFloat_AsDouble(item) : -1;
-        Py_XDECREF(item);
-        if (numbers[i] == -1 && PyErr_Occurred())
-            return false;
+        is_read = numbers[i] != -1 || !PyErr_Occurred();
     }
-    return true;
+    Py_XDECREF(items);
+    return is_read;
 }
 
 static bool read_column(PyObject *keeper, PyObject *pair, Py_ssize_t rows, wald_column *column) {

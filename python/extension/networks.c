@@ -145,22 +145,16 @@ static bool enter(wald_case *findings, PyObject *codes, PyObject *key, PyObject 
     return name && (codes ? observe : weigh)(findings, name, value, error);
 }
 
-static bool enter_all(wald_case *findings, PyObject *codes, PyObject *mapping, wald_error *error) {
-    if (mapping == Py_None)
-        return true;
-    PyObject *dict = PyDict_CheckExact(mapping)
-                         ? Py_NewRef(mapping)
-                         : PyObject_CallFunctionObjArgs((PyObject *)&PyDict_Type, mapping, NULL);
+static bool enter_all(wald_case *findings, PyObject *codes, PyObject *dict, wald_error *error) {
     PyObject *key, *value;
-    bool entered = dict;
-    for (Py_ssize_t at = 0; entered && PyDict_Next(dict, &at, &key, &value);) {
+    bool entered = true;
+    for (Py_ssize_t at = 0; entered && PyDict_Check(dict) && PyDict_Next(dict, &at, &key, &value);) {
         Py_INCREF(key); /* A value's own methods could change the dict. */
         Py_INCREF(value);
         entered = enter(findings, codes, key, value, error);
         Py_DECREF(key);
         Py_DECREF(value);
     }
-    Py_XDECREF(dict);
     return entered;
 }
 
@@ -177,8 +171,8 @@ static PyObject *new_posterior(const double *posterior, PyObject *states) {
 
 /* A posterior or, for the name None, the log evidence. */
 static PyObject *read_one(const Asker *asker, wald_case *findings, PyObject *key) {
-    const char *name = key == Py_None ? NULL : PyUnicode_AsUTF8AndSize(key, NULL);
-    if (!name && key != Py_None)
+    const char *name;
+    if (!PyArg_Parse(key, "z", &name))
         return NULL;
     wald_error error;
     double log_evidence = NAN;

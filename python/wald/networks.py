@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _core
 from .calls import Loaded
+from .spelling import by_name, lists_by_name
 
 State = str | float
 Posterior = dict[State, float]
@@ -37,20 +38,28 @@ class Network:
         """The states of each quantity."""
         return dict(self._states)
 
+    def _ask(self, name: object, given: Findings, likelihood: Likelihoods) -> Any:
+        if given is not None and type(given) is not dict:
+            given = dict(by_name(given))
+        weights = None if likelihood is None else dict(lists_by_name(likelihood))
+        if weights and given and (both := [key for key in weights if given.get(key) is not None]):
+            raise ValueError(f"{both[0]!r} has both a state and a likelihood; give one of them")
+        return _core.network_ask(self._asker, name, given, weights)
+
     def posterior(
         self, name: str, given: Findings = None, likelihood: Likelihoods = None
     ) -> Posterior:
         """The probability of each state of one quantity."""
-        found: Posterior = _core.network_ask(self._asker, name, given, likelihood)
+        found: Posterior = self._ask(name, given, likelihood)
         return found
 
     def posteriors(
         self, given: Findings = None, likelihood: Likelihoods = None
     ) -> dict[str, Posterior]:
         """The same for every quantity."""
-        found: dict[str, Posterior] = _core.network_ask(self._asker, ..., given, likelihood)
+        found: dict[str, Posterior] = self._ask(..., given, likelihood)
         return found
 
     def log_evidence(self, given: Findings = None, likelihood: Likelihoods = None) -> float:
         """The log probability of the findings."""
-        return float(_core.network_ask(self._asker, None, given, likelihood))
+        return float(self._ask(None, given, likelihood))

@@ -25,6 +25,15 @@ def by_name(value: Any) -> Any:
     return value
 
 
+def lists_by_name(value: Any) -> Any:
+    """The same, for items that are lists. It refuses those with labels, which would be ignored."""
+    value = by_name(value)
+    for name, item in value.items() if isinstance(value, Mapping) else ():
+        if isinstance(by_name(item), Mapping):
+            raise TypeError(f"the values for {name!r} go by their order, not by name: give a list")
+    return value
+
+
 def spell(value: Any, joint: str = ",") -> str:
     """One option's value: `[1, 2]` is "1,2", and `{"A": 0.5, "B": 0.5}` is "A=0.5,B=0.5"."""
     if isinstance(value, str):
@@ -65,11 +74,7 @@ def spell_each(value: Any, joint: str = ",") -> tuple[str, ...]:
 def spell_named(value: Any, placeholder: str = "") -> tuple[str, ...]:
     """The same for NAME=VALUE. A pair is joined as the placeholder shows, as in NAME=LOW:HIGH."""
     joint = next((mark for mark in ":/" if mark in placeholder), ",")
-    value = by_name(value)
-    for name, item in value.items() if isinstance(value, Mapping) and joint == "," else ():
-        if isinstance(by_name(item), Mapping):
-            raise TypeError(f"the values for {name!r} go by their order, not by name: give a list")
-    return spell_each(value, joint)
+    return spell_each(lists_by_name(value) if joint == "," else by_name(value), joint)
 
 
 def spell_names(value: Any) -> str:

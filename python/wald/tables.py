@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
@@ -89,8 +89,13 @@ def named_columns(data: Any) -> list[tuple[Any, Any]]:
     if hasattr(data, "columns") and hasattr(data, "index"):
         return [*index_columns(data.index), *data.items()]
     if isinstance(data, Mapping):
+        for name, column in data.items():
+            if not is_many(column) or isinstance(column, Mapping | Set):
+                raise TypeError(f"the column {name!r} must be a list, not a {type(column).__name__}")
         return list(data.items())
-    if names := getattr(getattr(data, "dtype", None), "names", None):
+    # A record array, an Arrow table or a Polars frame.
+    names = getattr(getattr(data, "dtype", None), "names", None)
+    if names := names or getattr(data, "column_names", None) or getattr(data, "columns", None):
         return [(name, data[name]) for name in names]
     if not is_many(data):
         raise TypeError(f"expected a path, a frame, an array, a dict or a list, not {data!r}")

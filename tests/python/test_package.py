@@ -213,6 +213,67 @@ def test_a_compiled_network():
         assert list(found) == pytest.approx([0.99, 0.05] * 500)
 
 
+def test_findings_on_other_parts_of_a_network():
+    """Against `query`, with more roots than there are bits to tell them apart."""
+    text = """index i = 1..70; x[i] ~ bernoulli(i / 80); never ~ bernoulli(0.5 * x[1])
+        both ~ bernoulli(0.1 + 0.3 * x[2] + 0.5 * x[66]); after ~ bernoulli(0.2 + 0.7 * both)"""
+    chance = np.random.default_rng(1)
+    names = ["x[1]", "x[2]", "x[3]", "x[65]", "x[66]", "never", "both", "after"]
+    for model in wald.Model(text), wald.Model(text, given={"after": 1}):
+        network = model.compile()
+        for _ in range(100):
+            target, *seen = chance.choice(names[:-1], 3, replace=False).tolist()
+            given = {name: int(chance.integers(2)) for name in seen}
+            if given != {"never": 1, "x[1]": 0}:
+                expected = model.query(target, given=given).results[target].mean
+                assert network.posterior(target, given)[1] == pytest.approx(expected)
+        with pytest.raises(wald.Error, match="impossible"):
+            network.posterior("x[3]", {"never": 1, "x[1]": 0})
+
+
+def test_a_network_refuses_findings_that_it_would_misread():
+    network = wald.load(DIAGNOSIS).compile()
+    with pytest.raises(ValueError, match="both"):
+        network.posterior("health", {"test": "positive"}, {"test": [1, 1]})
+    with pytest.raises(TypeError, match="order"):
+        network.posterior("health", likelihood={"test": {"negative": 1, "positive": 0}})
+    with pytest.raises(ValueError, match="null"):
+        network.posterior("health\0")
+
+
+@pytest.mark.parametrize("column", [{0: 5, 1: 6, 2: 9}, {5, 6, 9}, "569"])
+def test_a_column_must_be_a_list(column):
+    with pytest.raises(TypeError, match="'x' must be a list"):
+        wald.chart("c", {"x": column}, count="x")
+
+
+def test_a_frame_without_an_index_goes_by_its_columns():
+    class Frame:  # As Polars has it.
+        columns = ("size", "x")
+
+        def __getitem__(self, name):
+            return {"size": [7, 7, 7], "x": [5, 6, 9]}[name]
+
+        def __iter__(self):
+            return (self[name] for name in self.columns)
+
+    expected = wald.chart("c", [5, 6, 9], count="value").to_dict()
+    assert wald.chart("c", Frame(), count="x").to_dict() == expected
+
+
+def test_series_in_direct_calls():
+    pandas = pytest.importorskip("pandas")
+    network = wald.load(DIAGNOSIS).compile()
+    expected = pytest.approx(network.posterior("health", {"test": "positive"}))
+    assert network.posterior("health", pandas.Series({"test": "positive", "health": np.nan})) == expected
+    weights = pandas.Series([1, 0], index=[1, 0])
+    assert network.posterior("health", likelihood={"test": weights}) == expected
+    first, second = (wald.Bandit(2, "linucb", features=2) for _ in range(2))
+    first.update(0, 1, [1, 0])
+    second.update(0, 1, weights)
+    assert first.probabilities([0, 1]) == second.probabilities([0, 1])
+
+
 def test_progress_is_reported_and_can_stop_the_work():
     def stop(activity, done):
         raise LookupError(activity, done)
