@@ -3,27 +3,21 @@
 Both sides use all cores. numba's time leaves out its compiling; Wald's is that of a whole process.
 """
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import bandits_peers as peers
 import numpy as np
-from timing import WALD, Task, best_times, command, report
+from timing import CORES, WALD, Task, best_times, command, on_all_cores, report
 
-CORES = len(os.sched_getaffinity(0))
 HORIZON = 10_000
 RUNS = {("thompson", 10): 1024, ("thompson", 100): 128, ("ucb1", 10): 8192, ("ucb1", 100): 3072}
 PRIOR = "beta(1.5, 1.5)"
 
 
-def on_all_cores(work: Callable[..., object], items: peers.Array) -> Task:
-    def task() -> None:
-        with ThreadPoolExecutor(CORES) as pool:
-            list(pool.map(work, np.array_split(items, CORES)))
-
-    return task
+def shared_out(work: Callable[..., object], items: peers.Array) -> Task:
+    shares = np.array_split(items, CORES)
+    return partial(on_all_cores, lambda core: work(shares[core]))
 
 
 def compare(title: str, peer: Task, *arguments: object) -> None:
@@ -39,14 +33,14 @@ def main() -> None:
         seeds = draws.integers(2**64, size=runs, dtype=np.uint64)
         compare(
             f"{policy}, {arms} arms, {runs:,} runs",
-            on_all_cores(partial(getattr(peers, policy), means, HORIZON), seeds),
+            shared_out(partial(getattr(peers, policy), means, HORIZON), seeds),
             *("simulate", "--means", ",".join(map(str, means)), "--policy", policy),
             *("--horizon", HORIZON, "--runs", runs),
         )
     states = [(1.5 + wins, 1.5 + n - wins) for n in range(201) for wins in range(n + 1)]
     compare(
         f"Gittins indices of {len(states):,} states",
-        on_all_cores(lambda share: peers.gittins_indices(share, 0.99), draws.permutation(states)),
+        shared_out(lambda share: peers.gittins_indices(share, 0.99), draws.permutation(states)),
         *("gittins", "--prior", PRIOR, "--discount-factor", 0.99, "--table", 200),
     )
     compare(

@@ -16,7 +16,7 @@ from timing import ROOT, WALD, Task, best_times, command, report
 
 wald = importlib.import_module("wald")
 LAUNCH = ROOT / "examples/launch.wald"
-REPEATS = 1000
+REPEATS = 200
 
 
 def race_command(network: Path, cases: Path) -> None:
@@ -47,42 +47,45 @@ def race_command(network: Path, cases: Path) -> None:
         report(title, best_times({"wald": call, "the command": command(WALD, *words)}))
 
 
-Questions = dict[str, list[dict[str, str]]]  # For each target, the findings of each query.
+Case = dict[str, str]
 
 
-def ask_wald(network: Any, questions: Questions) -> None:
-    for target, findings in questions.items():
-        for given in findings:
-            network.posterior(target, given)
+def ask_wald(network: Any, target: str, cases: list[Case]) -> None:
+    for given in cases:
+        network.posterior(target, given)
 
 
-def ask_pyagrum(engines: dict[str, Any], questions: Questions) -> None:
-    for target, findings in questions.items():
-        engine = engines[target]
-        for given in findings:
-            engine.setEvidence(given)
-            engine.makeInference()
-            engine.posterior(target)
+def ask_pyagrum(engine: Any, target: str, cases: list[Case]) -> None:
+    for given in cases:
+        engine.setEvidence(given)
+        engine.makeInference()
+        engine.posterior(target)
 
 
-def race_queries(path: Path) -> None:
-    """Each quantity is the target in turn, with findings on up to six others."""
+def race_queries(path: Path, findings: int) -> None:
+    """Each quantity is the target in turn. pyAgrum is told it first, and has its better engine."""
     gum = importlib.import_module("pyagrum")
     gum.setNumberOfThreads(1)
     model, network, chance = wald.load(path), gum.loadBN(str(path)), random.Random(1)
-    draws = model.simulate(draws=REPEATS).to_dict()["draws"]
-    questions: Questions = {target: [] for target in draws}
-    for row in range(REPEATS):
-        target, *seen = chance.sample(list(draws), min(7, len(draws) // 2 + 1))
-        questions[target].append({name: draws[name][row] for name in seen})
-    tasks = {"wald": partial(ask_wald, model.compile(), questions)}
-    for name, kind in ("lazy", gum.LazyPropagation), ("Shafer", gum.ShaferShenoyInference):
-        aimed = {target: kind(network) for target in draws}
-        for target, engine in aimed.items():
+    compiled, draws = model.compile(), model.simulate(draws=REPEATS).to_dict()["draws"]
+    times = []
+    for target in draws:
+        others = [name for name in draws if name != target]
+        cases = [
+            {name: draws[name][row] for name in chance.sample(others, min(findings, len(others)))}
+            for row in range(REPEATS)
+        ]
+        tasks = {"wald": partial(ask_wald, compiled, target, cases)}
+        for kind in gum.LazyPropagation, gum.ShaferShenoyInference:
+            engine = kind(network)
             engine.setTargets({target})
-        tasks[name] = partial(ask_pyagrum, dict.fromkeys(draws, kind(network)), questions)
-        tasks[f"{name}, one target"] = partial(ask_pyagrum, aimed, questions)
-    report(f"{REPEATS:,} single queries on {path.name}", best_times(tasks))
+            tasks[kind.__name__] = partial(ask_pyagrum, engine, target, cases)
+        own, *peers = best_times(tasks).values()
+        times.append({"wald": own, "pyAgrum": min(peers)})
+    title = f"{REPEATS} queries a target on {path.name}, with {findings} observed"
+    report(title, {tool: sum(each[tool] for each in times) for tool in times[0]})
+    least = min(each["pyAgrum"] / each["wald"] for each in times)
+    print(f"  The least lead on a target is {least:.0f}x")
 
 
 def play_wald(arms: int, rewards: list[list[int]]) -> None:
@@ -118,7 +121,8 @@ def main() -> None:
             draws[draws.columns[::4]].to_csv(cases, index=False)
             race_command(network, cases)
     if importlib.util.find_spec("pyagrum"):
-        race_queries(network)
+        race_queries(network, 1)
+        race_queries(network, 6)
     if importlib.util.find_spec("vowpalwabbit"):
         race_choices(10)
 

@@ -1,16 +1,15 @@
 """Ten million draws written as CSV at full precision, beside NumPy with Arrow's writer."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow
 import pyarrow.csv
-from timing import WALD, best_times, command, report
+from timing import CORES, WALD, best_times, command, on_all_cores, report
 
 ROWS = 2_500_000
 NAMES = "abcd"
-CORES = len(os.sched_getaffinity(0))
 
 
 def write_share(seed: int) -> None:
@@ -19,11 +18,7 @@ def write_share(seed: int) -> None:
     pyarrow.csv.write_csv(pyarrow.table(columns), os.devnull)
 
 
-def arrow() -> None:
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(write_share, range(CORES)))
-
-
 model = "; ".join(f"{name} ~ normal(100, 15)" for name in NAMES)
 wald = command(WALD, "simulate", "-e", model, "--draws", ROWS)
+arrow = partial(on_all_cores, write_share)
 report(f"{ROWS:,} rows of {len(NAMES)}", best_times({"wald": wald, "NumPy and Arrow": arrow}))

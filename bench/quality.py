@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import quality_peers as peers
 from quality_peers import LOT, Risks
-from timing import WALD, Task, best_times, command, report
+from timing import CORES, WALD, Task, best_times, command, on_all_cores, report
 
 
 def compare(title: str, words: list[object], peer_name: str, peer: Task) -> None:
@@ -47,11 +47,11 @@ def curve() -> None:
     accept, reject = middle - 30, middle + 30
     accept[-1], reject[-1] = middle[-1], middle[-1] + 1
     defectives = 2 * np.arange(1, 50_001)
-    at, shares = defectives / LOT, np.array_split(defectives, peers.CORES)
+    at, shares = defectives / LOT, np.array_split(defectives, CORES)
 
     def evaluate() -> None:
         weights = peers.reach_weights(size, accept, reject)
-        parts = peers.on_all_cores(
+        parts = on_all_cores(
             lambda core: peers.staged_curve(shares[core], size, accept, reject, weights)
         )
         accepted, sampled, spared = np.concatenate(parts).T

@@ -2,8 +2,6 @@
 
 import math
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,8 +12,8 @@ import numpy as np
 import pyarrow
 import pyarrow.csv
 from scipy import optimize, stats
+from timing import CORES, on_all_cores
 
-CORES = len(os.sched_getaffinity(0))
 LOT = 1_000_000
 
 Array = np.ndarray[Any, np.dtype[Any]]
@@ -33,11 +31,6 @@ def strict(function: T) -> T:
 
 def inlined(function: T) -> T:
     return cast(T, numba.njit(inline="always")(function))
-
-
-def on_all_cores(work: Callable[[int], T]) -> list[T]:
-    with ThreadPoolExecutor(CORES) as pool:
-        return list(pool.map(work, range(CORES)))
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,15 @@ leaves out its compiling; Wald's is that of a whole process.
 """
 
 import json
-import os
 import subprocess
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from timing import ROOT, WALD, Task, best_times, command, report
+from timing import CORES, ROOT, WALD, Task, best_times, command, on_all_cores, report
 
-CORES = len(os.sched_getaffinity(0))
 Payoffs = NDArray[np.float64]
 Filler = Callable[[np.random.Generator, Payoffs], None]
 
@@ -60,8 +57,7 @@ def solve(fill: Filler, options: int, draws: int) -> tuple[Payoffs, float, Payof
         fill(np.random.Generator(np.random.PCG64DXSM(core)), payoffs)
         return payoffs
 
-    with ThreadPoolExecutor(CORES) as pool:
-        shares = list(pool.map(share, range(CORES)))
+    shares = on_all_cores(share)
     means = np.mean([payoffs.mean(axis=1) for payoffs in shares], axis=0)
     best = np.concatenate([payoffs[means.argmax()] for payoffs in shares])
     return means, float(best.std()), np.quantile(best, [0.025, 0.25, 0.5, 0.75, 0.975])

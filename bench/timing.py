@@ -4,18 +4,28 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
 WALD = Path(os.environ.get("WALD", ROOT / "build" / "wald"))
+CORES = len(os.sched_getaffinity(0))
 
 Task = Callable[[], object]
+T = TypeVar("T")
 
 
 def command(*arguments: object) -> Task:
     """A task that runs a program from the project's root, and drops its output."""
     words = [str(argument) for argument in arguments]
     return lambda: subprocess.run(words, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
+
+
+def on_all_cores(work: Callable[[int], T]) -> list[T]:
+    """Calls `work` with each core's number, on a thread for each."""
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(work, range(CORES)))
 
 
 def best_times(tasks: Mapping[str, Task], rounds: int = 3) -> dict[str, float]:

@@ -148,7 +148,8 @@ static bool enter(wald_case *findings, PyObject *codes, PyObject *key, PyObject 
 static bool enter_all(wald_case *findings, PyObject *codes, PyObject *dict, wald_error *error) {
     PyObject *key, *value;
     bool entered = true;
-    for (Py_ssize_t at = 0; entered && PyDict_Check(dict) && PyDict_Next(dict, &at, &key, &value);) {
+    for (Py_ssize_t at = 0;
+         entered && PyDict_Check(dict) && PyDict_Next(dict, &at, &key, &value);) {
         Py_INCREF(key); /* A value's own methods could change the dict. */
         Py_INCREF(value);
         entered = enter(findings, codes, key, value, error);

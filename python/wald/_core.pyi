@@ -47,7 +47,9 @@ def network_asker(
 ) -> Handle:
     """A state's code is its position, plus 2^32 times that of its quantity."""
 
-def network_ask(asker: Handle, name: object, given: dict[str, Any] | None, likelihood: dict[str, Any] | None, /) -> Any:
+def network_ask(
+    asker: Handle, name: object, given: dict[str, Any] | None, likelihood: dict[str, Any] | None, /
+) -> Any:
     """A quantity's posterior; for `...` every one; or for None the log evidence."""
 
 def pass_compute(work: Handle, first: int, end: int, /) -> bytes | None:

@@ -91,7 +91,9 @@ def named_columns(data: Any) -> list[tuple[Any, Any]]:
     if isinstance(data, Mapping):
         for name, column in data.items():
             if not is_many(column) or isinstance(column, Mapping | Set):
-                raise TypeError(f"the column {name!r} must be a list, not a {type(column).__name__}")
+                raise TypeError(
+                    f"the column {name!r} must be a list, not a {type(column).__name__}"
+                )
         return list(data.items())
     # A record array, an Arrow table or a Polars frame.
     names = getattr(getattr(data, "dtype", None), "names", None)

@@ -265,7 +265,10 @@ def test_series_in_direct_calls():
     pandas = pytest.importorskip("pandas")
     network = wald.load(DIAGNOSIS).compile()
     expected = pytest.approx(network.posterior("health", {"test": "positive"}))
-    assert network.posterior("health", pandas.Series({"test": "positive", "health": np.nan})) == expected
+    assert (
+        network.posterior("health", pandas.Series({"test": "positive", "health": np.nan}))
+        == expected
+    )
     weights = pandas.Series([1, 0], index=[1, 0])
     assert network.posterior("health", likelihood={"test": weights}) == expected
     first, second = (wald.Bandit(2, "linucb", features=2) for _ in range(2))

@@ -91,7 +91,8 @@ static bool find_priors(Job *job, wald_network *compiled) {
     if (run) {
         run->watcher = job;
         propagate(run);
-        compiled->priors = COPY(job, double, run->posteriors, junction->first_slot[junction->variable_count]);
+        compiled->priors =
+            COPY(job, double, run->posteriors, junction->first_slot[junction->variable_count]);
     }
     return job_end(&scratch, !job_failed(job));
 }
@@ -113,7 +114,9 @@ static bool compile(Job *job, const Model *model, wald_strings names, wald_netwo
         return false;
     compiled->junction =
         junction_compile(job, network, &(JunctionRequest){is_listed, is_listed, EXPECTED_CASES});
-    return compiled->junction && trace_roots(job, compiled) && (network->likelihoods.count > 0 || network->log_scale != 0 || find_priors(job, compiled));
+    return compiled->junction && trace_roots(job, compiled) &&
+           (network->likelihoods.count > 0 || network->log_scale != 0 ||
+            find_priors(job, compiled));
 }
 
 wald_network *wald_network_compile(const wald_model *model, wald_strings names,
