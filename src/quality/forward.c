@@ -120,7 +120,7 @@ static bool is_settled(const Forward *forward) {
 static bool may_go_on(Forward *forward) {
     if (forward->budget > 0 && forward->work > forward->budget)
         return fail(forward->job, WALD_TOO_LARGE, "the exact risks would take too long to find");
-    return job_progress(forward->job, "Finding the exact risks", NAN);
+    return job_progress(forward->job, "Finding the risks", NAN);
 }
 
 size_t forward_run(Forward *forward, size_t stages, Advance *advance, void *context) {

@@ -161,7 +161,7 @@ def test_risks_from_narrower_tests_state_their_error():
     found = answer("sprt", *words)
     assert abs(found["alpha"] - 0.09965390018) < found["alpha_se"] < 1e-5
     assert abs(found["expected_n"]["worst"] - 129983.567) < found["expected_n"]["worst_se"] < 10
-    assert "approximate" in output("sprt", *words)
+    assert found["method"] == "approximation" and "approximate" in output("sprt", *words)
 
 
 @pytest.mark.parametrize(
@@ -355,7 +355,7 @@ def test_false_alarms_over_a_very_long_period(ratio):
         answer("sprt", *words, stdin=f"r,y\n{first},0\n" + "0.2,0\n" * 900_000)
         for first in (0.2, 0.2000001)
     )
-    assert alike["false_alarm_is_exact"] and not changed["false_alarm_is_exact"]
+    assert (alike["method"], changed["method"]) == ("exact", "approximation")
     chance, error = changed["false_alarm_probability"], changed["false_alarm_probability_se"]
     assert abs(chance - alike["false_alarm_probability"]) < error < 4e-3 * chance
 

@@ -167,8 +167,8 @@ static bool report_false_alarm(Job *job, Document *doc, const Watch *watch) {
         say_each(doc,
                  WALD_STRINGS("There are too many rows to find the chance of a false alarm; run "
                               "a shorter period to see it."));
+    put_exactness(doc, is_exact || isnan(chance));
     put_estimate(doc->root, "false_alarm_probability", alarm_estimate(chance, is_exact));
-    put_bool(doc->root, "false_alarm_is_exact", is_exact);
     return !job_failed(job);
 }
 
@@ -203,7 +203,6 @@ bool run_monitor(Job *job, const Call *call, Document *doc) {
     if (!job_end(&reading, follow(job, &reading, call, &watch)))
         return false;
     const wald_monitor *monitor = &watch.monitor;
-    put_exact(doc);
     Node *bounds = put_object(doc->root, "bounds");
     put_number(bounds, "lower", monitor->lower);
     put_number(bounds, "upper", monitor->upper);
@@ -222,6 +221,7 @@ bool run_monitor(Job *job, const Call *call, Document *doc) {
     chart_mark(chart, MARK_Y, 0, monitor->lower, monitor->restarts ? "Restart" : "Accept");
     if (monitor->restarts)
         return report_alarms(job, doc, &watch);
+    put_exact(doc);
     report_decision(doc, &watch.run);
     return true;
 }

@@ -5,7 +5,11 @@
 #include "base/text.h"
 
 void put_exact(Document *doc) {
-    put_string(doc->root, "method", "exact");
+    put_exactness(doc, true);
+}
+
+void put_exactness(Document *doc, bool is_exact) {
+    put_string(doc->root, "method", is_exact ? "exact" : "approximation");
 }
 
 void put_verdict(Document *doc, wald_verdict verdict) {

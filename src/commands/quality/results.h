@@ -7,6 +7,7 @@
 
 /* Text ends in the instruction, so the method is left to JSON. */
 void put_exact(Document *doc);
+void put_exactness(Document *doc, bool is_exact);
 
 void put_verdict(Document *doc, wald_verdict verdict);
 

@@ -76,7 +76,7 @@ static wald_estimate figure_of(const wald_sprt *test, double value) {
 }
 
 static void put_test(Document *doc, const wald_sprt *test) {
-    put_exact(doc);
+    put_exactness(doc, test->relative_error == 0);
     if (!isnan(test->lower)) {
         Node *bounds = put_object(doc->root, "bounds");
         put_number(bounds, "lower", test->lower);

@@ -170,7 +170,7 @@ static bool report_rule(Job *job, const Assessor *assessor, const wald_sprt_requ
     bool is_shared = exits_are_kept(&test->hypotheses, rule);
     Survey survey = {assessor, rule, test, 2 + blocks, is_shared ? 1 : 2 + blocks};
     if ((!rule->curved && !check_effort(assessor, rule, 5 + (is_shared ? 0 : (double)blocks))) ||
-        !parallel_for(job, "Finding the exact risks", survey.tasks, survey_task, &survey))
+        !parallel_for(job, "Finding the risks", survey.tasks, survey_task, &survey))
         return false;
     test->relative_error = is_approximated(assessor, rule) ? APPROXIMATION : 0;
     test->expected_n.worst =
