@@ -8,6 +8,7 @@
 #include "base/digits.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "probability/cholesky.h"
 #include "probability/envelope.h"
 #include "probability/numeric.h"
 #include "probability/special.h"
@@ -104,7 +105,7 @@ static bool check_covariance(Job *job, const wald_alternatives *given) {
         }
         correlations[i * n + i] = 1 + 1e-4 * sqrt((double)n);
     }
-    size_t fault = factor_semidefinite(correlations, n);
+    size_t fault = factor_products(correlations, n);
     return fault == NO_INDEX ||
            fail(job, WALD_BAD_INPUT,
                 "the covariances of %s with those before it cannot all hold: the matrix must be "

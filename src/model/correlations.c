@@ -1,6 +1,6 @@
 #include "model/correlations.h"
 
-#include "probability/numeric.h"
+#include "probability/cholesky.h"
 
 /* Their matrix is dense, and factoring it takes cubic time. */
 enum { MOST_CORRELATED = 2000 };
@@ -42,7 +42,7 @@ bool copula_factor(Job *job, const Model *model, Copula *copula) {
         if (a != NO_INDEX)
             copula->factor[a > b ? a * size + b : b * size + a] = pair->rho;
     }
-    size_t faulty = factor_semidefinite(copula->factor, size);
+    size_t faulty = factor_products(copula->factor, size);
     if (faulty == NO_INDEX)
         return true;
     const Quantity *quantity = model_quantity(model, copula->members.items[faulty]);

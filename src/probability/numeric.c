@@ -60,21 +60,3 @@ double integrate(RealFunction *f, void *context, double low, double high, double
         *worst = panel_over(&function, worst->low, middle);
     }
 }
-
-size_t factor_semidefinite(double *matrix, size_t size) {
-    const double rounding = 1e-10;
-    for (size_t i = 0; i < size; i++) {
-        for (size_t j = 0; j <= i; j++) {
-            double left = matrix[i * size + j], pivot = matrix[j * size + j];
-            for (size_t k = 0; k < j; k++)
-                left -= matrix[i * size + k] * matrix[j * size + k];
-            if (i == j ? left < -rounding : pivot == 0 && fabs(left) > sqrt(rounding))
-                return i;
-            if (i == j)
-                matrix[i * size + j] = left > rounding ? sqrt(left) : 0;
-            else
-                matrix[i * size + j] = pivot == 0 ? 0 : left / pivot;
-        }
-    }
-    return NO_INDEX;
-}

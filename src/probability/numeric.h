@@ -1,4 +1,4 @@
-/* Ties, arithmetic on logs of probabilities, roots, integrals and a matrix factor. */
+/* Ties, arithmetic on logs of probabilities, roots and integrals. */
 #ifndef WALD_PROBABILITY_NUMERIC_H
 #define WALD_PROBABILITY_NUMERIC_H
 
@@ -48,10 +48,5 @@ double find_root(RealFunction *f, void *context, double low, double high);
 /* Adaptive Gauss-Kronrod quadrature over a finite range, to about 12 digits of the integral of |f|
  * or to `negligible`, whichever is the larger. The first 21 points must not miss a peak. */
 double integrate(RealFunction *f, void *context, double low, double high, double negligible);
-
-/* Cholesky's factor of a correlation matrix, in place, from the lower triangle. A correlation of 1
- * or -1 leaves a pivot of zero, which GSL's decomposition would refuse. Gives the first row that
- * cannot hold, or NO_INDEX. */
-size_t factor_semidefinite(double *matrix, size_t size);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "kernels/block.h"
 #include "model/expression.h"
+#include "probability/cholesky.h"
 #include "probability/special.h"
 #include "simulation/regression/ranks.h"
 #include "simulation/regression/terms.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/expression.h"
+#include "probability/cholesky.h"
 
 enum { NEWTON_STEPS = 24 };
 

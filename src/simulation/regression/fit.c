@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "probability/cholesky.h"
 
 enum { CHUNK = 128, STRETCHES = 8, SHORTEST_STRETCH = 8192, MOST_SCORED = 8 };
 

@@ -55,11 +55,4 @@ typedef struct Design {
 void design_fill(const Regression *regression, const double *const *inputs, size_t first,
                  size_t count, const Design *design);
 
-/* Turns the lower triangle of a square matrix of products into its Cholesky factor. A column that
- * the earlier ones already span gets 0 on the diagonal. */
-void factor_products(double *matrix, size_t size);
-
-/* Solves the normal equations in place, with a weight of 0 for each such column. */
-void solve_factored(const double *factor, size_t size, double *vector);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "simulation/regression/terms.h"
+#include "probability/cholesky.h"
 
 /* A continuous decision, and three neighbouring points of its grid. */
 typedef struct Axis {
