@@ -50,24 +50,37 @@ static bool follow_signal(Job *job, const Model *model, const wald_payoffs *tabl
     return job_end(&scratch, !job_failed(job));
 }
 
+/* An option's extremes and regrets. `ideal` has the best gain in each state. */
+static void measure_option(const wald_payoffs *table, const double *payoffs, const double *ideal,
+                           double sign, wald_payoff_option *option) {
+    double least = INFINITY, greatest = -INFINITY;
+    for (size_t state = 0; state < table->states.count; state++) {
+        double gain = sign * payoffs[state], regret = ideal[state] - gain;
+        least = MIN(least, gain);
+        greatest = MAX(greatest, gain);
+        option->greatest_regret = MAX(option->greatest_regret, regret);
+        option->expected_regret += table->prior[state] * regret;
+    }
+    option->worst = sign * least;
+    option->best = sign * greatest;
+}
+
 /* The criteria that need no probabilities. `sign` turns costs into gains. */
-static void apply_criteria(const wald_payoffs *table, double sign, wald_payoff_analysis *analysis) {
+static bool apply_criteria(Job *job, const wald_payoffs *table, double sign,
+                           wald_payoff_analysis *analysis) {
     size_t states = table->states.count, count = table->options.count;
     wald_payoff_option *options = analysis->options;
-    for (size_t state = 0; state < states; state++) {
-        double ideal = -INFINITY;
-        for (size_t i = 0; i < count; i++)
-            ideal = fmax(ideal, sign * table->payoffs[i * states + state]);
-        for (size_t i = 0; i < count; i++) {
-            double payoff = table->payoffs[i * states + state], regret = ideal - sign * payoff;
-            if (state == 0 || sign * payoff < sign * options[i].worst)
-                options[i].worst = payoff;
-            if (state == 0 || sign * payoff > sign * options[i].best)
-                options[i].best = payoff;
-            options[i].greatest_regret = fmax(options[i].greatest_regret, regret);
-            options[i].expected_regret += table->prior[state] * regret;
+    double *ideal = NEW(job, double, states);
+    if (!ideal)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t state = 0; state < states; state++) {
+            double gain = sign * table->payoffs[i * states + state];
+            ideal[state] = i == 0 ? gain : MAX(ideal[state], gain);
         }
     }
+    for (size_t i = 0; i < count; i++)
+        measure_option(table, table->payoffs + i * states, ideal, sign, &options[i]);
     for (size_t i = 1; i < count; i++) {
         if (sign * options[i].worst > sign * options[analysis->maximin].worst)
             analysis->maximin = i;
@@ -77,6 +90,7 @@ static void apply_criteria(const wald_payoffs *table, double sign, wald_payoff_a
                           options[i].greatest_regret))
             analysis->minimax_regret = i;
     }
+    return true;
 }
 
 static bool analyze(Job *job, const Model *model, const wald_payoffs *table,
@@ -92,14 +106,15 @@ static bool analyze(Job *job, const Model *model, const wald_payoffs *table,
     analysis->value = values[analysis->best];
     for (size_t i = 0; i < table->options.count; i++)
         analysis->options[i].value = values[i];
-    apply_criteria(table, objective_sign(model), analysis);
+    if (!apply_criteria(job, table, objective_sign(model), analysis))
+        return false;
     for (size_t i = 0; i < table->signals.count; i++)
         if (!follow_signal(job, model, table, i, &analysis->signals[i]))
             return false;
-    size_t state = PAYOFF_STATE, signal = PAYOFF_SIGNAL;
-    return gain_exactly(job, model, analysis->value, &(Indices){&state, 1}, &analysis->evpi) &&
-           (table->signals.count == 0 ||
-            gain_exactly(job, model, analysis->value, &(Indices){&signal, 1}, &analysis->evsi));
+    analysis->evpi = analysis->options[analysis->best].expected_regret;
+    size_t signal = PAYOFF_SIGNAL;
+    return table->signals.count == 0 ||
+           gain_exactly(job, model, analysis->value, &(Indices){&signal, 1}, &analysis->evsi);
 }
 
 wald_payoff_analysis *wald_payoffs_analyze(const wald_payoffs *payoffs, bool minimizing,

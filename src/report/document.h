@@ -153,6 +153,7 @@ typedef struct ReportColumn {
     const char *title; /* For text. NULL leaves the column to CSV alone. */
     ColumnStyle style;
     const char *within; /* If the member is in an inner object, such as "posterior", its key. */
+    size_t position;    /* If the member is a list from put_numbers, which of them. */
 } ReportColumn;
 
 #define COLUMNS(...) COUNTED(ReportColumn, __VA_ARGS__)

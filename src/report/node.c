@@ -172,6 +172,8 @@ Cell column_cell(const ColumnReader *reader, size_t row) {
         node = find_member(node, column->within);
     if (node && node->kind != NODE_CELL)
         node = find_member(node, column->key);
+    if (node && node->kind == NODE_RECORDS && column->position < node->records.count)
+        return record_cell(&node->records, column->position, node->records.fields);
     return node && node->kind == NODE_CELL ? node->cell : (Cell){CELL_EMPTY};
 }
 

@@ -14,7 +14,9 @@ static const char *const currencies[] = {"$",   "€",   "£",   "¥",   "₹", 
 static const char *const group_marks[] = {" ", "\u00A0", "\u202F", "\u2009", "'", "’", NULL};
 
 static bool strip_prefix(Cell *cell, const char *const *choices) {
-    for (; *choices; choices++) {
+    for (; *choices && cell->length > 0; choices++) {
+        if (**choices != cell->text[0])
+            continue;
         size_t length = strlen(*choices);
         if (cell->length >= length && memcmp(cell->text, *choices, length) == 0) {
             *cell = (Cell){cell->text + length, cell->length - length};
@@ -24,8 +26,9 @@ static bool strip_prefix(Cell *cell, const char *const *choices) {
     return false;
 }
 
+/* No affix ends in a digit, as most cells do. */
 static bool strip_suffix(Cell *cell, const char *const *choices) {
-    for (; *choices; choices++) {
+    for (; *choices && cell->length > 0 && !is_digit(cell->text[cell->length - 1]); choices++) {
         size_t length = strlen(*choices);
         if (cell->length >= length &&
             memcmp(cell->text + cell->length - length, *choices, length) == 0) {

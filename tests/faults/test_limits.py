@@ -175,6 +175,14 @@ def test_the_model_and_the_work_share_one_limit():
     assert "limit of 120 MB" in capped_refusal(*line, memory=150_000_000)
 
 
+def test_a_wide_payoff_table_is_within_the_limits(tmp_path):
+    states = range(20_000)
+    rows = [["option", *(f"s{i}" for i in states)], ["prior", *(1 for _ in states)]]
+    rows += [[f"o{k}", *(k + i % 3 for i in states)] for k in range(1, 6)]
+    (tmp_path / "wide.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    assert capped("table", tmp_path / "wide.csv").stdout.startswith("Choose o5")
+
+
 def test_a_long_family_is_within_the_limits():
     chain = "a[0] = 1; s[t] ~ bernoulli(0.9); a[t] = a[t - 1] * s[t]; c[t] = if a[t] then 3 else 0"
     assert capped("check", "-e", f"index t = 1..20000; {chain}").returncode == 0

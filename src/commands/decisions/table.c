@@ -126,7 +126,7 @@ static Node *add_grid(Document *doc, const char *corner, wald_strings names, Col
         return NULL;
     columns[0] = (ReportColumn){"name", corner};
     for (size_t i = 0; i < names.count; i++)
-        columns[1 + i] = (ReportColumn){names.items[i], names.items[i], style, "cells"};
+        columns[1 + i] = (ReportColumn){"cells", names.items[i], style, .position = i};
     for (size_t i = 0; i < more_count; i++)
         columns[1 + names.count + i] = more[i];
     add_table(doc, rows, columns, 1 + names.count + more_count);
@@ -138,10 +138,10 @@ static void put_each(Node *object, wald_strings names, const double *numbers) {
         put_number(object, names.items[i], numbers ? numbers[i] : NAN);
 }
 
-static Node *add_row(Node *rows, const char *name, wald_strings names, const double *numbers) {
+static Node *add_row(Node *rows, const char *name, size_t count, const double *numbers) {
     Node *row = put_object(rows, NULL);
     put_string(row, "name", name);
-    put_each(put_object(row, "cells"), names, numbers);
+    put_numbers(row, "cells", numbers, numbers ? count : 0);
     return row;
 }
 
@@ -163,7 +163,7 @@ static void show_options(const Note *note) {
     for (size_t i = 0; i < table->options.count; i++) {
         Node *entries[] = {
             put_object(options, option_name(note, i)),
-            add_row(rows, option_name(note, i), states, table->payoffs + i * states.count)};
+            add_row(rows, option_name(note, i), states.count, table->payoffs + i * states.count)};
         for (size_t j = 0; j < COUNT_OF(entries); j++) {
             put_number(entries[j], "value", analysis->options[i].value);
             put_number(entries[j], "expected_regret", analysis->options[i].expected_regret);
@@ -236,7 +236,7 @@ static void show_bayes_tables(const Note *note) {
     const wald_payoffs *table = note->table;
     const wald_signal *signals = note->analysis->signals;
     const char **headings = NEW(doc->job, const char *, table->signals.count);
-    double *cells = NEW(doc->job, double, table->signals.count);
+    double *cells = NEW(doc->job, double, (2 * table->states.count + 1) * table->signals.count);
     if (!headings || !cells)
         return;
     for (size_t i = 0; i < table->signals.count; i++)
@@ -246,24 +246,25 @@ static void show_bayes_tables(const Note *note) {
     Node *rows =
         add_grid(doc, "State", results, AS_PERCENT, COLUMNS({"prior", "Prior", AS_PERCENT}));
     for (size_t i = 0; i < table->states.count; i++)
-        put_number(add_row(rows, table->states.items[i], results,
+        put_number(add_row(rows, table->states.items[i], results.count,
                            table->likelihoods + i * table->signals.count),
                    "prior", table->prior[i]);
     add_heading(doc, "Joint: prior × likelihood");
     rows = add_grid(doc, "State", results, AS_PERCENT, NULL, 0);
     for (size_t state = 0; state <= table->states.count; state++) {
         bool is_total = state == table->states.count;
-        for (size_t i = 0; i < table->signals.count; i++)
+        for (size_t i = 0; i < results.count; i++)
             cells[i] = is_total ? signals[i].probability : signals[i].joint[state];
-        add_row(rows, is_total ? "Chance of the result" : table->states.items[state], results,
+        add_row(rows, is_total ? "Chance of the result" : table->states.items[state], results.count,
                 cells);
+        cells += results.count;
     }
     add_heading(doc, "Posterior: joint ÷ chance of the result");
     rows = add_grid(doc, "State", results, AS_PERCENT, NULL, 0);
-    for (size_t state = 0; state < table->states.count; state++) {
-        for (size_t i = 0; i < table->signals.count; i++)
+    for (size_t state = 0; state < table->states.count; state++, cells += results.count) {
+        for (size_t i = 0; i < results.count; i++)
             cells[i] = signals[i].posterior ? signals[i].posterior[state] : NAN;
-        add_row(rows, table->states.items[state], results, cells);
+        add_row(rows, table->states.items[state], results.count, cells);
     }
 }
 
@@ -277,7 +278,7 @@ static void show_signals(const Note *note) {
     for (size_t i = 0; i < table->signals.count; i++) {
         const wald_signal *signal = &note->analysis->signals[i];
         Node *entry = put_object(signals, table->signals.items[i]),
-             *row = add_row(rows, said(note, i), table->options, signal->values);
+             *row = add_row(rows, said(note, i), table->options.count, signal->values);
         const char *best = signal->values ? option_name(note, signal->best) : NULL;
         put_number(entry, "probability", signal->probability);
         put_each(put_object(entry, "posterior"), table->states, signal->posterior);

@@ -9,9 +9,11 @@ static bool is_letter(char c) {
     return is_ascii_letter(c) || !is_ascii(c);
 }
 
+/* Each of `words` starts with a small ASCII letter. */
 static bool is_word_at(const char *name, const char *at, const char *const *words) {
     for (; *words && (at == name || !is_letter(at[-1])); words++)
-        if (strncasecmp(at, *words, strlen(*words)) == 0 && !is_letter(at[strlen(*words)]))
+        if ((*at | ('a' - 'A')) == **words && strncasecmp(at, *words, strlen(*words)) == 0 &&
+            !is_letter(at[strlen(*words)]))
             return true;
     return false;
 }
