@@ -1,6 +1,5 @@
 #include "program/copula.h"
 
-#include "probability/special.h"
 #include "program/inverse.h"
 
 static void draw_normal(const void *context, RandomStream *stream, const Operand *arguments,
@@ -28,12 +27,6 @@ Node copula_score(Compiler *compiler, size_t quantity, uint64_t key) {
             node_binary(compiler, OP_ADD, score, node_binary(compiler, OP_MULTIPLY, part, weight));
     }
     return score;
-}
-
-void score_to_uniform(const void *context, const Operand *arguments, double *out, size_t count) {
-    (void)context;
-    for (size_t i = 0; i < count; i++)
-        out[i] = normal_tail(arguments[0].values[i], LOWER_TAIL, false);
 }
 
 Node copula_uniform(Compiler *compiler, size_t quantity, uint64_t key) {

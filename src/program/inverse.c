@@ -1,6 +1,7 @@
 #include "program/inverse.h"
 
 #include "kernels/arithmetic.h"
+#include "probability/special.h"
 
 /* With few steps, a vector compares against all. With many, Chen and Asau's guide table says where
  * each search starts. */
@@ -142,4 +143,10 @@ void score_table_invert(const void *context, const Operand *arguments, double *o
         }
         out[i] = isnan(x) ? distribution_at_score(&table->distribution, score) : x;
     }
+}
+
+void score_to_uniform(const void *context, const Operand *arguments, double *out, size_t count) {
+    (void)context;
+    for (size_t i = 0; i < count; i++)
+        out[i] = normal_tail(arguments[0].values[i], LOWER_TAIL, false);
 }
