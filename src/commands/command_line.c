@@ -99,7 +99,6 @@ static void add_setting(CommandLine *line, const Call *call, const char *name, c
 }
 
 const char *call_command_line(Job *job, const Call *call) {
-    static const char *const methods[] = {[WALD_EXACT] = "exact", [WALD_SIMULATION] = "simulation"};
     CommandLine line = {job};
     const wald_parameter *positional;
     const wald_settings *settings = &job->settings;
@@ -109,8 +108,8 @@ const char *call_command_line(Job *job, const Call *call) {
     for (size_t i = 0; i < call->arguments.count; i++)
         if (!call->arguments.items[i].parameter->positional)
             add_argument(&line, &call->arguments.items[i]);
-    if (settings->method < COUNT_OF(methods))
-        add_setting(&line, call, "method", methods[settings->method]);
+    if (settings->method == WALD_EXACT || settings->method == WALD_SIMULATION)
+        add_setting(&line, call, "method", method_names[settings->method]);
     if (settings->draws)
         add_setting(&line, call, "draws", text_format(job, "%ju", (uintmax_t)settings->draws));
     if (settings->precision > 0)

@@ -229,11 +229,8 @@ bool call_apply_settings(Job *job, const Call *call) {
             return refuse(job, call_argument(call, positive[i]), WALD_BAD_INPUT, "above 0",
                           arg_text(call, positive[i]));
     wald_settings settings = job->settings;
-    const char *method = arg_given(call, "method") ? arg_text(call, "method") : "";
-    if (strcmp(method, "exact") == 0)
-        settings.method = WALD_EXACT;
-    if (strcmp(method, "simulation") == 0)
-        settings.method = WALD_SIMULATION;
+    if (arg_given(call, "method"))
+        settings.method = (wald_method)(WALD_EXACT + arg_choice(call, "method"));
     if (arg_given(call, "draws"))
         settings.draws = arg_count(call, "draws");
     if (arg_given(call, "precision"))

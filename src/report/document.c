@@ -112,12 +112,12 @@ void set_csv_table(Document *doc, const Node *rows, const ReportColumn *columns,
     add_view(doc, BLOCK_CSV_TABLE, rows, columns, count);
 }
 
+const char *const method_names[] = {[WALD_AUTOMATIC] = "", [WALD_EXACT] = "exact", [WALD_SIMULATION] = "simulation", [WALD_REGRESSION] = "regression"};
+
 void put_method(Document *doc, wald_method method, uint64_t draws) {
-    static const char *const names[] = {
-        [WALD_EXACT] = "exact", [WALD_SIMULATION] = "simulation", [WALD_REGRESSION] = "regression"};
     doc->method = method;
     doc->draws = draws;
-    put_string(doc->root, "method", names[method]);
+    put_string(doc->root, "method", method_names[method]);
     if (draws)
         put_count(doc->root, "draws", draws);
 }

@@ -64,6 +64,7 @@ void put_estimate(Node *parent, const char *key, wald_estimate estimate);
 
 /* Gives `method` and, unless they are 0, `draws`. Text ends by saying how the answer is known. */
 void put_method(Document *doc, wald_method method, uint64_t draws);
+extern const char *const method_names[WALD_REGRESSION + 1];
 
 /* A list or an object outside the tree, for a table or a chart that JSON should not hold. */
 Node *aside_list(Document *doc);

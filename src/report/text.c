@@ -62,7 +62,7 @@ bool block_is_shown(const Block *block) {
 const char *how_it_is_known(Job *job, const Document *doc) {
     if (doc->method == WALD_EXACT)
         return "Computed exactly.";
-    const char *how = doc->method == WALD_REGRESSION ? "regression" : "simulation";
+    const char *how = method_names[doc->method];
     if (!doc->draws)
         return text_format(job, "Estimated by %s; ± is one standard error.", how);
     return text_format(job, "Estimated by %s from %s draws; ± is one standard error.", how,

@@ -9,11 +9,6 @@
 /* How many rows to plan for when they arrive through a pipe, whose first batch says nothing. */
 enum { PIPED_CASES = 1000 };
 
-static const char *const method_names[] = {[WALD_AUTOMATIC] = "",
-                                           [WALD_EXACT] = "exact",
-                                           [WALD_SIMULATION] = "simulation",
-                                           [WALD_REGRESSION] = "regression"};
-
 typedef struct CaseSource {
     const Scorer *scorer;
     const Sheet *batch; /* The rows at hand; NULL once a stream has been read to its end. */
