@@ -112,7 +112,10 @@ void set_csv_table(Document *doc, const Node *rows, const ReportColumn *columns,
     add_view(doc, BLOCK_CSV_TABLE, rows, columns, count);
 }
 
-const char *const method_names[] = {[WALD_AUTOMATIC] = "", [WALD_EXACT] = "exact", [WALD_SIMULATION] = "simulation", [WALD_REGRESSION] = "regression"};
+const char *const method_names[] = {[WALD_AUTOMATIC] = "",
+                                    [WALD_EXACT] = "exact",
+                                    [WALD_SIMULATION] = "simulation",
+                                    [WALD_REGRESSION] = "regression"};
 
 void put_method(Document *doc, wald_method method, uint64_t draws) {
     doc->method = method;

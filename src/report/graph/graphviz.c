@@ -152,8 +152,7 @@ static bool read_layout(Job *job, GraphLayout *graph, const char *answer) {
     return placed == graph->box_count + graph->arrow_count;
 }
 
-/* Also false, with no error, if `dot` gives no layout. */
-static bool layout_by_graphviz(Job *job, GraphLayout *graph) {
+bool layout_by_graphviz(Job *job, GraphLayout *graph) {
     Text question = {0}, answer = {0};
     return graph->box_count <= MOST_BOXES && graph->arrow_count <= MOST_ARROWS &&
            describe(job, graph, &question) && ask_dot(job, &question, &answer) &&

@@ -32,7 +32,8 @@ typedef struct GraphLayout {
 /* Uses Graphviz if `dot` is on the PATH and answers in time, and otherwise simple layers. */
 bool graph_layout(Job *job, GraphLayout *graph);
 
-/* The simple layers alone. */
+/* The two ways. The first is also false, with no error, if `dot` gives no layout. */
+bool layout_by_graphviz(Job *job, GraphLayout *graph);
 bool layout_in_layers(Job *job, GraphLayout *graph);
 
 enum { GAP_IN_LAYER = 18, GAP_BETWEEN_LAYERS = 48 };
