@@ -5,7 +5,6 @@
 
 #include "decision/information/discrete.h"
 #include "exact/diagram.h"
-#include "model/build.h"
 #include "probability/numeric.h"
 
 /* Sets the value of each option, and gives the position of the best; NO_INDEX on failure. */
@@ -43,9 +42,11 @@ static bool follow_signal(Job *job, const Model *model, const wald_payoffs *tabl
     signal->posterior = posterior;
     signal->values = values;
     Job scratch = job_fork(job);
-    Model *seen = model_copy(&scratch, model);
-    double label = model_quantity(model, PAYOFF_SIGNAL)->states[index];
-    if (seen && model_observe_value(&scratch, seen, PAYOFF_SIGNAL, label, (Place){0}))
+    wald_payoffs updated = *table;
+    updated.prior = posterior;
+    updated.signals.count = 0;
+    const Model *seen = payoffs_model(&scratch, &updated, model->minimizing);
+    if (seen)
         signal->best = value_options(&scratch, seen, values);
     return job_end(&scratch, !job_failed(job));
 }

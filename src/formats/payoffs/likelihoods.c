@@ -3,23 +3,26 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "formats/payoffs/probabilities.h"
 
-static size_t find_name(wald_strings names, const char *wanted) {
-    size_t alike = NO_INDEX;
-    for (size_t i = 0; i < names.count; i++) {
-        if (strcmp(names.items[i], wanted) == 0)
-            return i;
-        if (names_alike(names.items[i], wanted))
-            alike = i;
-    }
-    return alike;
+typedef struct States {
+    wald_strings names;
+    Map positions;
+} States;
+
+static size_t find_state(const States *states, const char *name) {
+    size_t found = map_get_name(&states->positions, name);
+    for (size_t i = states->names.count; found == NO_INDEX && i-- > 0;)
+        if (names_alike(states->names.items[i], name))
+            found = i;
+    return found;
 }
 
-static size_t count_states(const Grid *grid, wald_strings states) {
+static size_t count_states(const Grid *grid, const States *states) {
     size_t named = 0;
     for (size_t row = 0; row < grid->rows.count; row++)
-        named += find_name(states, grid->rows.names[row]) != NO_INDEX;
+        named += find_state(states, grid->rows.names[row]) != NO_INDEX;
     return named;
 }
 
@@ -34,7 +37,7 @@ static bool rows_are_complete(Job *job, const Grid *grid, double *spare) {
 
 /* Signals are often named after the states. Then a mistyped state must not turn the table round, so
  * where any row has a state's name, it takes the columns' sums to show that states run across. */
-static bool states_run_across(Job *job, const Grid *grid, wald_strings states, double *spare) {
+static bool states_run_across(Job *job, const Grid *grid, const States *states, double *spare) {
     Grid turned = grid_turned(grid);
     size_t down = count_states(grid, states), across = count_states(&turned, states);
     if (down == 0 || across == 0)
@@ -42,18 +45,19 @@ static bool states_run_across(Job *job, const Grid *grid, wald_strings states, d
     bool columns_are_complete = rows_are_complete(job, &turned, spare);
     if (rows_are_complete(job, grid, spare) != columns_are_complete)
         return columns_are_complete && (across >= down || down < grid->rows.count);
-    return grid->rows.count != states.count && turned.rows.count == states.count;
+    return grid->rows.count != states->names.count && turned.rows.count == states->names.count;
 }
 
 /* With the states down. */
-static bool read_test_grid(Job *job, const Sheet *sheet, wald_payoffs *table, Grid *grid) {
+static bool read_test_grid(Job *job, const Sheet *sheet, const States *states, wald_strings *notes,
+                           Grid *grid) {
     double *spare = NEW(job, double, sheet->row_count + sheet->column_count);
-    if (!spare || !grid_read(job, sheet, &table->notes, grid) || !grid_check_names(job, grid))
+    if (!spare || !grid_read(job, sheet, notes, grid) || !grid_check_names(job, grid))
         return false;
-    if (states_run_across(job, grid, table->states, spare))
+    if (states_run_across(job, grid, states, spare))
         *grid = grid_turned(grid);
     Grid turned = grid_turned(grid);
-    if (count_states(&turned, table->states) == 0 && rows_are_complete(job, &turned, spare) &&
+    if (count_states(&turned, states) == 0 && rows_are_complete(job, &turned, spare) &&
         spare[0] != floor(spare[0]) && !rows_are_complete(job, grid, spare))
         return fail_in(job, sheet->name, 0, 0,
                        "the numbers sum to 1 for each result, not for each state; give how likely "
@@ -70,14 +74,14 @@ static bool refuse_state(Job *job, const Grid *grid, size_t row, wald_strings st
                    suggestion_hint(&search));
 }
 
-static bool read_rows(Job *job, const Grid *grid, wald_payoffs *table) {
+static bool read_rows(Job *job, const Grid *grid, const States *known, wald_payoffs *table) {
     wald_strings states = table->states;
     double *likelihoods = NEW(job, double, states.count * grid->columns.count);
     bool *seen = NEW(job, bool, states.count);
     if (!likelihoods || !seen)
         return false;
     for (size_t row = 0; row < grid->rows.count; row++) {
-        size_t state = find_name(states, grid->rows.names[row]);
+        size_t state = find_state(known, grid->rows.names[row]);
         if (state == NO_INDEX)
             return refuse_state(job, grid, row, states);
         if (seen[state])
@@ -101,5 +105,10 @@ static bool read_rows(Job *job, const Grid *grid, wald_payoffs *table) {
 
 bool likelihoods_read(Job *job, const Sheet *sheet, wald_payoffs *table) {
     Grid grid;
-    return read_test_grid(job, sheet, table, &grid) && read_rows(job, &grid, table);
+    States states = {table->states};
+    for (size_t i = 0; i < states.names.count; i++)
+        if (!map_put_name(job, &states.positions, states.names.items[i], i))
+            return false;
+    return read_test_grid(job, sheet, &states, &table->notes, &grid) &&
+           read_rows(job, &grid, &states, table);
 }
