@@ -69,16 +69,22 @@ char layout_find_delimiter(Cell text) {
 typedef struct RowShape {
     Cell line;
     size_t fields, filled, numbers;
-    size_t indent; /* The empty cells before the first that is filled. */
+    size_t indent;           /* The empty cells before the first that is filled. */
+    size_t run, run_numbers; /* The cells from that one up to the next that is empty. */
 } RowShape;
 
 static RowShape shape_of(Cell line, char delimiter) {
     RowShape shape = {line, count_outside_quotes(line, delimiter) + 1};
     for (size_t i = 0; line.length > 0; i++) {
         Cell cell = cell_trim(cut_at(&line, delimiter));
+        bool is_number = cell_is_number(cell);
         shape.filled += cell.length > 0;
-        shape.numbers += cell_is_number(cell);
+        shape.numbers += is_number;
         shape.indent += shape.filled == 0;
+        if (cell.length > 0 && i == shape.indent + shape.run) {
+            shape.run++;
+            shape.run_numbers += is_number;
+        }
         if (i >= shape.fields)
             shape.fields = i + 1;
     }
@@ -98,6 +104,18 @@ static size_t header_of_one_column(const RowShape *rows, size_t count, size_t fi
     while (first + 1 < data && (!rows[first].filled || rows[first].line.text[0] == '#'))
         first++;
     return first;
+}
+
+/* Workings beside a table, beyond an empty column, can make one of its rows the fullest. Its header
+ * is then the row of names that tops its numbers. NO_INDEX if this is no such row. */
+static size_t header_above(const RowShape *rows, size_t fullest) {
+    const RowShape *row = &rows[fullest];
+    if (row->run == row->filled || !row->run_numbers)
+        return NO_INDEX;
+    for (size_t i = fullest; i-- > 0 && rows[i].indent + rows[i].run == row->indent + row->run;)
+        if (!rows[i].run_numbers)
+            return rows[i].indent <= row->indent + 1 ? i : NO_INDEX;
+    return NO_INDEX;
 }
 
 /* The first row that is about as full as any. The rows above it are titles if they are at most half
@@ -123,6 +141,8 @@ static size_t find_header(const RowShape *rows, size_t count) {
         if (row->filled == 0)
             continue;
         bool tops_numbers = row->numbers == 0 && i + 1 < count && rows[i + 1].numbers > 0;
+        if (row->filled + empty_corner >= fullest && header_above(rows, i) != NO_INDEX)
+            return header_above(rows, i);
         if (row->filled + empty_corner >= fullest)
             return has_names && (header == NO_INDEX || set_apart || tops_numbers) ? i
                    : header != NO_INDEX                                           ? header

@@ -321,6 +321,12 @@ static void close_in_sheet(Workbook *book, const char *element) {
         write_number(book, (Cell){string, book->value.count});
 }
 
+/* R's openxlsx lists a part for shared strings even where it writes none. */
+static bool read_optional_part(Workbook *book, const char *path, PartReader reader) {
+    return !path || unzLocateFile(book->archive, path, 2) == UNZ_END_OF_LIST_OF_FILE ||
+           read_part(book, path, reader);
+}
+
 static bool read_workbook(Workbook *book) {
     if (!read_part(book, "xl/workbook.xml", (PartReader){note_sheet}))
         return false;
@@ -329,10 +335,8 @@ static bool read_workbook(Workbook *book) {
                        book->wanted, text_string(&book->sheet_names));
     return (book->sheet_id || refuse_damaged(book)) &&
            read_part(book, "xl/_rels/workbook.xml.rels", (PartReader){note_relationship}) &&
-           (!book->strings_part ||
-            read_part(book, book->strings_part, (PartReader){NULL, close_string})) &&
-           (!book->styles_part ||
-            read_part(book, book->styles_part, (PartReader){open_style, close_style})) &&
+           read_optional_part(book, book->strings_part, (PartReader){NULL, close_string}) &&
+           read_optional_part(book, book->styles_part, (PartReader){open_style, close_style}) &&
            read_part(book, book->sheet_part, (PartReader){open_in_sheet, close_in_sheet});
 }
 

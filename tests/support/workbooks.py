@@ -10,7 +10,9 @@ STYLES = """<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd\\.mm\\.yy
 NOTES = '<row r="1"><c t="inlineStr"><is><t>Notes</t></is></c></row>'
 
 
-def workbook(path, payoff="<v>1.234</v>", padding="", prolog="", first=NOTES, options=""):
+def workbook(
+    path, payoff="<v>1.234</v>", padding="", prolog="", first=NOTES, options="", has_strings=True
+):
     sheets = {
         "first": first,
         "second": '<row r="3"><c r="C3" t="s"><v>0</v></c><c r="D3" t="s"><v>1</v></c></row>'
@@ -29,7 +31,8 @@ def workbook(path, payoff="<v>1.234</v>", padding="", prolog="", first=NOTES, op
         links += '<Relationship Id="t" Type="x/styles" Target="styles.xml"/>'
         archive.writestr("xl/styles.xml", STYLES)
         archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
-        archive.writestr("xl/strings.xml", f"<sst>{strings}</sst>{padding}")
+        if has_strings:
+            archive.writestr("xl/strings.xml", f"<sst>{strings}</sst>{padding}")
         for name, rows in sheets.items():
             archive.writestr(
                 f"xl/{name}.xml", f"{prolog}<worksheet><sheetData>{rows}</sheetData></worksheet>"

@@ -28,6 +28,27 @@ def test_a_title_of_two_cells_over_three_columns(tmp_path):
     assert labels(tmp_path / "days.csv") == ["Mon", "Tue"]
 
 
+@pytest.mark.parametrize(
+    "first", ["Mon,4,,,,\nTue,6,,mean,5,ok", "Mon,4,,Label,Sum,Mean\nTue,6,,all,10,5"]
+)
+def test_workings_beside_a_table(tmp_path, first):
+    (tmp_path / "days.csv").write_text(f"day,n,,,,\n{first}\nWed,5,,,,\n")
+    assert labels(tmp_path / "days.csv") == ["Mon", "Tue", "Wed"]
+
+
+def test_workings_beside_a_payoff_table(tmp_path):
+    rows = ",good,bad,,,,\nprior,0.4,0.6,,Option,EMV,Rank\nbuild,100,-20,,build,28,1\n"
+    (tmp_path / "payoffs.csv").write_text(rows + "wait,10,10,,wait,10,2\n")
+    result = answer("table", tmp_path / "payoffs.csv")
+    assert result["value"] == pytest.approx(28) and "unnamed column" in result["notes"][0]
+
+
+def test_a_workbook_that_lists_strings_and_has_none(tmp_path):
+    rows = "".join(f"<row><c><v>{count}</v></c></row>" for count in (3, 5, 4))
+    book = workbook(tmp_path / "book.xlsx", first=rows, has_strings=False)
+    assert "centre line is at 4," in output("chart", "c", book)
+
+
 def test_a_formula_that_was_never_worked_out_is_not_zero(tmp_path):
     book = workbook(tmp_path / "book.xlsx", "<v>0</v>")
     assert answer("table", book, "--sheet", "second")["value"] == 1.5

@@ -29,8 +29,10 @@ bool grid_leave_out(Job *job, Grid *grid, size_t row, const char *reason) {
     axis_remove(&grid->rows, row);
     return grid->notes->count >= MOST_NOTES ||
            add_note(job, grid->notes,
-                    text_format(job, "The %s '%s' of %s is left out: %s.", row_word(grid), name,
-                                grid->sheet->name, reason));
+                    *name ? text_format(job, "The %s '%s' of %s is left out: %s.", row_word(grid),
+                                        name, grid->sheet->name, reason)
+                          : text_format(job, "An unnamed %s of %s is left out: %s.", row_word(grid),
+                                        grid->sheet->name, reason));
 }
 
 bool grid_leave_out_column(Job *job, Grid *grid, size_t column, const char *reason) {

@@ -149,6 +149,13 @@ static bool holds_figures(Job *job, const Grid *grid, const Prior *prior, size_t
     return possible;
 }
 
+/* Whether an empty column parts this one from the table, and it has no name. */
+static bool is_beside_table(const Grid *grid, size_t column) {
+    size_t place = grid->columns.places[column];
+    return !grid->is_turned && !*grid->columns.names[column] &&
+           sheet_field(grid->sheet, place) - sheet_field(grid->sheet, 0) > place;
+}
+
 /* A column whose probability is missing, or is the sum of the others. It may yet be a price to be
  * paid or, among counts, a state named "expected", so its name or its numbers must tell. */
 static bool is_working(Job *job, const Grid *grid, const Prior *prior, size_t states,
@@ -156,7 +163,7 @@ static bool is_working(Job *job, const Grid *grid, const Prior *prior, size_t st
     const char *name = grid->columns.names[column];
     if (!isnan(prior->numbers[column]))
         return names_working(name) || holds_figures(job, grid, prior, states, column, SUM + 1);
-    return names_working(name) || may_name_figure(name) ||
+    return is_beside_table(grid, column) || names_working(name) || may_name_figure(name) ||
            holds_figures(job, grid, prior, states, column, FIGURES) ||
            fail_in(job, grid->sheet->name, grid->sheet->header_line, 0,
                    "'%s' has no probability; give it one if it is a state, take it off each payoff "
