@@ -52,7 +52,8 @@ typedef struct Network {
     bool has_floor;  /* A likelihood was too small to hold, and was raised: network_check_floor. */
     Factors utility; /* Terms that add up to the objective, negated if it is minimized. */
     Factors *totals; /* Likewise for each of Tabulation.totals. */
-    bool is_cut;     /* Some variable is. */
+    double terms_size; /* No sum of those terms is larger than this. */
+    bool is_cut;       /* Some variable is. */
 } Network;
 
 /* How far an unbounded count is followed: to a probability of exp(-depth) times its median's. */

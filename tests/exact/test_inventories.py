@@ -86,3 +86,41 @@ def test_perfect_information_solves_each_draw_of_the_demands(tolerance):
 def test_fits_that_would_take_minutes_are_refused():
     model = FORESEEN.format(weeks=52, law="exponential(mean = 3)")
     assert "--draws" in refusal("voi", "-e", model)
+
+
+REPLACEMENT = """
+    index t = 1..{years}; wear[0] = 0
+    decide renew[t] in 0..1 knowing wear[t - 1]
+    start[t] = (1 - renew[t]) * wear[t - 1]; more[t] ~ binomial({parts} - start[t], {rate})
+    wear[t] = start[t] + more[t]
+    minimize sum({discount}^t * ({price} * renew[t] + start[t]^2 / 7) for t)
+"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wear_keeps_to_the_states_that_can_arise_and_quantiles_to_their_errors(seed):
+    rng = np.random.default_rng(seed)
+    years, parts, price = rng.integers([8, 30, 50], [60, 120, 400])
+    rate, discount = rng.integers([2, 90], [9, 100]) / 100
+    result = answer("solve", "-e", REPLACEMENT.format(**locals()), "--memory", "30MB")
+    wear = np.arange(parts + 1)
+    moves = np.zeros((parts + 1, parts + 1))
+    for start, end in zip(*np.triu_indices(parts + 1), strict=True):
+        ways = math.comb(parts - start, end - start)
+        moves[start, end] = ways * rate ** (end - start) * (1 - rate) ** (parts - end)
+    cost, policies = np.zeros(parts + 1), []
+    for year in range(years, 0, -1):
+        keep = discount**year * wear**2 / 7 + moves @ cost
+        policies.insert(0, keep > keep[0] + discount**year * price)
+        cost = np.minimum(keep, keep[0] + discount**year * price)
+    assert (result["method"], result["value"]) == ("exact", pytest.approx(cost[0], rel=1e-11))
+    state, total = np.zeros(50_000, int), 0
+    for year, renews in enumerate(policies, 1):
+        start = state * ~renews[state]
+        total += discount**year * (price * renews[state] + start**2 / 7)
+        state = start + rng.binomial(parts - start, rate)
+    profile = result["risk_profile"]
+    assert profile["sd"] == pytest.approx(total.std(), rel=0.02)
+    for level, found in profile["quantiles"].items():
+        assert abs(found - np.quantile(total, float(level))) < 0.05 * profile["sd"]
+        assert 0 < profile["quantiles_se"][level] < 0.11 * profile["sd"]

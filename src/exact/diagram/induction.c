@@ -4,13 +4,15 @@
  * Probabilities and the terms of the utility are kept apart for as long as they can be (lazy
  * evaluation), and a table that sums to 1 is dropped. So a policy looks only at the past that is
  * requisite, and a chain of decisions takes linear time. */
+#include <string.h>
+
 #include "exact/diagram/reveals.h"
 #include "exact/diagram/stages.h"
 #include "exact/elimination/pool.h"
 
 /* A maximization, to be done once the schedule has run up to its table. */
 typedef struct Choice {
-    const Contraction *worths;
+    Contraction *worths;
     Potential *best;
 } Choice;
 
@@ -226,7 +228,13 @@ static bool maximize(Induction *in, size_t decision, Potential *guard) {
     choice->worths = schedule_add(job, &in->schedule, affected.items, affected.count, &scope);
     choice->best = potential_new(job, (Potential){scope.count - 1, scope.items, .pays = true,
                                                   .horizon = in->stages[decision]});
-    return choice->worths && pool_add(job, in->pool, choice->best) && sum_out(in, decision);
+    if (!choice->worths)
+        return false;
+    policy->rows = (size_t)network_size(in->strategy->network, scope.items, scope.count - 1);
+    policy->worths = &choice->worths->walk;
+    schedule_leave_out(&in->schedule, choice->worths);
+    in->schedule.cells_pending += 2 * (double)policy->rows;
+    return pool_add(job, in->pool, choice->best) && sum_out(in, decision);
 }
 
 static bool eliminate(Induction *in, size_t variable, const Potentials *bucket) {
@@ -276,63 +284,66 @@ static bool plan(Job *job, void *context, Heuristic heuristic) {
     return in->total;
 }
 
-/* Returns the best worth in each row. */
-static double *choose(Job *job, const Network *network, const Contraction *table, Policy *policy) {
-    size_t states = network_variable(network, policy->decision)->count;
-    policy->rows = table->size / states;
+/* Returns the best worth in each row. `options`, unless NULL, gets the worths in the first. */
+static double *choose(Job *job, size_t states, Policy *policy, double *options) {
     policy->choices = NEW(job, uint32_t, policy->rows);
-    policy->worths = table->utilities ? table->utilities : NEW(job, double, table->size);
     double *best = NEW(job, double, policy->rows);
-    if (!policy->choices || !policy->worths || !best)
-        return NULL;
-    for (size_t cell = 0; cell < table->size; cell++)
-        if (table->weights[cell] == 0)
-            policy->worths[cell] = -INFINITY;
-    for (size_t row = 0; row < policy->rows; row++) {
-        const double *worths = policy->worths + row * states;
-        policy->choices[row] = (uint32_t)first_best(worths, states);
-        best[row] = isinf(worths[policy->choices[row]]) ? 0 : worths[policy->choices[row]];
+    Job scratch = job_fork(job);
+    Stretch *stretch = stretch_new(&scratch, policy->worths, INFINITY);
+    for (size_t row = 0; !job_failed(job) && row < policy->rows; walk_next(&stretch->outer)) {
+        const double *worths = read_worths(stretch), *end = worths + stretch->length;
+        if (options && row == 0)
+            memcpy(options, worths, states * sizeof *worths);
+        for (; worths < end; worths += states, row++) {
+            policy->choices[row] = (uint32_t)first_best(worths, states);
+            best[row] = isinf(worths[policy->choices[row]]) ? 0 : worths[policy->choices[row]];
+        }
     }
+    return job_end(&scratch, !job_failed(job)) ? best : NULL;
+}
+
+static bool decide(Job *job, Induction *in, size_t k) {
+    Strategy *strategy = in->strategy;
+    const Variable *decision = network_variable(strategy->network, strategy->policies[k].decision);
+    if (k == 0 && decision->known_count == 0 &&
+        !(strategy->options = NEW(job, double, decision->count)))
+        return false;
+    double *best = schedule_run(job, &in->schedule, in->choices[k].worths->result.source)
+                       ? choose(job, decision->count, &strategy->policies[k], strategy->options)
+                       : NULL;
+    if (best && strategy->options)
+        best[0] = 0;
+    in->choices[k].best->utilities = best;
     return best;
 }
 
 /* Ties in the first decision are judged on the whole value, of which `rest` is what it does not
  * affect. */
-static bool value_options(Job *job, Strategy *strategy, double rest) {
+static void value_options(Strategy *strategy, double rest) {
     Policy *first = &strategy->policies[0];
     size_t states = network_variable(strategy->network, first->decision)->count;
-    if (!(strategy->options = NEW(job, double, states)))
-        return false;
     for (size_t state = 0; state < states; state++) {
-        double sum = first->worths[state] + rest;
+        double sum = strategy->options[state] + rest;
         strategy->options[state] = fabs(sum) < 2 * CANCELLATION * fabs(rest) ? 0 : sum;
     }
     first->choices[0] = (uint32_t)first_best(strategy->options, states);
     strategy->value = strategy->options[first->choices[0]];
-    return true;
 }
 
 bool induct_backward(Job *job, Strategy *strategy) {
-    const Network *network = strategy->network;
     Induction in = {job, strategy, find_stages(job, strategy), NEW(job, Choice, strategy->count)};
     if (!in.stages || !in.choices || !plan_least_work(job, plan, &in, &in.schedule))
         return false;
-    bool has_options = false;
-    for (size_t k = strategy->count; k-- > 0;) {
-        Policy *policy = &strategy->policies[k];
-        double *best = schedule_run(job, &in.schedule, in.choices[k].worths->result.source + 1)
-                           ? choose(job, network, in.choices[k].worths, policy)
-                           : NULL;
-        if (!(in.choices[k].best->utilities = best))
+    for (size_t k = strategy->count; k-- > 0;)
+        if (!decide(job, &in, k))
             return false;
-        has_options = k == 0 && network_variable(network, policy->decision)->known_count == 0;
-        if (has_options)
-            best[0] = 0;
-    }
     if (!schedule_run(job, &in.schedule, in.schedule.steps.count))
         return false;
     strategy->value = in.total->utilities ? in.total->utilities[0] : 0;
     strategy->is_proven = true;
-    return (!has_options || value_options(job, strategy, strategy->value)) &&
-           strategy_link(job, strategy);
+    strategy->stages = in.stages;
+    strategy->work = in.schedule.work;
+    if (strategy->options)
+        value_options(strategy, strategy->value);
+    return strategy_link(job, strategy);
 }

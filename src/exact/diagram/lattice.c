@@ -2,37 +2,50 @@
 
 #include <string.h>
 
-#include "kernels/mixture.h"
-
 enum { MOST_DECIMALS = 4, WIDEST_SPAN = 1 << 16 };
 
-/* Multiplications, of which a second holds a few billion. */
+/* Multiplications, of which a second holds about ten billion. */
 #define MOST_WORK 1e9
 
 /* The probabilities of `low`, `low + 1` and so on, in units. */
 typedef struct Run {
-    int64_t low;
+    double low, drift; /* The drift is the mean of what rounding took from its moves. */
     size_t count;
     double *probabilities;
 } Run;
 
+/* A passage's runs, one for each cell, and their memory. */
+typedef struct Runs {
+    LIST(Run) cells;
+    LIST(double) probabilities;
+} Runs;
+
 typedef struct Lattice {
-    const MixtureKernels *kernels;
-    double scale, unit; /* A term times the scale is a whole multiple of the unit. */
-    Run **results;      /* For each step that pays, one for each cell, */
-    Job *owners;        /* and the job that holds them until they are used. */
+    Job *job;
+    const Flow *flow;
+    double scale, unit; /* A payoff times the scale, over the unit, is in units. */
+    bool is_exact;      /* Those are all whole. */
+    double floor;       /* What is no likelier than this is left out. */
+    Runs *results;      /* By step. */
+    LIST(Runs) spares;  /* Those that have been used up. */
+    Run *targets;       /* Of the current passage. */
     double *sums[2];
-    double work;
-    double done; /* The share of all steps, with the current one. */
+    double work, done;
+    double noise; /* The mean square of all rounding, in units. */
 } Lattice;
 
-/* 0 if some term is not whole at this scale. */
-static double common_unit(const Factors *terms, double scale) {
+/* 0 if some term is not whole at this scale. The terms of different periods often share cells. */
+static double common_unit(Job *scratch, const Factors *terms, double scale) {
     double unit = 0;
-    for (size_t i = 0; i < terms->count; i++)
-        for (size_t cell = 0; cell < terms->items[i].size; cell++) {
-            double scaled = terms->items[i].cells[cell] * scale;
-            double whole = fabs(round(scaled));
+    Map seen = {0};
+    for (const Factor *term = terms->items; term < terms->items + terms->count; term++) {
+        if (map_get(&seen, &term->cells, sizeof term->cells) != NO_INDEX)
+            continue;
+        if (!map_put(scratch, &seen, &term->cells, sizeof term->cells, 0))
+            return 0;
+        for (size_t cell = 0; cell < term->size; cell++) {
+            double scaled = term->cells[cell] * scale;
+            double whole = fabs(rint(scaled));
             if (whole > 0x1p40 || fabs(fabs(scaled) - whole) > 4 * CANCELLATION * whole)
                 return 0;
             while (whole > 0 && unit != 1) {
@@ -41,153 +54,211 @@ static double common_unit(const Factors *terms, double scale) {
                 whole = rest;
             }
         }
+    }
     return fmax(unit, 1);
 }
 
-static bool find_unit(const Factors *terms, Lattice *lattice) {
-    for (int decimals = 0; decimals <= MOST_DECIMALS && lattice->unit == 0; decimals++) {
-        lattice->scale = pow(10, decimals);
-        lattice->unit = common_unit(terms, lattice->scale);
-    }
-    return lattice->unit > 0;
+static inline const Run *carried_run(const Lattice *lattice, const Passage *passage,
+                                     const Move *move, size_t i) {
+    size_t input = passage->carried.items[i];
+    return &lattice->results[passage->step->inputs[input]->source]
+                .cells.items[stretch_cell(move->stretch, input, move->at)];
 }
 
-static const Run *run_of(const Lattice *lattice, const Contraction *step, size_t input) {
-    size_t source = step->inputs[input]->source;
-    return source != NO_INDEX && step->inputs[input]->pays
-               ? &lattice->results[source][step->walk.at[input]]
-               : NULL;
-}
-
-/* Where the sum in the walk's cell lies. Adds the cost of finding it to `work`. */
-static Run cell_span(const Lattice *lattice, const Contraction *step, double *work) {
-    Run span = {0, 1};
-    for (size_t i = 0; i < step->count; i++) {
-        const Run *run = run_of(lattice, step, i);
-        if (run) {
-            *work += (double)span.count * (double)run->count;
-            span = (Run){span.low + run->low, span.count + run->count - 1};
-        } else if (step->inputs[i]->pays) {
-            span.low += llround(step->inputs[i]->utilities[step->walk.at[i]] * lattice->scale /
-                                lattice->unit);
-        }
+/* Where a move's sum lies; nowhere, if all that it carries was left out. */
+static inline Run span_of(Lattice *lattice, const Passage *passage, const Move *move) {
+    double units = move->payoff * lattice->scale / lattice->unit;
+    Run span = {lattice->is_exact ? rint(units) : units, .count = 1};
+    for (size_t i = 0; span.count > 0 && i < passage->carried.count; i++) {
+        const Run *run = carried_run(lattice, passage, move, i);
+        span.low += run->low;
+        span.count = run->count ? span.count + run->count - 1 : 0;
     }
     return span;
 }
 
-/* Sets the extent of each cell's run. False if that is too wide or too much work, or soon will be:
- * runs grow, so later steps cost no less than earlier ones. */
-static bool measure(Lattice *lattice, Contraction *step, Run *runs) {
-    bool fits = true;
-    walk_start(&step->walk);
-    do {
-        if (contraction_weight(step) == 0)
-            continue;
-        Run span = cell_span(lattice, step, &lattice->work);
-        Run *run = &runs[step->walk.at[step->count]];
-        int64_t end = span.low + (int64_t)span.count;
-        if (run->count > 0) {
-            end = MAX(run->low + (int64_t)run->count, end);
-            span.low = MIN(run->low, span.low);
-        }
-        *run = (Run){span.low, (size_t)(end - span.low)};
-        fits &= run->count <= WIDEST_SPAN;
-    } while (walk_next(&step->walk));
-    for (size_t cell = 0; cell < step->size; cell++)
-        if (step->weights[cell] > 0) /* Most cannot arise, and their memory is best left alone. */
-            lattice->work += 16 * (double)runs[cell].count;
-    return fits && lattice->work < MOST_WORK * fmin(1, 2 * lattice->done);
+/* Widens the cell's run, whose drift stands for its end meanwhile. */
+static bool measure(void *context, const Passage *passage, const Move *move) {
+    Lattice *lattice = context;
+    Run span = span_of(lattice, passage, move), *run = &lattice->targets[move->cell];
+    double end = span.low + (double)span.count;
+    if (span.count == 0)
+        return true;
+    *run = run->count ? (Run){MIN(span.low, run->low), MAX(end, run->drift), 1}
+                      : (Run){span.low, end, 1};
+    for (size_t i = 0, count = 1; i < passage->carried.count; i++) {
+        size_t next = carried_run(lattice, passage, move, i)->count;
+        lattice->work += (double)(count * next);
+        count += next - 1;
+    }
+    return run->drift - run->low <= WIDEST_SPAN;
 }
 
-static Run convolve(const Lattice *lattice, const Run *a, const Run *b) {
+static Run convolve(const Lattice *lattice, const MixtureKernels *kernels, const Run *a,
+                    const Run *b) {
     const Run *shorter = a->count < b->count ? a : b;
     const Run *longer = a->count < b->count ? b : a;
-    Run sum = {0, a->count + b->count - 1, lattice->sums[a->probabilities == lattice->sums[0]]};
+    Run sum = {.count = a->count + b->count - 1,
+               .probabilities = lattice->sums[a->probabilities == lattice->sums[0]]};
     memset(sum.probabilities, 0, sum.count * sizeof *sum.probabilities);
     for (size_t i = 0; i < shorter->count; i++)
         if (shorter->probabilities[i] > 0)
-            lattice->kernels->add_scaled(sum.probabilities + i, longer->probabilities,
-                                         longer->count, shorter->probabilities[i]);
+            kernels->add_scaled(sum.probabilities + i, longer->probabilities, longer->count,
+                                shorter->probabilities[i]);
     return sum;
 }
 
-static void add_cell(const Lattice *lattice, const Contraction *step, double weight, Run *target) {
-    double certain = 1;
-    double work = 0;
-    Run sum = {0, 1, &certain};
-    for (size_t i = 0; i < step->count; i++) {
-        const Run *run = run_of(lattice, step, i);
-        if (run)
-            sum = sum.probabilities == &certain ? *run : convolve(lattice, &sum, run);
+static bool add_move(void *context, const Passage *passage, const Move *move) {
+    Lattice *lattice = context;
+    const MixtureKernels *kernels = move->stretch->kernels;
+    Run span = span_of(lattice, passage, move), *target = &lattice->targets[move->cell];
+    if (span.count == 0)
+        return true;
+    Run sum = {.count = 1, .probabilities = &(double){1}};
+    for (size_t i = 0; i < passage->carried.count; i++) {
+        const Run *run = carried_run(lattice, passage, move, i);
+        sum = i == 0 ? *run : convolve(lattice, kernels, &sum, run);
     }
-    int64_t offset = cell_span(lattice, step, &work).low - target->low;
-    lattice->kernels->add_scaled(target->probabilities + offset, sum.probabilities, sum.count,
-                                 weight);
-}
-
-/* Each run sums to 1, as the step's own weights say what its cell's come to. */
-static bool fill(const Lattice *lattice, Job *owner, Contraction *step, Run *runs) {
-    for (size_t cell = 0; cell < step->size; cell++)
-        if (step->weights[cell] > 0 &&
-            !(runs[cell].probabilities = NEW(owner, double, runs[cell].count)))
-            return false;
-    int exponent = (int)lround(step->log_scale / M_LN2);
-    do {
-        size_t cell = step->walk.at[step->count];
-        double weight = contraction_weight(step);
-        if (weight > 0 && step->weights[cell] > 0)
-            add_cell(lattice, step,
-                     (exponent ? ldexp(weight, -exponent) : weight) / step->weights[cell],
-                     &runs[cell]);
-    } while (walk_next(&step->walk));
+    int64_t offset = (int64_t)(span.low - target->low + 0.5);
+    double lost = span.low - target->low - (double)offset;
+    target->drift += move->chance * lost;
+    lattice->noise += passage->chances[move->cell] * move->chance * lost * lost;
+    kernels->add_scaled(target->probabilities + offset, sum.probabilities, sum.count, move->chance);
     return true;
 }
 
-/* The root's run, or NULL on failure or if the lattice is too wide. */
-static const Run *run_steps(Job *job, Lattice *lattice, const Buckets *buckets) {
-    Indices order = {0};
-    double steps;
-    if (!buckets_paying_order(job, buckets, &order, &steps))
-        return NULL;
-    for (size_t turn = 0; turn < order.count; turn++) {
-        size_t at = order.items[turn];
-        Contraction *step = buckets->schedule.steps.items[at];
-        if (!step->result.pays)
-            continue;
-        lattice->done += step->walk.steps / steps;
-        Run *runs = lattice->results[at] = NEW(&lattice->owners[at], Run, step->size);
-        if (!runs || !measure(lattice, step, runs) ||
-            !fill(lattice, &lattice->owners[at], step, runs) ||
-            !job_progress(job, "finding the risk profile", NAN))
-            return NULL;
-        for (size_t i = 0; i < step->count; i++)
-            if (step->inputs[i]->source != NO_INDEX)
-                job_end(&lattice->owners[step->inputs[i]->source], true);
+/* Gives the measured runs their memory. False if that is too much work, or soon will be: runs grow,
+ * so later steps cost no less than earlier ones. */
+static bool lay_out(Lattice *lattice, Runs *runs) {
+    size_t total = 0;
+    for (Run *run = runs->cells.items; run < runs->cells.items + runs->cells.count; run++) {
+        *run = (Run){run->low, .count = run->count ? (size_t)(run->drift - run->low) + 2 : 0};
+        total += run->count;
     }
-    return lattice->results[buckets->root->result.source];
+    lattice->work += 4 * (double)total;
+    if (lattice->work > MOST_WORK * fmin(1, 0.05 + 2 * lattice->done) ||
+        !RESERVE(lattice->job, &runs->probabilities, total + 1))
+        return false;
+    double *next = memset(runs->probabilities.items, 0, total * sizeof *next);
+    for (size_t cell = 0; cell < runs->cells.count; next += runs->cells.items[cell++].count)
+        runs->cells.items[cell].probabilities = next;
+    return true;
 }
 
-bool lattice_outcomes(Job *job, const Buckets *buckets, Outcomes *outcomes) {
-    Lattice lattice = {KERNELS(job->isa, MixtureKernels)};
-    if (!find_unit(buckets->terms, &lattice))
-        return true;
-    size_t steps = buckets->root->result.source + 1;
-    lattice.results = NEW(job, Run *, steps);
-    lattice.owners = NEW(job, Job, steps);
-    lattice.sums[0] = NEW(job, double, WIDEST_SPAN);
-    lattice.sums[1] = NEW(job, double, WIDEST_SPAN);
-    if (!lattice.results || !lattice.owners || job_failed(job))
+/* Gives a run back its exact mean, so that rounding does not build up from step to step, and cuts
+ * the ends that are no likelier than `least`. */
+static void settle(Run *run, double least) {
+    run->low += run->drift;
+    while (run->count > 0 && run->probabilities[run->count - 1] <= least)
+        run->count--;
+    size_t first = 0;
+    while (first < run->count && run->probabilities[first] <= least)
+        first++;
+    *run = (Run){run->low + (double)first, 0, run->count - first, run->probabilities + first};
+}
+
+static bool run_passage(Lattice *lattice, const Passage *passage, Runs *runs) {
+    Job *job = lattice->job;
+    const Contraction *step = passage->step;
+    if (lattice->spares.count > 0)
+        *runs = lattice->spares.items[--lattice->spares.count];
+    if (!RESERVE(job, &runs->cells, step->size))
         return false;
-    for (size_t at = 0; at < steps; at++)
-        lattice.owners[at] = job_fork(job);
-    const Run *run = run_steps(job, &lattice, buckets);
+    lattice->targets = memset(runs->cells.items, 0, step->size * sizeof(Run));
+    runs->cells.count = step->size;
+    lattice->done += passage->moves / lattice->flow->moves;
+    bool ok = flow_visit(job, passage, lattice->floor, measure, lattice) &&
+              lay_out(lattice, runs) && flow_visit(job, passage, lattice->floor, add_move, lattice);
+    for (size_t cell = 0; ok && cell < step->size; cell++)
+        settle(&lattice->targets[cell], lattice->floor / passage->chances[cell]);
+    for (size_t i = 0; ok && i < passage->carried.count; i++)
+        ok = PUSH(job, &lattice->spares,
+                  lattice->results[step->inputs[passage->carried.items[i]]->source]);
+    return ok && job_progress(job, "finding the risk profile", lattice->done);
+}
+
+/* The root's run, or NULL on failure or if the lattice is too wide. */
+static const Run *run_passages(Lattice *lattice) {
+    const Flow *flow = lattice->flow;
+    double foreseen = 0; /* Runs span about ten standard deviations. */
+    for (size_t at = 0; at < flow->step_count; at++)
+        foreseen += flow->passages[at].moves * 10 * sqrt(flow->passages[at].carried_variance);
+    if (lattice->is_exact && foreseen * lattice->scale / lattice->unit > MOST_WORK)
+        return NULL;
+    lattice->results = NEW(lattice->job, Runs, flow->step_count);
+    lattice->sums[0] = NEW(lattice->job, double, WIDEST_SPAN + 1);
+    lattice->sums[1] = NEW(lattice->job, double, WIDEST_SPAN + 1);
+    bool ok = !job_failed(lattice->job);
+    for (size_t turn = 0; ok && turn < flow->order.count; turn++) {
+        size_t at = flow->order.items[turn];
+        ok = run_passage(lattice, &flow->passages[at], &lattice->results[at]);
+    }
+    job_recover(lattice->job, WALD_TOO_LARGE);
+    return ok ? lattice->targets : NULL;
+}
+
+bool lattice_outcomes(Job *job, const Flow *flow, const Factors *terms, double negligible,
+                      Outcomes *outcomes) {
+    Job scratch = job_fork(job);
+    Lattice lattice = {&scratch, flow, .is_exact = true, .floor = negligible};
+    for (int decimals = 0; decimals <= MOST_DECIMALS && lattice.unit == 0; decimals++) {
+        lattice.scale = pow(10, decimals);
+        lattice.unit = common_unit(&scratch, terms, lattice.scale);
+    }
+    const Run *run = lattice.unit > 0 ? run_passages(&lattice) : NULL;
     for (size_t i = 0; run && i < run->count; i++) {
-        double value = (double)(run->low + (int64_t)i) * lattice.unit / lattice.scale;
+        double value = (run->low + (double)i) * lattice.unit / lattice.scale;
         if (run->probabilities[i] > 0 &&
             !PUSH(job, outcomes, (wald_outcome){{NULL, value}, {run->probabilities[i]}}))
             break;
     }
-    for (size_t at = 0; at < steps; at++)
-        job_end(&lattice.owners[at], true);
-    return !job_failed(job) || (!run && job_recover(job, WALD_TOO_LARGE));
+    return job_end(&scratch, !job_failed(job));
+}
+
+/* Each step that mixes rounds once, which adds a twelfth of a square unit. In all that comes to a
+ * tenth of the standard deviation, or less where the moves are few. */
+static double rounding_unit(const Flow *flow) {
+    double mixing = 0;
+    for (size_t at = 0; at < flow->step_count; at++)
+        mixing += flow->passages[at].variance > 0;
+    return fmax(0.004, fmin(0.1, 2e-7 * flow->moves)) * sqrt(flow->variance * 12 / (mixing + 3));
+}
+
+/* From the run's start. Each point's probability is spread over a unit around it. */
+static double run_quantile(const Run *run, double level) {
+    size_t i = 0;
+    while (i + 1 < run->count && run->probabilities[i] < level)
+        level -= run->probabilities[i++];
+    return (double)i - 0.5 + level / run->probabilities[i];
+}
+
+/* The run is scaled to the exact standard deviation, which undoes most of the rounding if the
+ * distribution is smooth. The errors do not count on that. */
+static bool read_quantiles(const Lattice *lattice, const Run *run, const double *levels,
+                           wald_estimate *quantiles) {
+    double total = 0, mean = 0, squares = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        total += run->probabilities[i];
+        mean += run->probabilities[i] * (double)i;
+    }
+    mean /= total;
+    for (size_t i = 0; i < run->count; i++)
+        squares += run->probabilities[i] * ((double)i - mean) * ((double)i - mean);
+    double sd = sqrt(lattice->flow->variance), spread = sqrt(squares / total + 1.0 / 12);
+    double error = sqrt(lattice->noise + 1.0 / 12);
+    for (size_t q = 0; q < WALD_QUANTILE_COUNT; q++)
+        quantiles[q] = (wald_estimate){
+            lattice->flow->mean + (run_quantile(run, levels[q] * total) - mean) * sd / spread,
+            error * lattice->unit};
+    double middle = run_quantile(run, 0.75 * total) - run_quantile(run, 0.25 * total);
+    return fabs(spread - sd / lattice->unit) < error / 2 && middle > 8 * error;
+}
+
+bool lattice_quantiles(Job *job, const Flow *flow, const double *levels, wald_estimate *quantiles) {
+    Job scratch = job_fork(job);
+    Lattice lattice = {&scratch, flow, .scale = 1, .unit = rounding_unit(flow),
+                       .floor = fmin(1e-8, 1e-3 / flow->moves)};
+    const Run *run = isnormal(lattice.unit) ? run_passages(&lattice) : NULL;
+    return job_end(&scratch,
+                   run && run->count > 0 && read_quantiles(&lattice, run, levels, quantiles));
 }

@@ -1,13 +1,18 @@
-/* The distribution of a sum of terms that are all multiples of one unit, as whole payoffs are. A
- * lottery is then a run of probabilities, and mixing two needs no comparisons. */
+/* The distribution of a sum of terms on evenly spaced points. A lottery is then a run of
+ * probabilities, and mixing two needs no comparisons. */
 #ifndef WALD_EXACT_DIAGRAM_LATTICE_H
 #define WALD_EXACT_DIAGRAM_LATTICE_H
 
-#include "exact/elimination/buckets.h"
+#include "exact/diagram/flow.h"
 #include "exact/outcomes.h"
 
-/* Appends the rising outcomes of the terms of a collected tree; or none, if the terms share no unit
- * or span too many of it. */
-bool lattice_outcomes(Job *job, const Buckets *buckets, Outcomes *outcomes);
+/* Appends the rising outcomes, if the terms are all multiples of one unit, as whole payoffs are,
+ * and do not span too many of it. Leaves out what is no likelier than `negligible`. */
+bool lattice_outcomes(Job *job, const Flow *flow, const Factors *terms, double negligible,
+                      Outcomes *outcomes);
+
+/* Estimates the utility's quantiles at these levels, by rounding sums to a fraction of its standard
+ * deviation. False, with no error, where that is too coarse, as it is if rare outcomes are huge. */
+bool lattice_quantiles(Job *job, const Flow *flow, const double *levels, wald_estimate *quantiles);
 
 #endif

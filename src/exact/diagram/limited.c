@@ -218,12 +218,12 @@ static bool turn(const FreeRows *free_rows, bool *is_stale) {
     return false;
 }
 
-static void refresh(const Buckets *buckets, bool *is_stale) {
+static void refresh(const Buckets *buckets, Stretch *const *stretches, bool *is_stale) {
     for (size_t at = 0; at < buckets->schedule.steps.count; at++) {
         if (!is_stale[at])
             continue;
         Contraction *step = buckets->schedule.steps.items[at];
-        contraction_run(step, buckets->risk_tolerance);
+        contraction_run(step, stretches[at], buckets->risk_tolerance);
         is_stale[at] = false;
         if (step != buckets->root)
             is_stale[step->result.taker] = true;
@@ -247,11 +247,14 @@ static bool try_all(Job *job, Search *search, double *value) {
         return true;
     reset_policies(search, 0);
     bool *is_stale = NEW(job, bool, buckets.schedule.steps.count);
-    if (!is_stale || !schedule_run(job, &buckets.schedule, buckets.schedule.steps.count))
+    Stretch **stretches = NEW(job, Stretch *, buckets.schedule.steps.count);
+    for (size_t at = 0; stretches && at < buckets.schedule.steps.count; at++)
+        stretches[at] = contraction_stretch(job, buckets.schedule.steps.items[at]);
+    if (job_failed(job) || !schedule_run(job, &buckets.schedule, buckets.schedule.steps.count))
         return false;
     uint64_t tried = 0;
     do {
-        refresh(&buckets, is_stale);
+        refresh(&buckets, stretches, is_stale);
         consider(search, reply(search, replier, &buckets), value);
         if (++tried % 1024 == 0 &&
             !job_progress(job, "trying strategies", (double)tried / combinations))

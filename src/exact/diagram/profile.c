@@ -1,8 +1,8 @@
 /* The distribution of the objective under a strategy: bucket elimination in which each cell holds a
  * lottery over the terms summed so far, in place of their mean.
  *
- * If the outcomes grow too many, neighbours are grouped. A group keeps its mean and its variance,
- * so the standard deviation stays exact and only the quantiles do not. */
+ * If the outcomes are too many, only quantiles are sought. A lattice gives them quickly, and
+ * failing that neighbours are grouped, each group keeping its mean and its variance. */
 #include "exact/deepen.h"
 #include "exact/diagram/lattice.h"
 #include "exact/diagram/strategy.h"
@@ -28,11 +28,11 @@ typedef struct Profiler {
     Lottery merged, sum, next, coarse;
     LIST(Lottery) spares; /* Those that have been used up, for their memory. */
     double work, work_a_cell;
-    double most_work;  /* MOST_WORK, or less if the outcomes might not fit in memory. */
-    double done;       /* The share of all steps, with the current one. */
-    double negligible; /* Well below where counts were cut, or 0 if none was. */
+    double most_work;   /* MOST_WORK, or less if the outcomes might not fit in memory. */
+    double done, share; /* The share of all moves so far, and of one. */
+    double negligible;  /* Well below where counts were cut, or 0 if none was. */
     bool is_grouped;
-    bool wants_only_moments;
+    bool stops_at_groups;
 } Profiler;
 
 static void absorb(Atom *into, const Atom *other) {
@@ -70,9 +70,7 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
 
 /* Grouping starts early where the work so far foretells it. */
 static double group_limit(const Profiler *p) {
-    if (p->wants_only_moments)
-        return 1;
-    return !p->is_grouped && p->work < p->most_work * (p->done < 0.25 ? 4 * p->done : 1)
+    return !p->is_grouped && p->work < p->most_work * MIN(1, 0.01 + 4 * p->done)
                ? MOST_OUTCOMES
                : fmax(FEWEST_GROUPS, fmin(MOST_GROUPS, p->work_a_cell));
 }
@@ -127,7 +125,7 @@ static bool mix(Profiler *p, Lottery *target, const Lottery *source, Atom shift)
     if (!copy_atoms(p->job, target, kept, &p->merged))
         return false;
     coarsen(p, target, group_limit(p));
-    return true;
+    return !(p->is_grouped && p->stops_at_groups);
 }
 
 static void drop_negligible(const Profiler *p, Lottery *lottery) {
@@ -159,32 +157,28 @@ static bool convolve(Profiler *p, const Lottery *a, const Lottery *b) {
     return true;
 }
 
-static bool add_cell(Profiler *p, const Contraction *step, double weight, Lottery *target) {
+static bool add_move(void *context, const Passage *passage, const Move *move) {
+    Profiler *p = context;
+    Lottery *target = &p->results[passage->step->result.source][move->cell];
     if (target->capacity == 0 && p->spares.count > 0)
         *target = p->spares.items[--p->spares.count];
-    Atom shift = {0, weight, 0};
-    const Lottery certain = {&(Atom){0, 1, 0}, 1};
-    const Lottery *sum = &certain;
-    for (size_t i = 0; i < step->count; i++) {
-        const Potential *input = step->inputs[i];
-        if (input->pays && input->source == NO_INDEX)
-            shift.value += input->utilities[step->walk.at[i]];
-        if (!input->pays || input->source == NO_INDEX)
-            continue;
-        const Lottery *part = &p->results[input->source][step->walk.at[i]];
-        if (sum != &certain && !convolve(p, sum, part))
+    p->done += p->share;
+    const Lottery *sum = &(Lottery){&(Atom){0, 1, 0}, 1};
+    for (size_t i = 0; i < passage->carried.count; i++) {
+        size_t input = passage->carried.items[i];
+        const Lottery *part = &p->results[passage->step->inputs[input]->source]
+                                         [stretch_cell(move->stretch, input, move->at)];
+        if (i > 0 && !convolve(p, sum, part))
             return false;
-        sum = sum == &certain ? part : &p->sum;
+        sum = i == 0 ? part : &p->sum;
     }
-    return mix(p, target, sum, shift);
+    return mix(p, target, sum, (Atom){move->payoff, move->chance, 0});
 }
 
-static bool recycle_inputs(Profiler *p, const Contraction *step, const Schedule *schedule) {
-    for (size_t i = 0; i < step->count; i++) {
-        size_t source = step->inputs[i]->source;
-        if (source == NO_INDEX || !p->results[source])
-            continue;
-        for (size_t cell = 0; cell < schedule->steps.items[source]->size; cell++) {
+static bool recycle_inputs(Profiler *p, const Flow *flow, const Passage *passage) {
+    for (size_t i = 0; i < passage->carried.count; i++) {
+        size_t source = passage->step->inputs[passage->carried.items[i]]->source;
+        for (size_t cell = 0; cell < flow->passages[source].step->size; cell++) {
             p->results[source][cell].count = 0;
             if (p->results[source][cell].capacity > 0 &&
                 !PUSH(p->job, &p->spares, p->results[source][cell]))
@@ -195,25 +189,26 @@ static bool recycle_inputs(Profiler *p, const Contraction *step, const Schedule 
     return true;
 }
 
-static bool run_step(Profiler *p, Contraction *step) {
-    Lottery *lotteries = p->results[step->result.source] =
-        NEW(&p->owners[step->result.source], Lottery, step->size);
-    if (!lotteries)
-        return false;
-    walk_start(&step->walk);
-    do {
-        double weight = contraction_weight(step);
-        if (weight > 0 && !add_cell(p, step, weight, &lotteries[step->walk.at[step->count]]))
-            return false;
-    } while (walk_next(&step->walk));
-    for (size_t cell = 0; cell < step->size; cell++) {
-        double total = 0;
-        for (size_t i = 0; i < lotteries[cell].count; i++)
-            total += lotteries[cell].items[i].probability;
-        for (size_t i = 0; i < lotteries[cell].count; i++)
-            lotteries[cell].items[i].probability /= total;
+/* NULL on failure, or if it stops at groups. */
+static const Lottery *find_lottery(Profiler *p, const Flow *flow) {
+    p->results = NEW(p->job, Lottery *, flow->step_count);
+    p->owners = NEW(p->job, Job, flow->step_count);
+    if (job_failed(p->job))
+        return NULL;
+    for (size_t at = 0; at < flow->step_count; at++)
+        p->owners[at] = job_fork(p->job);
+    bool ok = true;
+    for (size_t turn = 0; ok && turn < flow->order.count; turn++) {
+        size_t at = flow->order.items[turn];
+        const Passage *passage = &flow->passages[at];
+        p->results[at] = NEW(&p->owners[at], Lottery, passage->step->size);
+        ok = p->results[at] && flow_visit(p->job, passage, p->negligible, add_move, p) &&
+             recycle_inputs(p, flow, passage) &&
+             job_progress(p->job, "finding the risk profile", p->done);
     }
-    return true;
+    for (size_t at = 0; at < flow->step_count; at++)
+        job_merge(&p->owners[at]);
+    return ok ? p->results[flow->step_count - 1] : NULL;
 }
 
 /* The chance of a utility of `x` or less, if each group is spread as a normal. */
@@ -243,82 +238,87 @@ static wald_estimate grouped_quantile(const Lottery *lottery, double level, doub
     return (wald_estimate){se > 0 ? high : atom->value, se};
 }
 
-static void allow_for_groups(const Lottery *lottery, const Model *model, wald_summary *summary) {
-    static const double levels[] = WALD_QUANTILE_LEVELS;
-    double within = 0;
-    for (size_t i = 0; i < lottery->count; i++)
-        within += lottery->items[i].probability * lottery->items[i].variance;
-    summary->sd.value = sqrt(summary->sd.value * summary->sd.value + within);
-    for (size_t q = 0; q < WALD_QUANTILE_COUNT; q++) {
-        summary->quantiles[q] = grouped_quantile(
-            lottery, model->minimizing ? 1 - levels[q] : levels[q], summary->sd.value);
-        summary->quantiles[q].value = objective_value(model, summary->quantiles[q].value);
-    }
+static Profiler profiler_new(Job *job, const Flow *flow, double negligible) {
+    double room = (double)job_memory_left(job) / (4 * sizeof(Atom));
+    return (Profiler){job, .most_work = fmin(MOST_WORK, room),
+                      .work_a_cell = 3 * MOST_WORK / flow->moves, .share = 1 / flow->moves,
+                      .negligible = negligible};
 }
 
-static bool export_profile(Job *job, const Network *network, const Lottery *lottery, double depth,
-                           bool is_grouped, wald_risk_profile *profile) {
-    size_t count = lottery->count;
+/* Appends the rising outcomes of the utility, unless they are too many. */
+static bool list_outcomes(Job *job, const Flow *flow, const Factors *terms, double negligible,
+                          Outcomes *outcomes) {
+    if (!lattice_outcomes(job, flow, terms, negligible, outcomes) || outcomes->count > 0)
+        return !job_failed(job);
+    Job scratch = job_fork(job);
+    Profiler p = profiler_new(&scratch, flow, negligible);
+    p.stops_at_groups = true;
+    const Lottery *lottery = find_lottery(&p, flow);
+    for (size_t i = 0; lottery && i < lottery->count; i++) {
+        const Atom *atom = &lottery->items[i];
+        if (!PUSH(job, outcomes, (wald_outcome){{NULL, atom->value}, {atom->probability}}))
+            break;
+    }
+    return job_end(&scratch, !job_failed(job));
+}
+
+static bool export_outcomes(Job *job, const Network *network, const Outcomes *utilities,
+                            double depth, wald_risk_profile *profile) {
+    size_t count = utilities->count;
     wald_outcome *outcomes = NEW(job, wald_outcome, count);
     if (!outcomes)
         return false;
     double least = 1;
     for (size_t i = 0; i < count; i++) {
-        const Atom *atom = &lottery->items[network->model->minimizing ? count - 1 - i : i];
-        outcomes[i] = (wald_outcome){{NULL, objective_value(network->model, atom->value)},
-                                     {atom->probability}};
-        least = fmin(least, atom->probability);
+        outcomes[i] = utilities->items[network->model->minimizing ? count - 1 - i : i];
+        outcomes[i].value.number = objective_value(network->model, outcomes[i].value.number);
+        least = fmin(least, outcomes[i].probability.value);
     }
-    bool is_listed = !is_grouped && (!network->is_cut || is_clear_of_cut(least, depth));
-    *profile =
-        (wald_risk_profile){summarize_outcomes(outcomes, count), is_listed ? count : 0, outcomes};
-    if (is_grouped)
-        allow_for_groups(lottery, network->model, &profile->summary);
+    wald_summary summary = summarize_outcomes(outcomes, count);
+    if (network->is_cut) { /* What is negligible in probability need not be so in a moment. */
+        summary.mean = profile->summary.mean;
+        summary.sd = profile->summary.sd;
+    }
+    bool is_listed = !network->is_cut || is_clear_of_cut(least, depth);
+    *profile = (wald_risk_profile){summary, is_listed ? count : 0, outcomes};
     return true;
 }
 
-static const Lottery *run_steps(Profiler *p, const Buckets *buckets) {
-    size_t count = buckets->root->result.source + 1;
-    Indices order = {0};
-    double steps;
-    p->results = NEW(p->job, Lottery *, count);
-    p->owners = NEW(p->job, Job, count);
-    if (job_failed(p->job) || !buckets_paying_order(p->job, buckets, &order, &steps))
-        return NULL;
-    for (size_t at = 0; at < count; at++)
-        p->owners[at] = job_fork(p->job);
-    bool ok = true;
-    for (size_t turn = 0; ok && turn < order.count; turn++) {
-        Contraction *step = buckets->schedule.steps.items[order.items[turn]];
-        p->done += step->walk.steps / steps;
-        ok = run_step(p, step) && recycle_inputs(p, step, &buckets->schedule) &&
-             job_progress(p->job, "finding the risk profile", p->done);
+static bool estimate_quantiles(Job *job, const Flow *flow, const Model *model, double negligible,
+                               wald_summary *summary) {
+    double levels[] = WALD_QUANTILE_LEVELS;
+    for (size_t q = 0; model->minimizing && q < WALD_QUANTILE_COUNT; q++)
+        levels[q] = 1 - levels[q];
+    if (!lattice_quantiles(job, flow, levels, summary->quantiles)) {
+        Profiler p = profiler_new(job, flow, negligible);
+        const Lottery *lottery = find_lottery(&p, flow);
+        if (!lottery)
+            return false;
+        for (size_t q = 0; q < WALD_QUANTILE_COUNT; q++)
+            summary->quantiles[q] = grouped_quantile(lottery, levels[q], summary->sd.value);
     }
-    for (size_t at = 0; at < count; at++)
-        job_merge(&p->owners[at]);
-    return ok ? p->results[count - 1] : NULL;
-}
-
-static const Lottery *find_lottery(Profiler *p, const Buckets *buckets) {
-    Outcomes found = {0};
-    if (!p->wants_only_moments && !lattice_outcomes(p->job, buckets, &found))
-        return NULL;
-    for (size_t i = 0; i < found.count; i++)
-        if (!PUSH(p->job, &p->sum,
-                  (Atom){found.items[i].value.number, found.items[i].probability.value}))
-            return NULL;
-    return found.count > 0 ? &p->sum : run_steps(p, buckets);
+    for (size_t q = 0; q < WALD_QUANTILE_COUNT; q++)
+        summary->quantiles[q].value = objective_value(model, summary->quantiles[q].value);
+    return true;
 }
 
 bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, double depth,
                            wald_risk_profile *profile, bool *is_grouped) {
     const Network *network = buckets->network;
-    double room = (double)job_memory_left(scratch) / (4 * sizeof(Atom));
-    Profiler p = {scratch, .most_work = fmin(MOST_WORK, room),
-                  .work_a_cell = 3 * MOST_WORK / buckets->schedule.work,
-                  .negligible = network->is_cut ? exp(-depth - 10) : 0,
-                  .wants_only_moments = network->is_cut && depth == FIRST_DEPTH};
-    const Lottery *lottery = find_lottery(&p, buckets);
-    *is_grouped = p.is_grouped;
-    return lottery && export_profile(job, network, lottery, depth, p.is_grouped, profile);
+    Flow flow;
+    if (!flow_find(scratch, buckets, &flow))
+        return false;
+    *profile =
+        (wald_risk_profile){.summary.mean = {objective_value(network->model, flow.mean)},
+                            .summary.sd = {isfinite(flow.variance) ? sqrt(flow.variance) : NAN}};
+    if (network->is_cut && depth == FIRST_DEPTH)
+        return true;
+    double negligible = network->is_cut ? exp(-depth - 10) : 0;
+    Outcomes outcomes = {0};
+    if (!list_outcomes(scratch, &flow, buckets->terms, negligible, &outcomes))
+        return false;
+    *is_grouped = outcomes.count == 0;
+    return *is_grouped
+               ? estimate_quantiles(scratch, &flow, network->model, negligible, &profile->summary)
+               : export_outcomes(job, network, &outcomes, depth, profile);
 }

@@ -20,8 +20,9 @@ typedef struct Situations {
     size_t states;
     LIST(Case) cases;
     size_t *strides;
-    bool *is_dropped; /* For each variable of the scope. */
-    size_t *firsts;   /* For each key: one more than the first row that has it, or 0. */
+    bool *is_dropped;    /* For each variable of the scope. */
+    size_t *firsts;      /* For each key: one more than the first row that has it, or 0. */
+    Stretch *readers[2]; /* Of a row of worths each, if the policy has any. */
 } Situations;
 
 static size_t state_in(const Situations *s, size_t row, size_t position) {
@@ -37,12 +38,16 @@ bool leads_agree(const double *first, const double *second, size_t choice, size_
     return true;
 }
 
+static const double *worths_in(Stretch *reader, size_t row) {
+    stretch_seek(reader, row);
+    return read_worths(reader);
+}
+
 static bool rows_agree(const Situations *s, size_t a, size_t b) {
-    const double *worths = s->policy->worths;
     size_t choice = s->policy->choices[a];
     return choice == s->policy->choices[b] &&
-           (!worths ||
-            leads_agree(worths + a * s->states, worths + b * s->states, choice, s->states));
+           (!s->policy->worths || leads_agree(worths_in(s->readers[0], a),
+                                              worths_in(s->readers[1], b), choice, s->states));
 }
 
 static size_t key_without(const Situations *s, const Case *at, size_t position) {
@@ -85,7 +90,9 @@ static bool simplify(Job *job, Situations *s) {
     s->strides = NEW(job, size_t, scope->count);
     s->is_dropped = NEW(job, bool, scope->count);
     s->firsts = NEW(job, size_t, s->policy->rows);
-    if (!s->strides || !s->is_dropped || !s->firsts)
+    for (size_t i = 0; s->policy->worths && i < COUNT_OF(s->readers); i++)
+        s->readers[i] = stretch_new(job, s->policy->worths, 1);
+    if (job_failed(job))
         return false;
     for (size_t i = 0; i < scope->count; i++)
         s->strides[i] =
@@ -123,8 +130,9 @@ static bool is_made(const Situations *s, size_t row) {
     if (!is_not_made(s->network, policy->decision, policy->choices[row]))
         return true;
     size_t open = 0;
-    for (size_t cell = row * s->states; cell < (row + 1) * s->states; cell++)
-        open += policy->worths ? policy->worths[cell] > -INFINITY : policy->open[cell] > 0;
+    const double *worths = policy->worths ? worths_in(s->readers[0], row) : NULL;
+    for (size_t state = 0; state < s->states; state++)
+        open += worths ? worths[state] > -INFINITY : policy->open[row * s->states + state] > 0;
     return open > 1;
 }
 
@@ -175,9 +183,10 @@ bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, Buckets *b
         const Policy *policy = &strategy->policies[k];
         Situations situations = {network, policy,
                                  network_variable(network, policy->decision)->count};
-        if (!list_cases(scratch, buckets_marginal(scratch, buckets, k), &situations) ||
-            !simplify(scratch, &situations) ||
-            !write_rules(job, scratch, &situations, &solution->strategy[k]))
+        const Contraction *marginal = buckets_marginal(scratch, buckets, k);
+        Job own = job_fork(scratch);
+        if (!job_end(&own, list_cases(&own, marginal, &situations) && simplify(&own, &situations) &&
+                               write_rules(job, &own, &situations, &solution->strategy[k])))
             return false;
     }
     return true;

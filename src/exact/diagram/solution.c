@@ -7,6 +7,7 @@
 #include "exact/diagram/scenarios.h"
 #include "exact/diagram/strategy.h"
 #include "model/build.h"
+#include "model/graph.h"
 
 /* A brief try takes about a twentieth of a second either way, and the tree's long one ten times
  * that. */
@@ -28,6 +29,7 @@ typedef struct Request {
     Detail detail;
     wald_solution *solution;
     size_t most_bytes; /* For the tables that find the strategy, if not 0. */
+    bool is_settled;   /* The last attempt, if at the usual depth, needs no second opinion. */
 } Request;
 
 /* The first decision. If it knows nothing, it has for each state a utility, minus infinity where
@@ -131,13 +133,11 @@ static bool describe(Job *job, Job *scratch, const Strategy *strategy, Detail de
     Buckets buckets;
     if (detail == WITH_OPTIONS || !strategy_follow(scratch, strategy, &buckets))
         return !job_failed(job);
-    /* The risk profile suits its method to the memory, so a brief try's limit ends here. */
-    scratch->settings.memory = job->settings.memory;
-    return strategy_risk_profile(job, scratch, &buckets, depth, &solution->risk_profile,
+    bool is_trial = strategy->network->is_cut && depth == FIRST_DEPTH;
+    return (is_trial || strategy_rules(job, scratch, strategy, &buckets, solution)) &&
+           strategy_risk_profile(job, scratch, &buckets, depth, &solution->risk_profile,
                                  &is_grouped) &&
-           ((strategy->network->is_cut && depth == FIRST_DEPTH) ||
-            (strategy_rules(job, scratch, strategy, &buckets, solution) &&
-             add_notes(job, is_grouped, solution)));
+           (is_trial || add_notes(job, is_grouped, solution));
 }
 
 static bool list_figures(Job *job, wald_solution *solution, Attempt *attempt) {
@@ -166,8 +166,18 @@ static const Network *tabulate_diagram(Job *job, const Request *request, double 
     return totals ? tabulate(job, model, &wanted) : NULL;
 }
 
+/* Whether no figure would move by 1e-11 of its scale if what was cut off came to the most that the
+ * terms can. Payoffs that outgrow a tail are already huge at its cut. */
+static bool is_cut_harmless(const Network *network, const Request *request) {
+    double lost = (double)network->variables.count * exp(-USUAL_DEPTH) * network->terms_size;
+    double value = fabs(request->solution->value.value);
+    double sd = request->solution->risk_profile.summary.sd.value;
+    return lost <= 1e-11 * value && (request->detail != WITH_EVERYTHING ||
+                                     lost * network->terms_size <= 1e-11 * fmax(value, sd) * sd);
+}
+
 static bool attempt_solution(Job *job, void *context, Attempt *attempt) {
-    const Request *request = context;
+    Request *request = context;
     Job scratch = job_fork(job);
     if (request->most_bytes && request->most_bytes < job_memory_left(job))
         scratch.settings.memory -= job_memory_left(job) - request->most_bytes;
@@ -176,16 +186,24 @@ static bool attempt_solution(Job *job, void *context, Attempt *attempt) {
     attempt->is_uncut = network && !network->is_cut;
     if (!network || !strategy_find(&scratch, network, &strategy))
         return job_end(&scratch, false);
+    scratch.settings.memory = job->settings.memory;
     attempt->log_likelihood = strategy.log_evidence - network->log_scale;
-    return job_end(&scratch, describe(job, &scratch, &strategy, request->detail, attempt->depth,
-                                      request->solution) &&
-                                 list_figures(job, request->solution, attempt));
+    bool ok =
+        describe(job, &scratch, &strategy, request->detail, attempt->depth, request->solution) &&
+        list_figures(job, request->solution, attempt);
+    request->is_settled = ok && (attempt->is_uncut || is_cut_harmless(network, request));
+    return job_end(&scratch, ok);
 }
 
+/* Evidence or a risk tolerance can make much of a tail, and a question has a scale of its own.
+ * Without them, one attempt is usually enough. */
 static bool solve_by_tables(Job *job, Request request) {
     const Model *model = request.model;
     const wald_solution *solution = request.solution;
-    if (!deepen(job, attempt_solution, &request))
+    if (!model_has_evidence(model) && model->risk_tolerance == 0 && model->questions.count == 0 &&
+        !attempt_solution(job, &request, &(Attempt){USUAL_DEPTH}))
+        return false;
+    if (!request.is_settled && !deepen(job, attempt_solution, &request))
         return false;
     bool is_finite = isfinite(solution->value.value);
     for (size_t i = 0; i < solution->option_count; i++)

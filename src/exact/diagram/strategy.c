@@ -1,13 +1,27 @@
 #include "exact/diagram/strategy.h"
 
+#include <string.h>
+
 size_t first_best(const double *values, size_t count) {
-    double best = -INFINITY;
-    for (size_t i = 0; i < count; i++)
-        best = MAX(values[i], best);
+    double even = -INFINITY, odd = -INFINITY; /* Two chains run twice as fast. */
+    for (size_t i = 0; i < count; i += 2) {
+        even = MAX(values[i], even);
+        odd = MAX(values[i + (i + 1 < count)], odd);
+    }
+    double best = MAX(even, odd), far_below = best - 1e-9 * fabs(best);
     size_t first = 0;
-    while (first + 1 < count && !values_tie(values[first], best, 0))
+    while (first + 1 < count && (values[first] < far_below || !values_tie(values[first], best, 0)))
         first++;
     return first;
+}
+
+const double *read_worths(Stretch *stretch) {
+    if (stretch_weigh(stretch))
+        stretch_pay(stretch, false);
+    else
+        memset(stretch->weights, 0, stretch->length * sizeof *stretch->weights);
+    stretch->kernels->exclude(stretch->weights, stretch->length, stretch->utilities);
+    return stretch->utilities;
 }
 
 const char *variable_title(const Network *network, size_t index) {
@@ -115,10 +129,17 @@ static Potential *follow_policy(Job *job, const Network *network, Potential *con
                          (Potential){scope.count, scope.items, .function = choices, .heads = 1});
 }
 
+/* Periods are best taken in turn. Left to itself, elimination starts from both ends, and the risk
+ * profile then needs a convolution for each way in which the halves can meet. */
 bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets) {
     const Network *network = strategy->network;
     Potential **tables = NEW(job, Potential *, network->variables.count);
-    *buckets = (Buckets){network, tables, &network->utility, network->model->risk_tolerance,
+    *buckets = (Buckets){network,
+                         tables,
+                         &network->utility,
+                         network->model->risk_tolerance,
+                         .stages = strategy->count > 2 ? strategy->stages : NULL,
+                         .most_work = 1.5 * strategy->work,
                          .schedule.fuses = true};
     for (size_t k = 0; tables && k < strategy->count; k++) {
         Policy *policy = &strategy->policies[k];

@@ -10,9 +10,9 @@ typedef struct Policy {
     Indices scope; /* What it looks at: things known, or formulas of those. */
     size_t rows;
     uint32_t *choices;
-    /* The part of the utility that it affects, for each row and state, and minus infinity where a
-     * state is not allowed. NULL under limited memory. */
-    double *worths;
+    /* Through each row and state, with the terms that it affects: see read_worths. They are too
+     * many to keep. NULL under limited memory. */
+    const Walk *worths;
     const double *open; /* In their place: more than 0 where a state can arise and is allowed. */
     /* Once the strategy is followed: the row for each cell of what it then looks at. */
     size_t *followed_rows;
@@ -28,6 +28,8 @@ typedef struct Strategy {
     double *options;
     bool is_proven;
     double log_evidence;
+    const size_t *stages; /* The order of backward induction, if that found it, */
+    double work;          /* and its steps. */
 } Strategy;
 
 /* By one of the two methods below. */
@@ -44,6 +46,10 @@ bool strategy_link(Job *job, Strategy *strategy);
 /* The first that ties with the greatest. */
 size_t first_best(const double *values, size_t count);
 
+/* The worths in the current stretch of a policy's walk, and minus infinity where a state is not
+ * allowed. They last until the stretch is read again. */
+const double *read_worths(Stretch *stretch);
+
 /* Whether the choice is ahead of each other option by the same amount in two lists of worths. */
 bool leads_agree(const double *first, const double *second, size_t choice, size_t states);
 
@@ -55,8 +61,9 @@ bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets);
 bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, Buckets *buckets,
                     wald_solution *solution);
 
-/* `depth` is that of the tabulation. Sets `is_grouped` if there were too many outcomes to keep them
- * apart, so that the quantiles have a standard error. */
+/* Comes after the rules, whose values it overwrites. `depth` is that of the tabulation. Sets
+ * `is_grouped` if there were too many outcomes to keep them apart, so that the quantiles have a
+ * standard error. */
 bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, double depth,
                            wald_risk_profile *profile, bool *is_grouped);
 

@@ -6,11 +6,8 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "kernels/mixture.h"
 #include "probability/numeric.h"
-
-/* A sum this small beside the size of its terms is rounding, as in a fair gamble, and counts as 0.
- */
-#define CANCELLATION 1e-15
 
 typedef struct Average {
     double weight, least;

@@ -62,7 +62,9 @@ static Pool *fill_pool(Job *job, const Buckets *buckets, Heuristic heuristic) {
         !(loading.pool = pool_new(job, network, loading.stages, heuristic)))
         return NULL;
     for (size_t i = 0; i < network->variables.count; i++)
-        loading.stages[i] = indices_hold(&buckets->kept, i) ? KEPT_STAGE : KEPT_STAGE + 1;
+        loading.stages[i] = indices_hold(&buckets->kept, i) ? KEPT_STAGE
+                            : buckets->stages               ? buckets->stages[i]
+                                                            : KEPT_STAGE + 1;
     bool ok = need(job, &loading, buckets->kept.items, buckets->kept.count);
     for (size_t i = 0; ok && i < buckets->wanted.count; i++)
         ok = load(job, &loading, buckets->wanted.items[i]);
@@ -114,7 +116,12 @@ static bool plan(Job *job, void *context, Heuristic heuristic) {
 }
 
 bool buckets_plan(Job *job, Buckets *buckets) {
-    return plan_least_work(job, plan, buckets, &buckets->schedule) && link_steps(job, buckets);
+    if (buckets->stages && plan(job, buckets, OPERANDS_LAST) &&
+        buckets->schedule.work <= buckets->most_work)
+        return link_steps(job, buckets);
+    buckets->stages = NULL;
+    return (!job_failed(job) || job_recover(job, WALD_TOO_LARGE)) &&
+           plan_least_work(job, plan, buckets, &buckets->schedule) && link_steps(job, buckets);
 }
 
 bool buckets_collect(Job *job, Buckets *buckets) {
@@ -125,34 +132,6 @@ bool buckets_collect(Job *job, Buckets *buckets) {
         if (buckets->root->weights[cell] > 0)
             return true;
     return network_refuse_evidence(job);
-}
-
-/* The reverse of a search from the root that leaves each step's latest input, the trunk, till last.
- */
-bool buckets_paying_order(Job *job, const Buckets *buckets, Indices *order, double *work) {
-    Indices pending = {0};
-    bool ok = PUSH(job, &pending, buckets->root->result.source);
-    for (*work = 0; ok && pending.count > 0;) {
-        const Contraction *step = buckets->schedule.steps.items[pending.items[--pending.count]];
-        size_t first = pending.count;
-        *work += step->walk.steps;
-        ok = PUSH(job, order, step->result.source);
-        for (size_t i = 0; ok && i < step->count; i++) {
-            size_t source = step->inputs[i]->source;
-            if (source == NO_INDEX || !step->inputs[i]->pays || !(ok = PUSH(job, &pending, source)))
-                continue;
-            if (source > pending.items[first]) {
-                pending.items[pending.count - 1] = pending.items[first];
-                pending.items[first] = source;
-            }
-        }
-    }
-    for (size_t i = 0, k = order->count; ok && i + 1 < k--; i++) {
-        size_t later = order->items[i];
-        order->items[i] = order->items[k];
-        order->items[k] = later;
-    }
-    return ok;
 }
 
 double buckets_log_evidence(const Buckets *buckets) {

@@ -16,6 +16,9 @@ typedef struct Buckets {
     /* Scopes whose marginals will be asked for. A potential that neither weighs nor pays. */
     Potentials wanted;
     Indices kept; /* The variables that are left in the root. */
+    /* If not NULL, an order to keep to, as pool_new takes it, unless that is over `most_work`. */
+    const size_t *stages;
+    double most_work;
 
     Schedule schedule;
     Contraction *root;
@@ -32,10 +35,6 @@ bool buckets_plan(Job *job, Buckets *buckets);
 bool buckets_collect(Job *job, Buckets *buckets);
 
 /* The rest need a collected tree with nothing kept. */
-
-/* The root and the steps that pay, each after those that it takes and as late as can be, so that
- * few results wait at a time. `*work` gets the steps of their walks. */
-bool buckets_paying_order(Job *job, const Buckets *buckets, Indices *order, double *work);
 
 double buckets_log_evidence(const Buckets *buckets);
 

@@ -3,7 +3,7 @@
 #define WALD_EXACT_ELIMINATION_CONTRACTION_H
 
 #include "exact/elimination/average.h"
-#include "exact/elimination/walk.h"
+#include "exact/elimination/stretch.h"
 
 /* The product of some potentials, with all but the result's variables summed out. A utility in the
  * result is an average over what was summed out. */
@@ -17,7 +17,6 @@ typedef struct Contraction {
     Walk walk;
     double *weights, *utilities;
     Average *averages;
-    struct Stretch *stretch;
 } Contraction;
 
 /* Working room, which steps that run one at a time can share. */
@@ -31,10 +30,14 @@ double contraction_cell_width(const Contraction *step);
 
 bool contraction_allocate(Job *job, Contraction *step, Averages *room);
 
-/* It can run again after the cells of its inputs have changed. */
-void contraction_run(Contraction *step, double risk_tolerance);
+/* The stretch that suits it. */
+Stretch *contraction_stretch(Job *job, const Contraction *step);
 
-/* The product of the inputs' weights, where the step's walk now is. */
-double contraction_weight(const Contraction *step);
+/* It can run again after the cells of its inputs have changed. A utility of no weight means
+ * nothing. */
+void contraction_run(Contraction *step, Stretch *stretch, double risk_tolerance);
+
+/* The same with a stretch of its own. */
+bool contraction_run_once(Job *job, Contraction *step, double risk_tolerance);
 
 #endif

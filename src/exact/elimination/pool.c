@@ -73,9 +73,12 @@ static double cost_of(Pool *pool, size_t variable) {
         return 1e100 * (double)entry->held;
     forget_taken(entry);
     size_t costing = ++pool->costing;
+    bool is_operand = false;
     for (size_t i = 0; i < entry->holders.count; i++)
-        if (entry->holders.items[i]->function)
+        if (entry->holders.items[i]->function) {
             pool->entries[potential_last(entry->holders.items[i])].derived = costing;
+            is_operand |= potential_last(entry->holders.items[i]) != variable;
+        }
     double steps = 1;
     double cells = 1;
     for (size_t i = 0; i < entry->holders.count; i++)
@@ -88,7 +91,7 @@ static double cost_of(Pool *pool, size_t variable) {
             steps *= pool->entries[other].derived == costing ? 1 : states;
             cells *= other == variable ? 1 : states;
         }
-    return steps + cells;
+    return (steps + cells) * (is_operand && pool->heuristic == OPERANDS_LAST ? 1e50 : 1);
 }
 
 static bool precedes(const Candidate *a, const Candidate *b) {
@@ -177,11 +180,16 @@ bool pool_drain(Job *job, Pool *pool, Potentials *rest) {
 }
 
 bool plan_least_work(Job *job, Planner *plan, void *context, const Schedule *schedule) {
-    double work = plan(job, context, CHEAPEST_FIRST) ? schedule->work : INFINITY;
-    if (work < WORTH_REPLANNING || (job_failed(job) && !job_recover(job, WALD_TOO_LARGE)))
-        return !job_failed(job);
-    if (plan(job, context, FORMULAS_FIRST) && schedule->work <= work)
-        return true;
-    return (!job_failed(job) || job_recover(job, WALD_TOO_LARGE)) &&
-           plan(job, context, CHEAPEST_FIRST);
+    double least = INFINITY;
+    Heuristic best = CHEAPEST_FIRST;
+    for (Heuristic tried = CHEAPEST_FIRST; tried <= OPERANDS_LAST; tried++) {
+        double work = plan(job, context, tried) ? schedule->work : INFINITY;
+        if (job_failed(job) && !job_recover(job, WALD_TOO_LARGE))
+            return false;
+        if (work < INFINITY && work <= least && (work < WORTH_REPLANNING || tried == OPERANDS_LAST))
+            return true;
+        best = work < least ? tried : best;
+        least = fmin(work, least);
+    }
+    return plan(job, context, best);
 }

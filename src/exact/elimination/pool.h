@@ -14,8 +14,9 @@ typedef struct Pool Pool;
 #define KEPT_STAGE 0
 
 /* The second keeps every table within about the size of the joint table of what its formulas are
- * computed from, which the first can pass where many formulas share their parents. */
-typedef enum Heuristic { CHEAPEST_FIRST, FORMULAS_FIRST } Heuristic;
+ * computed from, which the first can pass where many formulas share their parents. The third sums
+ * out nothing that a formula still depends on, which would turn its function into a table. */
+typedef enum Heuristic { CHEAPEST_FIRST, FORMULAS_FIRST, OPERANDS_LAST } Heuristic;
 
 /* Variables of a higher stage go first. `stages` has one for each variable, and is not copied. */
 Pool *pool_new(Job *job, const Network *network, const size_t *stages, Heuristic heuristic);
@@ -33,7 +34,7 @@ bool pool_drain(Job *job, Pool *pool, Potentials *rest);
 /* Plans an elimination into `schedule`, from the start. */
 typedef bool Planner(Job *job, void *context, Heuristic heuristic);
 
-/* Plans by the first heuristic or, if that is much work and the second is less, by the second. */
+/* Plans by the first heuristic or, if that is much work, by the one that is least. */
 bool plan_least_work(Job *job, Planner *plan, void *context, const Schedule *schedule);
 
 #endif

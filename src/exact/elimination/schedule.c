@@ -4,7 +4,7 @@
 
 enum { MOST_INPUTS = 12 };
 
-/* About ten seconds of work. --method exact lifts it. */
+/* A few seconds of work. --method exact lifts it. */
 #define MOST_STEPS 1e9
 
 bool exact_affordable(Job *job, double bytes, double steps) {
@@ -52,6 +52,12 @@ static bool take_inputs(Job *job, const Contraction *earlier, Potentials *inputs
     return true;
 }
 
+void schedule_leave_out(Schedule *schedule, Contraction *step) {
+    schedule->cells_pending -= (double)step->size * contraction_cell_width(step);
+    schedule->work -= (double)step->size;
+    step->size = 0;
+}
+
 /* The step looks up a formula itself, and the one that was to tabulate it is left empty. */
 static bool fuse(Job *job, Schedule *schedule, Contraction *step, const Indices *scope) {
     Potentials inputs = {0};
@@ -64,9 +70,8 @@ static bool fuse(Job *job, Schedule *schedule, Contraction *step, const Indices 
         if (!(fuses ? take_inputs(job, earlier, &inputs) : PUSH(job, &inputs, step->inputs[i])))
             return false;
         if (fuses) {
-            schedule->cells_pending -= (double)earlier->size * contraction_cell_width(earlier);
-            schedule->work -= earlier->walk.steps + (double)earlier->size;
-            earlier->size = 0;
+            schedule->work -= earlier->walk.steps;
+            schedule_leave_out(schedule, earlier);
         }
         is_fused |= fuses;
     }
@@ -149,10 +154,10 @@ bool schedule_run(Job *job, Schedule *schedule, size_t end) {
             continue;
         double done = (double)schedule->done / (double)schedule->steps.count;
         if ((step->walk.steps > 1e4 && !job_progress(job, "summing tables", done)) ||
-            !contraction_allocate(job, step, &schedule->averages))
+            !contraction_allocate(job, step, &schedule->averages) ||
+            !contraction_run_once(job, step, schedule->risk_tolerance))
             return false;
         schedule->cells_pending -= (double)step->size * contraction_cell_width(step);
-        contraction_run(step, schedule->risk_tolerance);
     }
     return true;
 }

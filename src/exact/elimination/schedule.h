@@ -33,6 +33,9 @@ Contraction *schedule_sum_out(Job *job, Schedule *schedule, Potential *const *in
  * thousands of findings from underflowing. */
 bool schedule_gather(Job *job, Schedule *schedule, Potentials *potentials);
 
+/* The step will not be run, and gets no table. */
+void schedule_leave_out(Schedule *schedule, Contraction *step);
+
 /* Runs the steps before `end` that have not been run. */
 bool schedule_run(Job *job, Schedule *schedule, size_t end);
 

@@ -56,7 +56,7 @@ bool find_observed(Tabulator *t) {
 }
 
 bool add_log_likelihood(Tabulator *t, Factor *logs, Fault fault) {
-    return note_faults(t, logs, false, fault) && sums_add(t->job, &t->log_likelihoods, logs);
+    return note_faults(t, logs, false, fault) && sums_add(t, &t->log_likelihoods, logs);
 }
 
 static double log_between(const Model *model, const Law *law, Outcome outcome, Bounds range) {
@@ -150,7 +150,7 @@ static bool tabulate_group(Tabulator *t, const Plate *plate, const RowGroup *gro
         has_fault |= faulty[cell] > 0;
     } while (walk_next(&join.walk));
     return (!has_fault || PUSH(t->job, &t->faults, fault)) &&
-           sums_add(t->job, &t->log_likelihoods, &likelihood);
+           sums_add(t, &t->log_likelihoods, &likelihood);
 }
 
 bool tabulate_plate(Tabulator *t, const Plate *plate) {

@@ -6,12 +6,15 @@
 #include "model/build.h"
 
 bool note_faults(Tabulator *t, Factor *factor, bool finite, Fault fault) {
-    double *cells = (double *)factor->cells;
-    double *mask = NULL;
+    double *cells = (double *)factor->cells, *mask = NULL;
     for (size_t cell = 0; cell < factor->size; cell++) {
         if (!isnan(cells[cell]) && !(finite && isinf(cells[cell])))
             continue;
-        if (!mask && !(mask = NEW(t->job, double, factor->size)))
+        if (!mask) {
+            mask = NEW(t->job, double, factor->size);
+            factor->cells = cells = COPY(t->job, double, cells, factor->size);
+        }
+        if (!mask || !cells)
             return false;
         mask[cell] = 1;
         cells[cell] = 0;
@@ -24,9 +27,8 @@ bool note_faulty_state(Tabulator *t, size_t index) {
     const Variable *variable = network_variable(t->network, index);
     if (!isnan(variable->values[variable->count - 1]))
         return true;
-    Factor values = {1, COPY(t->job, size_t, &index, 1), variable->count,
-                     COPY(t->job, double, variable->values, variable->count)};
-    return values.scope && values.cells &&
+    Factor values = {1, COPY(t->job, size_t, &index, 1), variable->count, variable->values};
+    return values.scope &&
            note_faults(t, &values, false, (Fault){FAULTY_QUANTITY, variable->quantity});
 }
 

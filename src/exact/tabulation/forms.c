@@ -157,6 +157,55 @@ static bool encode(Tabulator *t, const Factor *factor, const Values *first, Valu
     return job_end(&scratch, ok && states->items);
 }
 
+/* The last chance variable of a scope that has parents, all of them there too; or NO_INDEX. */
+static size_t find_dependent(const Network *network, const Factor *factor) {
+    for (size_t i = factor->count; i-- > 0;) {
+        const Variable *variable = network_variable(network, factor->scope[i]);
+        bool is_within = variable->table && !variable->is_decision && variable->parent_count > 0;
+        for (size_t k = 0; is_within && k < variable->parent_count; k++)
+            is_within = scope_find(factor->scope, i, variable->parents[k]) != NO_INDEX;
+        if (is_within)
+            return factor->scope[i];
+    }
+    return NO_INDEX;
+}
+
+/* Cells that the variable's table rules out take a value that can arise. Otherwise a stock less the
+ * part of it that is sold could be negative, and would have more states in each period. */
+static bool encode_possible(Tabulator *t, const Factor *factor, size_t dependent, Form *coded) {
+    Job scratch = job_fork(t->job);
+    Potential *table = potential_of(&scratch, t->network, dependent);
+    double *cells = NEW(&scratch, double, factor->size), possible = NAN;
+    Indices scope = {(size_t *)factor->scope, factor->count};
+    Walk walk;
+    if (!table || !cells || !walk_plan(&scratch, t->network, &table, 1, &scope, &walk))
+        return job_end(&scratch, false);
+    for (int pass = 0; pass < 2; pass++) /* The first finds a value for the second to start with. */
+        do {
+            possible = table->weights[walk.at[0]] > 0 ? factor->cells[walk.at[1]] : possible;
+            cells[walk.at[1]] = possible;
+        } while (walk_next(&walk));
+    return job_end(&scratch, encode(t, &(Factor){.size = factor->size, .cells = cells},
+                                    &(Values){0}, &coded->states, &coded->function));
+}
+
+static bool encode_once(Tabulator *t, const Factor *factor, const Values *first, Values *states,
+                        const uint32_t **function) {
+    size_t dependent =
+        t->has_fixed_tables && !first->count ? find_dependent(t->network, factor) : NO_INDEX;
+    const void *with =
+        dependent == NO_INDEX ? first->items : network_variable(t->network, dependent)->table;
+    Form *coded = table_result(t, ENCODED, factor, with, sizeof(Form));
+    if (!coded ||
+        (!coded->function &&
+         !(dependent == NO_INDEX ? encode(t, factor, first, &coded->states, &coded->function)
+                                 : encode_possible(t, factor, dependent, coded))))
+        return false;
+    *states = coded->states;
+    *function = coded->function;
+    return true;
+}
+
 static size_t add_function(Tabulator *t, const Factor *from, const char *name, size_t quantity,
                            const Values *states, const uint32_t *function) {
     return tabulator_add(t, (Variable){name, quantity, states->count, states->items,
@@ -170,7 +219,7 @@ size_t form_variable(Tabulator *t, Form *form, size_t quantity, const double *st
     const char *name = model_quantity(t->model, quantity)->name;
     Values found = {0};
     const uint32_t *function = NULL;
-    if (!encode(t, from, &(Values){(double *)states, count}, &found, &function))
+    if (!encode_once(t, from, &(Values){(double *)states, count}, &found, &function))
         return NO_INDEX;
     if (found.count == 0) {
         job_record(t->job, WALD_TOO_LARGE, "'%s' has over a million values", name);
@@ -184,7 +233,7 @@ size_t form_variable(Tabulator *t, Form *form, size_t quantity, const double *st
 
 size_t form_states(Tabulator *t, Form *form) {
     if (!form->own && !form->is_coded &&
-        !encode(t, &form->direct, &(Values){0}, &form->states, &form->function))
+        !encode_once(t, &form->direct, &(Values){0}, &form->states, &form->function))
         return 0;
     form->is_coded = true;
     return form->own ? form->own->size : form->states.count;
@@ -198,14 +247,25 @@ bool form_give_variable(Tabulator *t, Form *form) {
     return name && variable != NO_INDEX && (form->own = value_of(t, variable));
 }
 
-bool sums_add(Job *job, Sums *sums, const Factor *factor) {
+bool sums_add(Tabulator *t, Sums *sums, const Factor *factor) {
+    Job *job = t->job;
     const void *key = factor->count ? (const void *)factor->scope : "";
     size_t length = factor->count * sizeof *factor->scope;
     size_t position = map_get(&sums->scopes, key, length);
     if (position == NO_INDEX)
         return map_put(job, &sums->scopes, key, length, sums->factors.count) &&
                PUSH(job, &sums->factors, *factor);
-    double *cells = (double *)sums->factors.items[position].cells;
+    Factor *sum = &sums->factors.items[position];
+    double *cells = (double *)sum->cells;
+    if (sums != &t->log_likelihoods && is_shared(sum->count, sum->size)) {
+        double **made = table_result(t, SUMMED, sum, factor->cells, sizeof *made);
+        bool is_repeat = made && *made;
+        if (!made || (!is_repeat && !(*made = COPY(job, double, cells, sum->size))))
+            return false;
+        sum->cells = cells = *made;
+        if (is_repeat)
+            return true;
+    }
     for (size_t cell = 0; cell < factor->size; cell++)
         cells[cell] += factor->cells[cell];
     return true;

@@ -77,13 +77,12 @@ Outcome join_outcome(Tabulator *t, const Join *join) {
 
 static bool evaluate_whole(Tabulator *t, ExprId id, const ExprIds *operands, Factor *result) {
     Join join;
-    double *cells = join_expressions(t, operands, &join) ? join_factor(t, &join, result) : NULL;
-    if (!cells)
-        return false;
-    do
+    double *cells = join_expressions(t, operands, &join)
+                        ? join_unless_repeated(t, &join, id, NULL, result)
+                        : NULL;
+    for (bool more = cells; more; more = walk_next(&join.walk))
         cells[join_cell(&join)] = model_evaluate(&t->shadow, id, join_outcome(t, &join));
-    while (walk_next(&join.walk));
-    return true;
+    return !job_failed(t->job);
 }
 
 static int by_time(const void *a, const void *b, void *tabulator) {

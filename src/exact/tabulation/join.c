@@ -81,7 +81,7 @@ bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
     if (!look_through(job, t->network, t->functions.items, &join->scope, &inputs))
         return false;
     double size = network_size(t->network, join->scope.items, join->scope.count);
-    if (!tabulator_afford(t, size, size) ||
+    if (!tabulator_afford(t, size, 0) || !tabulator_foresee(t, size) ||
         !walk_plan(job, t->network, inputs.items, inputs.count, &join->scope, &join->walk))
         return false;
     join->size = (size_t)size;
@@ -90,9 +90,23 @@ bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
 }
 
 double *join_factor(Tabulator *t, const Join *join, Factor *factor) {
-    double *cells = NEW(t->job, double, join->size);
+    double size = (double)join->size;
+    double *cells = tabulator_afford(t, size, size) ? NEW(t->job, double, join->size) : NULL;
     *factor = (Factor){join->scope.count, join->scope.items, join->size, cells};
     return cells;
+}
+
+double *join_unless_repeated(Tabulator *t, const Join *join, ExprId id, const size_t operation[2],
+                             Factor *result) {
+    if (!is_shared(join->scope.count, join->size))
+        return join_factor(t, join, result);
+    recipe_start(t, id ? EVALUATED : APPLIED, join, id);
+    recipe_add(t, operation, id ? 0 : 2 * sizeof *operation);
+    double **cells = recipe_result(t, sizeof *cells);
+    if (!cells || !*cells)
+        return cells ? *cells = join_factor(t, join, result) : NULL;
+    *result = (Factor){join->scope.count, join->scope.items, join->size, *cells};
+    return NULL;
 }
 
 Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b) {
@@ -100,14 +114,12 @@ Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b) {
     Join join;
     if (!result || !a || !b || !join_forms(t, (Form *[]){a, b}, 2, &join))
         return NULL;
-    double *cells = join_factor(t, &join, &result->direct);
-    if (!cells)
-        return NULL;
+    double *cells =
+        join_unless_repeated(t, &join, 0, (size_t[]){(size_t)apply, op}, &result->direct);
     const size_t *at = join.walk.at;
-    do
+    for (bool more = cells; more; more = walk_next(&join.walk))
         cells[join_cell(&join)] = apply(op, join.cells[0][at[0]], join.cells[1][at[1]]);
-    while (walk_next(&join.walk));
     result->is_done = true;
     result->latest = MAX(a->latest, b->latest);
-    return result;
+    return job_failed(t->job) ? NULL : result;
 }

@@ -164,29 +164,47 @@ static double fill_row(Draw *draw, Outcome outcome, double *row) {
 
 /* Where observations confine a count to a far tail, its table is conditioned on that, and the
  * tail's probability becomes a likelihood, which can be as small as it likes. */
-static size_t add_drawn(Draw *draw) {
+static bool fill_table(Draw *draw, Variable *variable, bool *is_narrowed) {
     Tabulator *t = draw->t;
     Join *join = &draw->join;
     if (!(draw->ranges = NEW(t->job, Bounds, join->size)) || !find_states(draw))
-        return NO_INDEX;
+        return false;
     size_t count = draw->states.values.count;
     Factor masses;
     double *table = NEW(t->job, double, join->size *count);
     double *logs = table ? join_factor(t, join, &masses) : NULL;
     if (!logs)
-        return NO_INDEX;
-    bool is_narrowed = false;
+        return false;
     do {
         size_t cell = join_cell(join);
         logs[cell] = fill_row(draw, join_outcome(t, join), table + cell * count);
-        is_narrowed |= logs[cell] != 0;
+        *is_narrowed |= logs[cell] != 0;
     } while (walk_next(&join->walk));
-    if (is_narrowed && !sums_add(t->job, &t->log_likelihoods, &masses))
+    *variable = (Variable){.count = count,
+                           .values = draw->states.values.items,
+                           .is_cut = draw->is_cut,
+                           .table = table};
+    return !*is_narrowed || sums_add(t, &t->log_likelihoods, &masses);
+}
+
+static size_t add_drawn(Draw *draw) {
+    Tabulator *t = draw->t;
+    const Quantity *quantity = model_quantity(t->model, draw->quantity);
+    recipe_start(t, DRAWN, &draw->join, draw->law);
+    recipe_add(t, &draw->seen, sizeof draw->seen);
+    recipe_add(t, quantity->states, quantity->state_count * sizeof *quantity->states);
+    Variable *made = recipe_result(t, sizeof *made);
+    bool is_narrowed = false;
+    if (!made || (!made->table && !fill_table(draw, made, &is_narrowed)))
         return NO_INDEX;
-    return tabulator_add(t, (Variable){model_quantity(t->model, draw->quantity)->name,
-                                       draw->quantity, count, draw->states.values.items,
-                                       draw->is_cut, .parent_count = join->scope.count,
-                                       .parents = join->scope.items, .table = table});
+    Variable variable = *made;
+    if (is_narrowed) /* The next needs a likelihood of its own. */
+        made->table = NULL;
+    variable.name = quantity->name;
+    variable.quantity = draw->quantity;
+    variable.parent_count = draw->join.scope.count;
+    variable.parents = draw->join.scope.items;
+    return tabulator_add(t, variable);
 }
 
 /* An observed quantity that has no states is a constant, and a likelihood for its parents. */

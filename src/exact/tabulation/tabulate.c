@@ -207,7 +207,7 @@ static bool add_totals(Tabulator *t, const Tabulation *request) {
 
 Network *tabulate(Job *job, const Model *model, const Tabulation *request) {
     Tabulator t = {job, model, .depth = request->depth > 0 ? request->depth : USUAL_DEPTH,
-                   .outcomes = 1};
+                   .has_fixed_tables = request->with_objective, .outcomes = 1};
     Selection selection;
     bool ok = find_observed(&t) && select_relevant(&t, request, &selection) &&
               check_discrete(&t, selection.is_relevant) && prepare(&t) &&

@@ -2,6 +2,7 @@
 #ifndef WALD_EXACT_TABULATION_TABULATOR_H
 #define WALD_EXACT_TABULATION_TABULATOR_H
 
+#include "base/text.h"
 #include "exact/elimination/look_through.h"
 #include "model/evaluate.h"
 
@@ -63,8 +64,10 @@ typedef struct Tabulator {
     Network *network;
     size_t *variable_of;
     double depth, work;
-    double outcomes; /* The combinations of the chance quantities and decisions so far. */
-    Form *forms;     /* For each expression, and then for each quantity that is not a formula. */
+    bool
+        has_fixed_tables; /* No other probabilities will be put in their place, as learning does. */
+    double outcomes;      /* The combinations of the chance quantities and decisions so far. */
+    Form *forms; /* For each expression, and then for each quantity that is not a formula. */
     /* A copy of the model in which tabulated expressions have become quantities, whose values stand
      * after the real ones. So evaluate.h alone says what an operation means. */
     Model shadow;
@@ -75,6 +78,9 @@ typedef struct Tabulator {
     LIST(Prior) priors;
     Sums log_likelihoods;
     LIST(Fault) faults;
+    Text recipe; /* The one being written. */
+    Map recipes;
+    LIST(void *) results; /* Of each recipe. */
 } Tabulator;
 
 typedef LIST(ExprId) ExprIds;
@@ -121,8 +127,26 @@ size_t form_states(Tabulator *t, Form *form);
 /* Sets `own`, after form_states has found that it can. */
 bool form_give_variable(Tabulator *t, Form *form);
 
-/* Takes over the factor's cells, and may change them. */
-bool sums_add(Job *job, Sums *sums, const Factor *factor);
+/* Takes over the factor's cells, and may change them unless they are shared. */
+bool sums_add(Tabulator *t, Sums *sums, const Factor *factor);
+
+/* repeats.c */
+
+typedef enum RecipeKind { EVALUATED, APPLIED, DRAWN, ENCODED, SUMMED, MEASURED } RecipeKind;
+
+/* Whether a table of this size may serve several forms. It must then never be changed. */
+bool is_shared(size_t variables, size_t cells);
+
+/* Starts a recipe from a join, unless that is NULL, and an expression of its leaves, unless 0. */
+void recipe_start(Tabulator *t, RecipeKind kind, const Join *join, ExprId id);
+void recipe_add(Tabulator *t, const void *bytes, size_t length);
+
+/* The room for what the recipe makes, which is all zeros the first time. NULL on failure. */
+void *recipe_result(Tabulator *t, size_t size);
+
+/* The same for what is made from one table, and perhaps the cells of another like it. */
+void *table_result(Tabulator *t, RecipeKind kind, const Factor *factor, const void *with,
+                   size_t size);
 
 /* naming.c */
 
@@ -141,6 +165,12 @@ bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join);
 
 /* The size of a table over the direct scopes of some forms. */
 double forms_size(Tabulator *t, Form *const *forms, size_t count);
+
+/* Sets `result` to a table over the join. If one was made before by the same expression, or else
+ * the same `operation`, it gives NULL, as it does on failure; otherwise the cells, to be filled in.
+ */
+double *join_unless_repeated(Tabulator *t, const Join *join, ExprId id, const size_t operation[2],
+                             Factor *result);
 
 typedef double Operator(Op op, double a, double b);
 Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b);
@@ -203,7 +233,8 @@ bool tabulate_terms(Tabulator *t, size_t quantity, double sign, Factors *terms);
 
 /* faults.c */
 
-/* Records the cells that are NaN, or with `finite` infinite too, and sets them to 0. */
+/* Records the cells that are NaN, or with `finite` infinite too, and gives the factor a copy in
+ * which they are 0. */
 bool note_faults(Tabulator *t, Factor *factor, bool finite, Fault fault);
 
 /* Records the variable's invalid state, if it has one. */

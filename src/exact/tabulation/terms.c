@@ -91,7 +91,7 @@ static Form *constant(Tabulator *t, double value) {
 
 static bool add_term(Splitter *s, ExprId id, Form *weight) {
     const Form *term = form_apply(s->t, weigh, OP_IF, weight, tabulate_expression(s->t, id));
-    return term && sums_add(s->t->job, &s->terms, &term->direct);
+    return term && sums_add(s->t, &s->terms, &term->direct);
 }
 
 /* Weights that meet are added, so that a long sum is split only once. For anything else, such as a
@@ -148,6 +148,15 @@ static bool split(Splitter *s, ExprId id, Form *weight) {
     return add_term(s, id, weight);
 }
 
+/* Infinite if some cell is NaN. */
+static double greatest_size(const Factor *term) {
+    double size = 0;
+    for (size_t cell = 0; cell < term->size; cell++)
+        if (!(fabs(term->cells[cell]) <= size))
+            size = isnan(term->cells[cell]) ? INFINITY : fabs(term->cells[cell]);
+    return size;
+}
+
 bool tabulate_terms(Tabulator *t, size_t quantity, double sign, Factors *terms) {
     const Quantity *total = model_quantity(t->model, quantity);
     Form *own = &t->forms[t->model->expressions.count + quantity];
@@ -158,14 +167,20 @@ bool tabulate_terms(Tabulator *t, size_t quantity, double sign, Factors *terms) 
     find_supports(&s, root);
     const Form *whole = root ? NULL : form_apply(t, weigh, OP_IF, constant(t, sign), own);
     if (root ? !pass(&s, root, constant(t, sign))
-             : !whole || !sums_add(t->job, &s.terms, &whole->direct))
+             : !whole || !sums_add(t, &s.terms, &whole->direct))
         return false;
     for (ExprId id = root; id > 0; id--)
         if (s.weights[id] && !split(&s, id, s.weights[id]))
             return false;
     *terms = s.terms.factors;
-    for (size_t i = 0; i < terms->count; i++)
-        if (!note_faults(t, &terms->items[i], true, (Fault){FAULTY_QUANTITY, quantity}))
+    for (Factor *term = terms->items; term < terms->items + terms->count; term++) {
+        double *size = table_result(t, MEASURED, term, NULL, sizeof *size);
+        if (!size)
             return false;
+        *size = *size == 0 ? greatest_size(term) : *size;
+        if (!isfinite(*size) && !note_faults(t, term, true, (Fault){FAULTY_QUANTITY, quantity}))
+            return false;
+        t->network->terms_size += *size;
+    }
     return true;
 }

@@ -57,15 +57,17 @@ static const double *trim(Tabulator *t, Variable *variable, const double *probab
         return probabilities;
     double *kept = NEW(t->job, double, count);
     const size_t *scope = COPY(t->job, size_t, &t->priors.count, 1);
-    if (!kept || !scope || !PUSH(t->job, &t->network->likelihoods, (Factor){1, scope, count, kept}))
+    uint32_t *function = COPY(t->job, uint32_t, variable->function, variable->rows);
+    if (!kept || !scope || !function ||
+        !PUSH(t->job, &t->network->likelihoods, (Factor){1, scope, count, kept}))
         return NULL;
     for (size_t state = low > 0; state < count - (high + 1 < variable->count); state++)
         kept[state] = 1;
-    uint32_t *function = (uint32_t *)variable->function;
     for (size_t row = 0; row < variable->rows; row++)
         function[row] = function[row] < low    ? 0
                         : function[row] > high ? high - low
                                                : function[row] - low;
+    variable->function = function;
     variable->values += low;
     variable->count = count;
     return probabilities + low;
