@@ -107,6 +107,23 @@ def test_each_design_wins_on_its_own_measure(family, null, alternative):
     assert minimax["expected_n"]["worst"] < min(calibrated["expected_n"]["worst"], wald["fixed_n"])
 
 
+@pytest.mark.parametrize(
+    ("family", "null", "alternative", "prior"),
+    [
+        ("bernoulli", 0.001, 0.005, 0.3),
+        ("bernoulli", 0.999, 0.995, 0.5),
+        ("poisson", 0.006, 0.002, 0.5),
+        ("poisson", 0.006, 0.002, 0.001),
+    ],
+)
+def test_bayes_bounds_for_rare_events_agree_with_induction(family, null, alternative, prior):
+    costs = ["--prior", prior, "--false-alarm-cost", 9e3, "--miss-cost", 2e4, "--sample-cost", 1]
+    words = ["sprt", *hypotheses(family, null, alternative), *costs]
+    endless, capped = answer(*words), answer(*words, "--max-n", 40_000)
+    assert endless["expected_cost"] == approx(capped["expected_cost"], rel=1e-9)
+    assert endless.get("boundary", [])[:2000] == capped.get("boundary", [])[:2000]
+
+
 def test_worst_size_is_the_peak_of_the_curve():
     words = [*hypotheses("bernoulli", 0.01, 0.1), *RATES, "--at", "0:0.2:0.0002"]
     test = answer("sprt", *words)
