@@ -162,6 +162,27 @@ def test_single_and_double_plans_are_the_best(seed):
     assert double["beta"] == approx(acceptance(stages_of(double), bad))
 
 
+def test_the_best_double_plan_for_parts_per_million():
+    """Against every first size, each with the least second that protects the consumer."""
+    words = ["--aql", 1e-5, "--ltpd", 5e-5, "--distribution", "poisson", "--stages", 2]
+    found = answer("plan", "design", *words)
+    assert (found["accept"], found["reject"], found["exhaustive"]) == ([0, 3], [4, 4], True)
+
+    def masses(mean):
+        return [np.exp(-mean) * mean**d / math.factorial(d) for d in range(4)]
+
+    def accepted(rate, first, second):
+        one, two = masses(rate * first), masses(rate * second)
+        return one[0] + sum(one[d] * sum(two[: 4 - d]) for d in (1, 2, 3))
+
+    first, second = np.arange(50_000, 100_000), np.full(50_000, 2**18)
+    for step in 2 ** np.arange(17, -1, -1):
+        second -= step * (accepted(5e-5, first, second - step) <= 0.1)
+    sizes = first + second * sum(masses(1e-5 * first)[1:])
+    best = np.where(accepted(1e-5, first, second) >= 0.95, sizes, np.inf).argmin()
+    assert found["n"] == [first[best], second[best]]
+
+
 @pytest.mark.parametrize(("kind", "lot"), [("binomial", 1000), ("hypergeometric", 100)])
 def test_three_stages_meet_the_risks_and_say_that_they_may_not_be_best(kind, lot):
     words = ["plan", "design", "--aql", "5%", "--ltpd", "20%", "--lot", lot, "--distribution", kind]

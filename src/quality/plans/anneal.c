@@ -1,6 +1,9 @@
 /* Plans of three or more stages, by simulated annealing from a fixed seed. The plan that is kept
  * meets both risks exactly, but a better one may exist. */
+#include <string.h>
+
 #include "base/parallel.h"
+#include "kernels/block.h"
 #include "kernels/random.h"
 #include "probability/special.h"
 #include "quality/plans/design.h"
@@ -11,57 +14,112 @@ enum { CHAINS = 8, GOOD = 0, BAD = 1 };
 #define TRIALS 8000
 #define WORK 4e8
 
+/* The probabilities of a sample's counts from `first`, with as many zeros before them. Most trials
+ * change few sizes, so these are remembered. */
+typedef struct Sample {
+    double size, first;
+    size_t count;
+    LIST(double) cells;
+} Sample;
+
+enum { SAMPLE_BITS = 9 };
+
+/* Items from a lot are independent ones, given that the whole lot holds its number of defectives.
+ * So counts are followed as if independent, and weighted by the chance that the rest complete it. */
+typedef struct Quality {
+    Population independent;
+    double lot, defectives, chance_of_lot;
+    Sample samples[1 << SAMPLE_BITS];
+} Quality;
+
 typedef struct Chain {
+    Job *job;
+    const BandKernels *kernels;
     const PlanSearch *search;
     uint64_t seed, draws;
-    Forward forward;
-    LIST(double) taps;
-    Candidate *trial;
+    double work;
+    Quality *qualities;
+    LIST(double) cells;
 } Chain;
 
 static double uniform(Chain *chain) {
     return (double)(random_mix(chain->seed, chain->draws++) >> 11) * 0x1p-53;
 }
 
-/* Adds the next sample to one lane. What reaches the rejection number is left out. */
-static void add_sample(Chain *chain, size_t lane, double sampled, double size, const Band *before) {
-    const Risks *risks = &chain->search->risks;
-    const Population *population = lane == GOOD ? &risks->null : &risks->alternative;
-    Band *after = &chain->forward.band;
-    double *taps = chain->taps.items;
-    for (size_t j = 0; j < before->count && j < after->count; j++) {
-        double mass = before->cells[j].at[lane];
-        if (j == 0 || (population->lot > 0 && mass > 0)) {
-            Population rest =
-                population_after(population, sampled, (double)before->first + (double)j);
-            sum_masses(&rest, size, 0, after->count - j, taps, 1);
-            chain->forward.work += 200 + 3 * (double)after->count;
-        }
-        for (size_t k = j; k < after->count; k++)
-            after->cells[k].at[lane] += mass * taps[k - j];
-    }
-    chain->forward.work += (double)(before->count * after->count);
+static void set_quality(Quality *quality, const Population *population) {
+    double lot = quality->lot = population->lot;
+    quality->defectives = population->defectives;
+    quality->independent =
+        (Population){population->family, lot > 0 ? population->defectives / lot : population->mean};
+    quality->chance_of_lot = exp(sum_log_density(&quality->independent, lot, quality->defectives));
 }
 
-static bool sample_stage(void *context, Forward *forward, size_t index, StageEnd *end) {
-    Chain *chain = context;
-    wald_stage stage = chain->trial->stages[index];
-    Band before = forward->band;
-    size_t count = (size_t)(stage.reject - before.first);
-    if (!forward_replace(forward, before.first, count) ||
-        !RESERVE(forward->job, &chain->taps, count))
-        return false;
-    double sampled = 0;
-    for (size_t i = 0; i < index; i++)
-        sampled += (double)chain->trial->stages[i].n;
-    for (size_t j = 0; j < before.count; j++)
-        chain->trial->expected_n += (double)stage.n * before.cells[j].at[GOOD];
-    for (size_t k = 0; k < count; k++)
-        forward->band.cells[k] = (Lanes){{0}};
-    add_sample(chain, GOOD, sampled, (double)stage.n, &before);
-    add_sample(chain, BAD, sampled, (double)stage.n, &before);
-    *end = (StageEnd){{(double)stage.accept, (double)stage.reject}};
-    return true;
+static const double *masses_of(Job *job, Quality *quality, double size, double first, size_t count) {
+    uint64_t key = (uint64_t)(int64_t)(size + 1000003 * first);
+    Sample *sample = &quality->samples[key * 0x9E3779B97F4A7C15U >> (64 - SAMPLE_BITS)];
+    if (sample->size != size || sample->first != first || sample->count < count) {
+        count = whole_lanes(count);
+        if (!RESERVE(job, &sample->cells, 2 * count))
+            return NULL;
+        *sample = (Sample){size, first, count, sample->cells};
+        memset(sample->cells.items, 0, count * sizeof(double));
+        sum_masses(&quality->independent, size, first, count, sample->cells.items + count, 1);
+    }
+    return sample->cells.items + sample->count;
+}
+
+/* After `sampled` items, the counts from `first` that have not rejected. */
+typedef struct Counts {
+    double sampled;
+    int64_t first;
+    const double *masses;
+} Counts;
+
+/* Adds the chance that the stage accepts, and gives that of going on. NaN on failure. */
+static double end_stage(Job *job, Quality *quality, wald_stage stage, Counts counts, double *accepted) {
+    int64_t last = stage.reject - 1, in_lot = (int64_t)quality->defectives;
+    const double *rest = NULL;
+    if (quality->lot > 0 && (last = MIN(last, in_lot)) >= counts.first &&
+        !(rest = masses_of(job, quality, quality->lot - counts.sampled, (double)(in_lot - last),
+                           (size_t)(last - counts.first + 1))))
+        return NAN;
+    double going_on = 0, scale = 1 / quality->chance_of_lot;
+    for (int64_t d = counts.first; d <= last; d++) {
+        double mass = counts.masses[d - counts.first] * (rest ? rest[last - d] * scale : 1);
+        if (d <= stage.accept)
+            *accepted += mass;
+        else
+            going_on += mass;
+    }
+    return going_on;
+}
+
+/* Gives the chance of acceptance, or NaN on failure, and sets the plan's expected size. */
+static double follow_plan(Chain *chain, Quality *quality, Candidate *plan) {
+    size_t room = (size_t)plan->stages[plan->stage_count - 1].reject + LANES, held = 1;
+    if (!RESERVE(chain->job, &chain->cells, 2 * room))
+        return NAN;
+    double *reversed = chain->cells.items, *masses = reversed + room;
+    double accepted = 0, going_on = reversed[0] = 1;
+    Counts counts = {0, 0, masses};
+    plan->expected_n = 0;
+    for (const wald_stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+        size_t count = (size_t)(stage->reject - counts.first);
+        const double *taps = masses_of(chain->job, quality, (double)stage->n, 0, count);
+        if (!taps)
+            return NAN;
+        chain->kernels->look_ahead(masses, taps + 1 - held, count, reversed, held, 0);
+        chain->work += (double)(220 + (3 + held) * count);
+        plan->expected_n += (double)stage->n * going_on;
+        counts.sampled += (double)stage->n;
+        if (isnan(going_on = end_stage(chain->job, quality, *stage, counts, &accepted)))
+            return NAN;
+        counts.first = stage->accept + 1;
+        held = (size_t)(stage->reject - counts.first);
+        for (size_t j = 0; j < held; j++)
+            reversed[j] = masses[count - 1 - j];
+    }
+    return accepted;
 }
 
 /* A risk above its limit costs more than the sample that it saves, and one below earns less. */
@@ -73,11 +131,10 @@ static double penalty(double rate, double limit) {
 /* Lower is better. NaN on failure. */
 static double score(Chain *chain, Candidate *trial, Candidate *best) {
     const Risks *risks = &chain->search->risks;
-    chain->trial = trial;
-    trial->expected_n = 0;
-    if (!forward_run(&chain->forward, trial->stage_count, sample_stage, chain))
+    double beta = follow_plan(chain, &chain->qualities[BAD], trial);
+    double alpha = 1 - follow_plan(chain, &chain->qualities[GOOD], trial);
+    if (isnan(alpha + beta))
         return NAN;
-    double alpha = 1 - chain->forward.low.at[GOOD], beta = chain->forward.low.at[BAD];
     if (alpha <= risks->alpha - 1e-14 && beta <= risks->beta * (1 - 1e-12) &&
         trial->expected_n < best->expected_n * (1 - 1e-12))
         *best = *trial;
@@ -165,19 +222,20 @@ typedef struct Annealing {
     Candidate bests[CHAINS];
 } Annealing;
 
-static bool run_chain(Job *worker, void *context, size_t number) {
-    Annealing *annealing = context;
+static bool run_chain(Job *worker, Annealing *annealing, size_t number) {
     const PlanSearch *search = annealing->search;
-    Chain chain = {search, random_mix(1, number), 0, {worker}};
+    Chain chain = {worker, KERNELS(worker->isa, BandKernels), search, random_mix(1, number), .qualities = NEW(worker, Quality, 2)};
     Candidate *best = &annealing->bests[number];
     Candidate plan = first_plan(search, annealing->stage_count, 1.1 + 0.06 * (double)number);
     *best = search->best;
-    if (!is_valid(&plan, search->largest))
-        return true;
+    if (!chain.qualities || !is_valid(&plan, search->largest))
+        return chain.qualities != NULL;
+    set_quality(&chain.qualities[GOOD], &search->risks.null);
+    set_quality(&chain.qualities[BAD], &search->risks.alternative);
     double now = score(&chain, &plan, best), trials = TRIALS * (double)plan.stage_count;
     double hottest = 0.03 / sqrt((double)search->single.accept + 1);
     for (size_t trial = 0; !isnan(now); trial++) {
-        double done = fmax((double)trial / trials, chain.forward.work / WORK);
+        double done = fmax((double)trial / trials, chain.work / WORK);
         if (done >= 1)
             return true;
         Candidate next = plan;
@@ -195,11 +253,16 @@ static bool run_chain(Job *worker, void *context, size_t number) {
     return false;
 }
 
+static bool chain_task(Job *worker, void *context, size_t number) {
+    Job scratch = job_fork(worker);
+    return job_end(&scratch, run_chain(&scratch, context, number));
+}
+
 bool anneal_plans(Job *job, PlanSearch *search, size_t stage_count) {
     Annealing annealing = {search, (size_t)fmin((double)stage_count, (double)search->single.n)};
     if (annealing.stage_count < 2)
         return true;
-    if (!parallel_for(job, "Searching plans", CHAINS, run_chain, &annealing))
+    if (!parallel_for(job, "Searching plans", CHAINS, chain_task, &annealing))
         return false;
     for (size_t i = 0; i < CHAINS; i++)
         if (annealing.bests[i].expected_n < search->best.expected_n)

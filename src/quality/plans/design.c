@@ -69,10 +69,12 @@ static bool add_stages(Job *job, size_t stages, PlanSearch *search) {
     if (fmin(search->risks.alpha, search->risks.beta) < 1e-9)
         return fail(job, WALD_TOO_LARGE,
                     "with several stages, alpha and beta must be at least 1e-9; use one stage");
-    if (!search_double_plans(job, search) || (!search->exhaustive && !anneal_plans(job, search, 2)))
+    /* A double plan seldom beats one of more stages, which then prunes nearly all of them. */
+    if ((stages > 2 && !anneal_plans(job, search, stages)) || !search_double_plans(job, search) ||
+        (!search->exhaustive && !anneal_plans(job, search, 2)))
         return false;
     search->exhaustive &= stages == 2;
-    return stages == 2 || anneal_plans(job, search, stages);
+    return true;
 }
 
 static bool report_risks(Job *job, const wald_design_request *request, const PlanSearch *search,

@@ -4,6 +4,8 @@
  * with the first size. So two corners of a box bound both risks. The best plan so far limits the
  * total size, and if even a coin flip at the final threshold cannot meet both risks at that size,
  * no smaller size can (Neyman and Pearson), and the box is dropped. */
+#include <string.h>
+
 #include "quality/plans/design.h"
 
 enum { GOOD, BAD };
@@ -13,7 +15,11 @@ enum { ROW_SLOTS = 256 };
 #define BUDGET 1e9
 enum { TAIL_WORK = 150 };
 
-/* A first sample's probabilities, from a count of -1. */
+/* Where defectives are rare, the coin is worth so many items that single first stages get past it by
+ * the thousand. After this many, a range of sizes also faces the dearer test without a coin, and its middle is tried first. */
+enum { MANY_COMPLETIONS = 3000 };
+
+/* A first sample's probabilities, from a count of -1. Those under about 1e-30 are 0. */
 typedef struct Row {
     double n;
     double *mass[2], *below[2];
@@ -28,6 +34,7 @@ typedef struct DoubleSearch {
     Row rows[2][ROW_SLOTS];
     double z; /* Where the last threshold lay, in sds from the mean at the LTPD. */
     double work;
+    size_t completions;
 } DoubleSearch;
 
 typedef struct FirstStage {
@@ -57,14 +64,22 @@ static const Row *first_sample(DoubleSearch *search, size_t end, int64_t n) {
             row->mass[quality] = cells + 1;
             row->below[quality] = cells + count + 1;
         }
-        sum_masses(search->populations[quality], (double)n, 0, count - 1, row->mass[quality], 1);
-        for (int64_t d = 0; d <= search->top; d++)
-            row->below[quality][d] = row->below[quality][d - 1] + row->mass[quality][d];
+        double *mass = row->mass[quality], *below = row->below[quality], sum = 0;
+        double mean = (double)n * search->populations[quality]->mean, reach = 12 * sqrt(mean) + 40;
+        size_t first = (size_t)clamp(mean - reach, 0, (double)search->top);
+        size_t last = (size_t)clamp(mean + reach, 0, (double)search->top);
+        memset(mass, 0, (count - 1) * sizeof *mass);
+        sum_masses(search->populations[quality], (double)n, (double)first, last - first + 1, mass + first, 1);
+        for (size_t d = 0; d < count - 1; d++)
+            below[d] = sum += mass[d];
     }
     search->work += 2 * (double)count;
     row->n = (double)n;
     return row;
 }
+
+/* Below this a probability is near to underflow, and its tail is nothing. */
+#define FAINT 1e-200
 
 /* The second sample's count: the chance that it is at most x, and that it is x. */
 typedef struct Second {
@@ -73,26 +88,25 @@ typedef struct Second {
     double at_most, mass;
 } Second;
 
-static void work_out(DoubleSearch *search, Second *second) {
-    second->mass = exp(sum_log_density(&second->rest, second->n, second->x));
-    second->at_most = sum_at_most(&second->rest, second->n, second->x);
+static Second second_sample(DoubleSearch *search, Population rest, double n, double x) {
     search->work += TAIL_WORK;
+    double mass = exp(sum_log_density(&rest, n, x));
+    return (Second){rest, n, x, mass > FAINT ? sum_at_most(&rest, n, x) : x > n * rest.mean, mass};
 }
 
-/* The same after one more defective in the first sample. */
-static void shift(DoubleSearch *search, Second *second) {
+/* The same after one more defective in the first sample. False if it must be worked out anew. */
+static bool shift(Second *second) {
     Population *rest = &second->rest;
     double x = second->x--, mass = second->mass;
     if (rest->lot > 0 && rest->defectives > 0) {
         double marked = rest->defectives--;
         second->at_most -= mass * (1 - x / marked);
-        second->mass *= x / marked * (rest->lot - marked + 1) / (second->n - x + 1);
+        second->mass *= x * (rest->lot - marked + 1) / (marked * (second->n - x + 1));
     } else if (mass > 0) {
         second->at_most -= mass;
-        second->mass *= 1 / sum_next_ratio(rest, second->n, x - 1);
+        second->mass *= rest->family == WALD_POISSON ? x / (second->n * rest->mean) : x * (1 - rest->mean) / ((second->n - x + 1) * rest->mean);
     }
-    if (!(mass > 1e-200) && second->x >= 0)
-        work_out(search, second);
+    return mass > FAINT || x < second->n * rest->mean;
 }
 
 /* The chance of acceptance with a final acceptance number c, and what c + 1 would add. */
@@ -106,20 +120,21 @@ static Acceptance acceptance(DoubleSearch *search, size_t quality, FirstStage fi
     int64_t d = first.accept + 1, last = first.reject - 1 < c + 1 ? first.reject - 1 : c + 1;
     while (d <= last && mass[d] < 1e-24)
         d++;
-    double chance = first.row->below[quality][d - 1], step = 0;
-    if (d > last)
-        return (Acceptance){chance, 0};
-    Second second = {population_after(search->populations[quality], first.row->n, (double)d),
-                     total - first.row->n, (double)(c + 1 - d)};
-    work_out(search, &second);
-    search->work += (double)(last - d);
-    for (;; d++) {
-        chance += mass[d] * (second.at_most - second.mass);
-        step += mass[d] * second.mass;
-        if (d == last || mass[d + 1] == 0)
-            return (Acceptance){chance, step};
-        shift(search, &second);
+    Acceptance found = {first.row->below[quality][d - 1], 0};
+    while (last >= d && mass[last] == 0)
+        last--;
+    search->work += (double)MAX(last - d, 0);
+    while (d <= last) {
+        Population rest = population_after(search->populations[quality], first.row->n, (double)d);
+        Second second = second_sample(search, rest, total - first.row->n, (double)(c + 1 - d));
+        double chance = 0, step = 0;
+        do {
+            chance += mass[d] * (second.at_most - second.mass);
+            step += mass[d] * second.mass;
+        } while (++d <= last && shift(&second));
+        found = (Acceptance){found.chance + chance, found.step + step};
     }
+    return found;
 }
 
 /* The greatest final acceptance number that protects the consumer, and the chance with which a
@@ -175,26 +190,33 @@ static bool protects_consumer(const void *context, double total) {
                  corners->search->plans->risks.beta);
 }
 
-/* Tries each final acceptance number at the least size that it allows. */
-static void complete_plan(Corners *corners, double going_on, double most) {
+/* The least total size, up to `most`, at which both risks are met without a coin; corners->c is then
+ * the final acceptance number. Each such number is tried at the least size that it allows. */
+static double least_total(Corners *corners, double most) {
     DoubleSearch *search = corners->search;
-    FirstStage first = corners->strict;
-    double n = first.row->n, least = fmax(n + 1, search->floor_n);
+    double least = fmax(corners->strict.row->n + 1, search->floor_n);
     double total =
         least_whole(could_meet_risks, corners, least, most, most < 3 * least ? most : least);
     while (total <= most) {
-        int64_t c = consumer_threshold(search, first, total).c;
-        double alpha = 1 - acceptance(search, GOOD, first, total, c).chance;
-        if (c >= first.reject - 1 && meets(alpha, search->plans->risks.alpha)) {
-            search->plans->best = (Candidate){
-                2,
-                {{(uint64_t)n, first.accept, first.reject}, {(uint64_t)(total - n), c, c + 1}},
-                n + (total - n) * going_on};
-            return;
-        }
-        corners->c = c + 1;
+        int64_t c = corners->c = consumer_threshold(search, corners->strict, total).c;
+        double alpha = 1 - acceptance(search, GOOD, corners->lenient, total, c).chance;
+        if (c >= corners->strict.reject - 1 && meets(alpha, search->plans->risks.alpha))
+            break;
+        corners->c++;
         total = least_whole(protects_consumer, corners, total + 1, most, total + 1);
     }
+    return total;
+}
+
+static void complete_plan(Corners *corners, double going_on, double most) {
+    FirstStage first = corners->strict;
+    double n = first.row->n, total = least_total(corners, most);
+    if (total <= most)
+        corners->search->plans->best =
+            (Candidate){2,
+                        {{(uint64_t)n, first.accept, first.reject},
+                         {(uint64_t)(total - n), corners->c, corners->c + 1}},
+                        n + (total - n) * going_on};
 }
 
 /* The first stage alone must not pass either risk. False if nothing is left. */
@@ -258,10 +280,17 @@ static bool search_box(DoubleSearch *search, Box box) {
         return true;
     Range *side = side_to_split(search, fewest, most, &box);
     if (!side) {
+        search->completions++;
         complete_plan(&corners, going_on, total);
         return job_progress(search->job, "Searching double plans", NAN);
     }
     Range whole = *side, lower = {whole.low, whole.low + (whole.high - whole.low) / 2};
+    if (search->completions > MANY_COMPLETIONS && side == &box.n && most->n < search->floor_n) {
+        if (least_total(&corners, total) > total)
+            return true;
+        if (!search_box(search, (Box){{lower.high, lower.high}, box.accept, box.reject}))
+            return false;
+    }
     Range upper = {lower.high + 1, whole.high};
     *side = side == &box.accept ? upper : lower;
     if (!search_box(search, box))
