@@ -28,6 +28,21 @@ typedef struct SeriesSums {
     Lanes found; /* As `accepted`, with each term times its d. */
 } SeriesSums;
 
+/* The probabilities of moves by 0, `stride`, twice that and so on. */
+typedef struct Taps {
+    const double *masses;
+    size_t count, stride;
+} Taps;
+
+/* LANES of the fractions defective that a prior allows, with the logs of each and of 1 less it. */
+typedef struct Atoms {
+    Lanes fraction, log_weight, log_defective, log_good;
+} Atoms;
+
+typedef struct AtomPosterior {
+    double mean, log_sequence; /* The second is of any one order of the results. */
+} AtomPosterior;
+
 typedef struct BandKernels {
     /* to[k] = sum of from[j] * taps[k - j], for all count + tap_count - 1 values of k. */
     void (*spread)(Lanes *to, const Lanes *from, size_t count, const Lanes *taps, size_t tap_count);
@@ -38,9 +53,11 @@ typedef struct BandKernels {
     void (*look_ahead)(double *to, const double *later, size_t count, const double *taps,
                        size_t tap_count, double cost);
     void (*sum_series)(const CountSeries *series, SeriesSums *sums);
-    /* For one population, whose cells lie side by side: to[k] += weight * from[k], and a sum. */
-    void (*add_scaled)(double *to, const double *from, size_t count, double weight);
+    /* These two are for one population, whose cells lie side by side. The first spreads `held`
+     * cells, which zeros follow, and gives the results from `first` to before `end`. */
+    void (*spread_in_place)(double *cells, size_t held, size_t first, size_t end, Taps taps);
     double (*total)(const double *cells, size_t count);
+    AtomPosterior (*weigh_atoms)(const Atoms *atoms, size_t count, double defective, double good);
 } BandKernels;
 
 DECLARE_KERNELS(BandKernels);

@@ -1,5 +1,5 @@
 #include "kernels/bands.h"
-#include "kernels/vector.h"
+#include "kernels/vector_math.h"
 
 static void spread_two(Lanes *to, const Lanes *from, size_t count, const Lanes *taps) {
     for (size_t lane = 0; lane < LANES; lane += WIDTH) {
@@ -159,6 +159,57 @@ static void sum_series(const CountSeries *series, SeriesSums *sums) {
     }
 }
 
+/* From the top down, `vectors` at a time while so many are left, so that each cell is read before
+ * it is replaced. Gives the end of what is left. */
+SPECIALISED size_t spread_vectors(double *cells, size_t first, size_t end, Taps taps,
+                                  size_t skipped, size_t vectors) {
+    while (end >= first + vectors * WIDTH) {
+        end -= vectors * WIDTH;
+        vreal sums[4] = {{0}};
+#pragma GCC unroll 2
+        for (size_t j = skipped; j < taps.count; j++) {
+            UNROLLED
+            for (size_t i = 0; i < vectors; i++)
+                sums[i] += taps.masses[j] * vload(cells + (end + i * WIDTH - j * taps.stride));
+        }
+        UNROLLED
+        for (size_t i = 0; i < vectors; i++)
+            vstore(cells + end + i * WIDTH, sums[i]);
+    }
+    return end;
+}
+
+SPECIALISED void spread_singly(double *cells, size_t first, size_t end, Taps taps, size_t skipped) {
+    while (end-- > first) {
+        double sum = 0;
+        for (size_t j = skipped; j < taps.count; j++)
+            sum += taps.masses[j] * cells[end - j * taps.stride];
+        cells[end] = sum;
+    }
+}
+
+/* Cells that the same taps reach. Stores are quickest within a cache line. */
+SPECIALISED void spread_stretch(double *cells, size_t first, size_t end, Taps taps,
+                                size_t skipped) {
+    size_t aligned = end - MIN((uintptr_t)(cells + end) / sizeof *cells % WIDTH, end - first);
+    spread_singly(cells, aligned, end, taps, skipped);
+    end = spread_vectors(cells, first, aligned, taps, skipped, 4);
+    spread_singly(cells, first, spread_vectors(cells, first, end, taps, skipped, 1), taps, skipped);
+}
+
+static void spread_in_place(double *cells, size_t held, size_t first, size_t end, Taps taps) {
+    while (end > first) {
+        taps.count = MIN(taps.count, (end - 1) / taps.stride + 1);
+        size_t from = MAX(first, (taps.count - 1) * taps.stride);
+        if (taps.count == 2)
+            spread_stretch(cells, from, end,
+                           (Taps){(double[]){taps.masses[0], taps.masses[1]}, 2, taps.stride}, 0);
+        else
+            spread_stretch(cells, from, end, taps, from < held ? 0 : (from - held) / taps.stride);
+        end = from;
+    }
+}
+
 static double total(const double *cells, size_t count) {
     vreal sums[PARTS] = {{0}};
     size_t k = 0;
@@ -175,4 +226,36 @@ static double total(const double *cells, size_t count) {
     return sum;
 }
 
-DEFINE_KERNELS(BandKernels) = {spread, tally, look_ahead, sum_series, add_scaled, total};
+static inline vreal log_joint(const Atoms *atoms, size_t lane, double defective, double good) {
+    return vload(atoms->log_weight.at + lane) + defective * vload(atoms->log_defective.at + lane) +
+           good * vload(atoms->log_good.at + lane);
+}
+
+static AtomPosterior weigh_atoms(const Atoms *atoms, size_t count, double defective, double good) {
+    vreal peaks = vsplat(-INFINITY), faint = vsplat(-45);
+    for (size_t i = 0; i < count; i++)
+        for (size_t lane = 0; lane < LANES; lane += WIDTH)
+            peaks = vmax(peaks, log_joint(&atoms[i], lane, defective, good));
+    double peak = -INFINITY;
+    for (size_t k = 0; k < WIDTH; k++)
+        peak = MAX(peak, peaks[k]);
+    Lanes weights, fractions;
+    for (size_t lane = 0; lane < LANES; lane += WIDTH) {
+        vreal sum = {0}, weighted = {0};
+        for (size_t i = 0; i < count; i++) {
+            vreal joint = log_joint(&atoms[i], lane, defective, good) - peak;
+            if (!vmask_bits(joint > faint))
+                continue;
+            vreal weight = vselect(joint > faint, vexp(vmax(joint, faint)), vsplat(0));
+            sum += weight;
+            weighted += weight * vload(atoms[i].fraction.at + lane);
+        }
+        vstore(weights.at + lane, sum);
+        vstore(fractions.at + lane, weighted);
+    }
+    double sum = total(weights.at, LANES);
+    return (AtomPosterior){total(fractions.at, LANES) / sum, peak + log(sum)};
+}
+
+DEFINE_KERNELS(BandKernels) = {spread,          tally, look_ahead, sum_series,
+                               spread_in_place, total, weigh_atoms};

@@ -25,7 +25,8 @@ typedef struct Sample {
 enum { SAMPLE_BITS = 9 };
 
 /* Items from a lot are independent ones, given that the whole lot holds its number of defectives.
- * So counts are followed as if independent, and weighted by the chance that the rest complete it. */
+ * So counts are followed as if independent, and weighted by the chance that the rest complete it.
+ */
 typedef struct Quality {
     Population independent;
     double lot, defectives, chance_of_lot;
@@ -39,7 +40,7 @@ typedef struct Chain {
     uint64_t seed, draws;
     double work;
     Quality *qualities;
-    LIST(double) cells;
+    LIST(double) cells; /* A stage's counts, before it and after. */
 } Chain;
 
 static double uniform(Chain *chain) {
@@ -54,7 +55,8 @@ static void set_quality(Quality *quality, const Population *population) {
     quality->chance_of_lot = exp(sum_log_density(&quality->independent, lot, quality->defectives));
 }
 
-static const double *masses_of(Job *job, Quality *quality, double size, double first, size_t count) {
+static const double *masses_of(Job *job, Quality *quality, double size, double first,
+                               size_t count) {
     uint64_t key = (uint64_t)(int64_t)(size + 1000003 * first);
     Sample *sample = &quality->samples[key * 0x9E3779B97F4A7C15U >> (64 - SAMPLE_BITS)];
     if (sample->size != size || sample->first != first || sample->count < count) {
@@ -76,7 +78,8 @@ typedef struct Counts {
 } Counts;
 
 /* Adds the chance that the stage accepts, and gives that of going on. NaN on failure. */
-static double end_stage(Job *job, Quality *quality, wald_stage stage, Counts counts, double *accepted) {
+static double end_stage(Job *job, Quality *quality, wald_stage stage, Counts counts,
+                        double *accepted) {
     int64_t last = stage.reject - 1, in_lot = (int64_t)quality->defectives;
     const double *rest = NULL;
     if (quality->lot > 0 && (last = MIN(last, in_lot)) >= counts.first &&
@@ -97,13 +100,15 @@ static double end_stage(Job *job, Quality *quality, wald_stage stage, Counts cou
 /* Gives the chance of acceptance, or NaN on failure, and sets the plan's expected size. */
 static double follow_plan(Chain *chain, Quality *quality, Candidate *plan) {
     size_t room = (size_t)plan->stages[plan->stage_count - 1].reject + LANES, held = 1;
-    if (!RESERVE(chain->job, &chain->cells, 2 * room))
+    double *reversed = RESERVE(chain->job, &chain->cells, 2 * room) ? chain->cells.items : NULL;
+    if (!reversed)
         return NAN;
-    double *reversed = chain->cells.items, *masses = reversed + room;
+    double *masses = reversed + room;
     double accepted = 0, going_on = reversed[0] = 1;
     Counts counts = {0, 0, masses};
     plan->expected_n = 0;
-    for (const wald_stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+    for (const wald_stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
+         stage++) {
         size_t count = (size_t)(stage->reject - counts.first);
         const double *taps = masses_of(chain->job, quality, (double)stage->n, 0, count);
         if (!taps)
@@ -224,7 +229,8 @@ typedef struct Annealing {
 
 static bool run_chain(Job *worker, Annealing *annealing, size_t number) {
     const PlanSearch *search = annealing->search;
-    Chain chain = {worker, KERNELS(worker->isa, BandKernels), search, random_mix(1, number), .qualities = NEW(worker, Quality, 2)};
+    Chain chain = {worker, KERNELS(worker->isa, BandKernels), search, random_mix(1, number),
+                   .qualities = NEW(worker, Quality, 2)};
     Candidate *best = &annealing->bests[number];
     Candidate plan = first_plan(search, annealing->stage_count, 1.1 + 0.06 * (double)number);
     *best = search->best;

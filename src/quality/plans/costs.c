@@ -30,6 +30,7 @@ static void keep_if_best(Costing *costing, const Schedule *schedule) {
 typedef struct Acceptance {
     int64_t number;
     double chance, fraction;
+    double at_number; /* The chance of just that count. */
 } Acceptance;
 
 static void count_in(Costing *costing, size_t n, double sign, Acceptance *acceptance) {
@@ -42,8 +43,7 @@ static void count_in(Costing *costing, size_t n, double sign, Acceptance *accept
 static void add_item(Costing *costing, size_t n, Acceptance *acceptance) {
     if (acceptance->number >= 0) {
         double edge = (double)acceptance->number, before = (double)n - 1;
-        double lost = prior_predictive(&costing->prior, before, edge) *
-                      prior_mean(&costing->prior, before, edge);
+        double lost = acceptance->at_number * prior_mean(&costing->prior, before, edge);
         acceptance->chance -= lost;
         acceptance->fraction -= lost * prior_mean(&costing->prior, (double)n, edge + 1);
     }
@@ -54,6 +54,9 @@ static void add_item(Costing *costing, size_t n, Acceptance *acceptance) {
     for (; acceptance->number >= 0 && !accepts(costing, n, acceptance->number);
          acceptance->number--)
         count_in(costing, n, -1, acceptance);
+    acceptance->at_number = acceptance->number < 0 ? 0
+                                                   : prior_predictive(&costing->prior, (double)n,
+                                                                      (double)acceptance->number);
 }
 
 /* What a first stage would cost if it revealed the fraction itself; a later one could still sample
@@ -74,7 +77,7 @@ bool cost_single_plans(Costing *costing) {
     StopCosts blind = costs_after(costing, 0, 0);
     costing->best = (Schedule){.cost = fmin(blind.low, blind.high)};
     keep_if_best(costing, &(Schedule){1, {costing->lot}, informed_cost(costing, costing->lot)});
-    Acceptance acceptance = {0, 1, prior_mean(&costing->prior, 0, 0)};
+    Acceptance acceptance = {0, 1, prior_mean(&costing->prior, 0, 0), 1};
     if (!PUSH(costing->job, &costing->singles, (SinglePlan){costing->best.cost}))
         return false;
     for (size_t n = 1; n < costing->lot; n++) {
@@ -85,7 +88,9 @@ bool cost_single_plans(Costing *costing) {
         double cost = costs->stage + costs->sample * (double)n + verdicts.low +
                       verdicts.high * (1 - acceptance.chance);
         keep_if_best(costing, &(Schedule){1, {n}, cost});
-        if (!PUSH(costing->job, &costing->singles, (SinglePlan){cost, acceptance.number}) ||
+        if (!PUSH(costing->job, &costing->singles,
+                  (SinglePlan){cost, acceptance.number, acceptance.at_number,
+                               1 - acceptance.chance}) ||
             (n % 4096 == 0 && !job_progress(costing->job, "Costing single plans", NAN)))
             return false;
     }
@@ -109,14 +114,16 @@ static size_t next_end(const Pass *pass, size_t n) {
     return pass->schedule->ends[stage];
 }
 
+static StopCosts finishing_costs(Costing *costing, size_t n, size_t end, double fraction) {
+    double sampling = costing->costs.sample * (double)(int64_t)(end - n);
+    StopCosts costs = verdict_costs(costing, end, fraction);
+    return (StopCosts){sampling + costs.low, sampling + costs.high};
+}
+
 static StopCosts stop(void *context, size_t n, int64_t defectives) {
     const Pass *pass = context;
-    Costing *costing = pass->costing;
-    size_t end = next_end(pass, n);
-    double sampling = costing->costs.sample * (double)(int64_t)(end - n);
-    StopCosts costs =
-        verdict_costs(costing, end, prior_mean(&costing->prior, (double)n, (double)defectives));
-    return (StopCosts){sampling + costs.low, sampling + costs.high};
+    double fraction = prior_mean(&pass->costing->prior, (double)n, (double)defectives);
+    return finishing_costs(pass->costing, n, next_end(pass, n), fraction);
 }
 
 static void go_on(void *context, size_t n, CostRow *row, const double *later) {
@@ -133,46 +140,65 @@ static void go_on(void *context, size_t n, CostRow *row, const double *later) {
 }
 
 /* What the second stage saves, were the first to end here. */
-static double saving_at(Pass *pass, size_t n, const CostRow *row, int64_t defectives) {
-    StopCosts now = costs_after(pass->costing, n, defectives), later = stop(pass, n, defectives);
+static inline double saving_at(Costing *costing, size_t n, size_t end, const CostRow *row,
+                               int64_t defectives) {
+    double fraction = prior_mean(&costing->prior, (double)(int64_t)n, (double)defectives);
+    StopCosts now = verdict_costs(costing, n, fraction),
+              later = finishing_costs(costing, n, end, fraction);
     double going_on = defectives > row->low && defectives < row->high
                           ? row->costs[defectives - row->first]
-                          : fmin(later.low, later.high);
-    return fmin(now.low, now.high) - pass->costing->costs.stage - going_on;
+                          : MIN(later.low, later.high);
+    return MIN(now.low, now.high) - costing->costs.stage - going_on;
 }
 
-/* The saving falls away on both sides of where the two verdicts cost the same. */
-static void add_savings(Pass *pass, size_t n, const CostRow *row, int64_t from, int64_t step,
-                        double *cost, double *bound) {
-    FractionPrior *prior = &pass->costing->prior;
-    double chance = 0, size = (double)n;
-    for (int64_t defectives = from; defectives >= 0 && defectives <= (int64_t)n;
-         defectives += step) {
-        double saving = saving_at(pass, n, row, defectives);
+/* The chance of a count, from that of the one `step` before it. */
+static inline double next_chance(FractionPrior *prior, double n, double defectives, int64_t step,
+                                 double before) {
+    double lower = step > 0 ? defectives - 1 : defectives;
+    double fraction = before > 1e-200 ? prior_mean(prior, n - 1, lower) : 0;
+    if (fraction < 1e-9 || fraction > 1 - 1e-6)
+        return prior_predictive(prior, n, defectives);
+    double up = (n - lower) * fraction, down = (lower + 1) * (1 - fraction);
+    return before * (step > 0 ? up / down : down / up);
+}
+
+typedef struct Savings {
+    double real, rebated;
+} Savings;
+
+/* The saving falls away on both sides of where the two verdicts cost the same. Among rejected lots
+ * it is constant, once the second stage cannot change their verdict or leaves no items to judge. */
+static Savings savings_on_side(Pass *pass, size_t n, const CostRow *row, int64_t step) {
+    Costing *costing = pass->costing;
+    SinglePlan single = costing->singles.items[n];
+    size_t end = next_end(pass, n);
+    int64_t constant = MAX(end == costing->lot ? 0 : row->high, single.accept + 1);
+    int64_t from = single.accept + (step > 0), defectives = from;
+    Savings savings = {0, 0};
+    for (double chance = single.at_accept, left = single.above_accept;
+         defectives >= 0 && defectives <= MIN(constant, (int64_t)n); defectives += step) {
+        double saving = saving_at(costing, n, end, row, defectives);
         if (saving + pass->rebate <= 0)
-            return;
-        double lower = (double)(step > 0 ? defectives - 1 : defectives);
-        double fraction = chance > 1e-200 ? prior_mean(prior, size - 1, lower) : 0;
-        double ratio = (size - lower) * fraction / ((lower + 1) * (1 - fraction));
-        chance = fraction < 1e-9 || fraction > 1 - 1e-6
-                     ? prior_predictive(prior, size, (double)defectives)
-                 : step > 0 ? chance * ratio
-                            : chance / ratio;
-        *cost -= saving > 0 ? chance * saving : 0;
-        *bound -= chance * (saving + pass->rebate);
-        pass->costing->backward.work += 10;
+            break;
+        if (defectives != single.accept)
+            chance = defectives == constant ? left
+                                            : next_chance(&costing->prior, (double)(int64_t)n,
+                                                          (double)defectives, step, chance);
+        left -= chance;
+        savings.real += chance * MAX(saving, 0);
+        savings.rebated += chance * (saving + pass->rebate);
     }
+    costing->backward.work += 10 * (double)((defectives - from) * step);
+    return savings;
 }
 
 static void try_first_end(void *context, size_t n, const CostRow *row) {
     Pass *pass = context;
     if (n == 0 || n >= pass->schedule->ends[1] || n >= pass->costing->singles.count)
         return;
-    SinglePlan single = pass->costing->singles.items[n];
-    double cost = single.cost, bound = single.cost;
-    add_savings(pass, n, row, single.accept, -1, &cost, &bound);
-    add_savings(pass, n, row, single.accept + 1, 1, &cost, &bound);
-    pass->bound = fmin(pass->bound, bound);
+    Savings low = savings_on_side(pass, n, row, -1), high = savings_on_side(pass, n, row, 1);
+    double single = pass->costing->singles.items[n].cost, cost = single - low.real - high.real;
+    pass->bound = fmin(pass->bound, single - low.rebated - high.rebated);
     if (cost <= pass->chosen.cost) {
         pass->chosen.cost = cost;
         pass->chosen.ends[0] = n;

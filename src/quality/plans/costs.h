@@ -17,6 +17,7 @@ typedef struct Schedule {
 typedef struct SinglePlan {
     double cost;
     int64_t accept;
+    double at_accept, above_accept; /* The chances of those counts. */
 } SinglePlan;
 
 typedef struct Costing {

@@ -15,8 +15,9 @@ enum { ROW_SLOTS = 256 };
 #define BUDGET 1e9
 enum { TAIL_WORK = 150 };
 
-/* Where defectives are rare, the coin is worth so many items that single first stages get past it by
- * the thousand. After this many, a range of sizes also faces the dearer test without a coin, and its middle is tried first. */
+/* Where defectives are rare, the coin is worth so many items that single first stages get past it
+ * by the thousand. After this many, a range of sizes also faces the dearer test without a coin, and
+ * its middle is tried first. */
 enum { MANY_COMPLETIONS = 3000 };
 
 /* A first sample's probabilities, from a count of -1. Those under about 1e-30 are 0. */
@@ -69,7 +70,8 @@ static const Row *first_sample(DoubleSearch *search, size_t end, int64_t n) {
         size_t first = (size_t)clamp(mean - reach, 0, (double)search->top);
         size_t last = (size_t)clamp(mean + reach, 0, (double)search->top);
         memset(mass, 0, (count - 1) * sizeof *mass);
-        sum_masses(search->populations[quality], (double)n, (double)first, last - first + 1, mass + first, 1);
+        sum_masses(search->populations[quality], (double)n, (double)first, last - first + 1,
+                   mass + first, 1);
         for (size_t d = 0; d < count - 1; d++)
             below[d] = sum += mass[d];
     }
@@ -104,7 +106,9 @@ static bool shift(Second *second) {
         second->mass *= x * (rest->lot - marked + 1) / (marked * (second->n - x + 1));
     } else if (mass > 0) {
         second->at_most -= mass;
-        second->mass *= rest->family == WALD_POISSON ? x / (second->n * rest->mean) : x * (1 - rest->mean) / ((second->n - x + 1) * rest->mean);
+        second->mass *= rest->family == WALD_POISSON
+                            ? x / (second->n * rest->mean)
+                            : x * (1 - rest->mean) / ((second->n - x + 1) * rest->mean);
     }
     return mass > FAINT || x < second->n * rest->mean;
 }
@@ -190,8 +194,8 @@ static bool protects_consumer(const void *context, double total) {
                  corners->search->plans->risks.beta);
 }
 
-/* The least total size, up to `most`, at which both risks are met without a coin; corners->c is then
- * the final acceptance number. Each such number is tried at the least size that it allows. */
+/* The least total size, up to `most`, at which both risks are met without a coin; corners->c is
+ * then the final acceptance number. Each such number is tried at the least size that it allows. */
 static double least_total(Corners *corners, double most) {
     DoubleSearch *search = corners->search;
     double least = fmax(corners->strict.row->n + 1, search->floor_n);

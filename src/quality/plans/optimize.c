@@ -63,15 +63,18 @@ static bool sampling_beats_rejecting(const wald_lot_costs *costs, size_t lot) {
     return costs->sample < costs->screen + costs->reject / (double)lot;
 }
 
+/* About what it takes to work back from a second end. */
+static double sweep_work(double end) {
+    return 4 * pow(end, 1.5);
+}
+
 /* No second end from `low` to `high` costs less than the information of the last at the price of
  * the first. Clears *exhaustive if the budget runs out. */
 static bool search_second_ends(Costing *costing, size_t low, size_t high, double budget,
                                bool *exhaustive) {
     if (low > high)
         return true;
-    bool is_wide = sampling_beats_rejecting(&costing->costs, costing->lot);
-    if (costing_work(costing) + (is_wide ? pow((double)high, 2) : 4 * pow((double)high, 1.5)) >
-        budget) {
+    if (costing_work(costing) + sweep_work((double)high) > budget) {
         *exhaustive = false;
         return true;
     }
@@ -119,7 +122,8 @@ static bool search_stages(Costing *costing, size_t stages, bool *exhaustive) {
         if (!descend(costing, count, size, false, costing_work(costing) + share / 2) ||
             (is_wide && !descend(costing, count, size, true, costing_work(costing) + share / 2)))
             return false;
-        double budget = costing_work(costing) + share;
+        /* Where no proof is in reach, the search is only a check on the descent. */
+        double budget = costing_work(costing) + (sweep_work(lot) > share ? share / 10 : share);
         for (size_t low = 2; count == 2 && low <= costing->lot; low *= 2)
             if (!search_second_ends(costing, low, (size_t)fmin(2 * (double)low - 1, lot), budget,
                                     exhaustive))

@@ -11,8 +11,8 @@
 enum { REMEMBERED = 1 << 18, TAIL_PANELS = 10 };
 
 typedef struct Posterior {
-    uint64_t key;              /* 0 while empty. */
-    double mean, log_sequence; /* The second is of any one order of the results. */
+    int64_t key; /* 0 while empty. */
+    AtomPosterior found;
 } Posterior;
 
 /* Fractions of 0 and 1 are moved in a little, so that every result has a posterior. */
@@ -23,9 +23,18 @@ static bool add_atom(Job *job, FractionPrior *prior, double fraction, double wei
             "the prior gives %s a probability of %s, but it must be on fractions defective, "
             "from 0 to 1",
             is_label(fraction) ? "a label" : digits_of(fraction).text, digits_of(weight).text);
-    return weight == 0 || PUSH(job, &prior->atoms,
-                               (Atom){fraction, log(weight), log(fmax(fraction, 1e-300)),
-                                      fraction < 1 ? log1p(-fraction) : log(1e-300)});
+    if (weight == 0)
+        return true;
+    size_t lane = prior->atom_count++ % LANES;
+    if (lane == 0 && !PUSH(job, &prior->atoms, (Atoms){0}))
+        return false;
+    Atoms *atoms = &prior->atoms.items[prior->atoms.count - 1];
+    atoms->fraction.at[lane] = fraction;
+    atoms->log_defective.at[lane] = log(fmax(fraction, 1e-300));
+    atoms->log_good.at[lane] = fraction < 1 ? log1p(-fraction) : log(1e-300);
+    for (size_t k = lane; k < LANES; k++)
+        atoms->log_weight.at[k] = k == lane ? log(weight) : -INFINITY;
+    return true;
 }
 
 /* Gauss-Legendre panels on the scale of probability. Their edges close in on both tails, and are
@@ -106,7 +115,7 @@ static bool read_text(Job *job, FractionPrior *prior, const char *text, double l
 }
 
 bool prior_read(Job *job, const wald_optimize_request *request, FractionPrior *prior) {
-    *prior = (FractionPrior){0};
+    *prior = (FractionPrior){.kernels = KERNELS(job->isa, BandKernels)};
     if (request->prior && !read_text(job, prior, request->prior, (double)request->lot))
         return false;
     for (size_t i = 0; !request->prior && i < request->fraction_count; i++)
@@ -116,50 +125,55 @@ bool prior_read(Job *job, const wald_optimize_request *request, FractionPrior *p
         return true;
     if (prior->atoms.count == 0)
         return fail(job, WALD_BAD_USAGE, "a plan of least cost needs a prior");
-    double total = 0;
-    for (size_t i = 0; i < prior->atoms.count; i++)
-        total += exp(prior->atoms.items[i].log_weight);
-    for (size_t i = 0; i < prior->atoms.count; i++)
-        prior->atoms.items[i].log_weight -= log(total);
+    Atoms *atoms = prior->atoms.items;
+    double log_total = prior->kernels->weigh_atoms(atoms, prior->atoms.count, 0, 0).log_sequence;
+    for (size_t i = 0; i < prior->atom_count; i++)
+        atoms[i / LANES].log_weight.at[i % LANES] -= log_total;
     return (prior->remembered = NEW(job, Posterior, REMEMBERED)) != NULL;
 }
 
-static double log_joint(const Atom *atom, double n, double defectives) {
-    return atom->log_weight + defectives * atom->log_defective + (n - defectives) * atom->log_good;
+static Posterior *place_of(const FractionPrior *prior, int64_t n, int64_t defectives) {
+    return &prior->remembered[(uint64_t)(n * 211 + defectives) % REMEMBERED];
 }
 
-static const Posterior *posterior_after(FractionPrior *prior, double n, double defectives) {
-    uint64_t key = ((uint64_t)n + 1) << 32 | (uint64_t)defectives;
-    Posterior *posterior =
-        &prior->remembered[((uint64_t)n * 211 + (uint64_t)defectives) % REMEMBERED];
-    if (posterior->key == key)
-        return posterior;
-    const Atom *atoms = prior->atoms.items;
-    double peak = -INFINITY, total = 0, weighted = 0;
-    for (size_t i = 0; i < prior->atoms.count; i++) {
-        double joint = log_joint(&atoms[i], n, defectives);
-        peak = joint > peak ? joint : peak;
-    }
-    for (size_t i = 0; i < prior->atoms.count; i++) {
-        double joint = log_joint(&atoms[i], n, defectives) - peak;
-        double weight = joint > -45 ? exp(joint) : 0;
-        total += weight;
-        weighted += weight * atoms[i].fraction;
-    }
-    prior->work += (double)prior->atoms.count + 10;
-    *posterior = (Posterior){key, weighted / total, peak + log(total)};
-    return posterior;
+static int64_t key_of(int64_t n, int64_t defectives) {
+    return (n + 1) << 32 | defectives;
 }
 
-double prior_atoms_mean(FractionPrior *prior, double n, double defectives) {
-    return posterior_after(prior, n, defectives)->mean;
+static const AtomPosterior *posterior_after(FractionPrior *prior, int64_t n, int64_t defectives) {
+    Posterior *posterior = place_of(prior, n, defectives);
+    if (posterior->key != key_of(n, defectives) || isnan(posterior->found.log_sequence)) {
+        prior->work += (double)prior->atom_count + 10;
+        *posterior =
+            (Posterior){key_of(n, defectives),
+                        prior->kernels->weigh_atoms(prior->atoms.items, prior->atoms.count,
+                                                    (double)defectives, (double)(n - defectives))};
+    }
+    return &posterior->found;
+}
+
+/* A defective and a good item are as likely in either order. So in working back, the mean follows
+ * from the two after one more item. */
+double prior_atoms_mean(FractionPrior *prior, int64_t n, int64_t defectives) {
+    Posterior *posterior = place_of(prior, n, defectives);
+    if (posterior->key == key_of(n, defectives))
+        return posterior->found.mean;
+    const Posterior *good = place_of(prior, n + 1, defectives),
+                    *bad = place_of(prior, n + 1, defectives + 1);
+    if (good->key != key_of(n + 1, defectives) || bad->key != key_of(n + 1, defectives + 1) ||
+        good->found.mean < 1e-100 || bad->found.mean > 0.99)
+        return posterior_after(prior, n, defectives)->mean;
+    double mean = good->found.mean / (good->found.mean + (1 - bad->found.mean));
+    prior->work += 4;
+    *posterior = (Posterior){key_of(n, defectives), {mean, NAN}};
+    return mean;
 }
 
 double prior_predictive(FractionPrior *prior, double n, double defectives) {
     double a = prior->a, b = prior->b;
     return exp(log_choose(n, defectives) +
                (a > 0 ? log_beta(a + defectives, b + n - defectives) - log_beta(a, b)
-                      : posterior_after(prior, n, defectives)->log_sequence));
+                      : posterior_after(prior, (int64_t)n, (int64_t)defectives)->log_sequence));
 }
 
 double prior_capped_mean(const FractionPrior *prior, double cap) {
@@ -168,7 +182,9 @@ double prior_capped_mean(const FractionPrior *prior, double cap) {
     if (a > 0)
         return a / (a + b) * beta_tail(cap, 1 - cap, a + 1, b, LOWER_TAIL, false) +
                cap * beta_tail(cap, 1 - cap, a, b, UPPER_TAIL, false);
-    for (size_t i = 0; i < prior->atoms.count; i++)
-        mean += exp(prior->atoms.items[i].log_weight) * fmin(prior->atoms.items[i].fraction, cap);
+    for (size_t i = 0; i < prior->atom_count; i++) {
+        const Atoms *atoms = &prior->atoms.items[i / LANES];
+        mean += exp(atoms->log_weight.at[i % LANES]) * fmin(atoms->fraction.at[i % LANES], cap);
+    }
     return mean;
 }

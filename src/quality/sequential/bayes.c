@@ -1,6 +1,6 @@
 /* The sequential test of least expected cost. With no end it has constant bounds on the likelihood
- * ratio (Wald and Wolfowitz), which are read from the early part of a long induction or, where events
- * are rare, found by policy iteration. */
+ * ratio (Wald and Wolfowitz), which are read from the early part of a long induction or, where
+ * events are rare, found by policy iteration. */
 #include "quality/sequential/induction.h"
 #include "quality/sequential/leaps.h"
 
@@ -65,7 +65,8 @@ static bool break_even_bounds(Assessor *assessor, const wald_error_costs *costs,
         return false;
     double low_cost = costs->false_alarm * low.reject.at[0] + costs->sample * low.expected_n.at[0];
     double low_gain = costs->miss * low.reject.at[1] - costs->sample * low.expected_n.at[1];
-    double high_gain = costs->false_alarm * high.accept.at[0] - costs->sample * high.expected_n.at[0];
+    double high_gain =
+        costs->false_alarm * high.accept.at[0] - costs->sample * high.expected_n.at[0];
     double high_cost = costs->miss * high.accept.at[1] + costs->sample * high.expected_n.at[1];
     double odds = costs->prior / (1 - costs->prior);
     *bounds = (Limits){log(low_cost / fmax(low_gain, 0) / odds),
@@ -83,7 +84,8 @@ static bool iterate_bounds(Assessor *assessor, const wald_error_costs *costs, Ru
             return false;
     } while (bounds.high - bounds.low > width * (1 + 1e-9));
     bool samples = bounds.low < 0 && bounds.high > 0;
-    *rule = rule_of_bounds(&assessor->hypotheses, samples ? bounds.low : 0, samples ? bounds.high : 0);
+    *rule =
+        rule_of_bounds(&assessor->hypotheses, samples ? bounds.low : 0, samples ? bounds.high : 0);
     return true;
 }
 

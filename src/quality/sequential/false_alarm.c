@@ -69,15 +69,35 @@ static bool refuse_work(Job *job) {
                 "the chance of a false alarm over these rows would take too long to find");
 }
 
-/* Makes the band these cells, all 0. The old cells stay valid until the next call. */
+/* Makes the band these cells, all 0, with room to slide up. The old cells stay valid until the next
+ * call. */
 static bool new_band(Watch *watch, int64_t first, int64_t end) {
     size_t side = watch->side ^= 1, count = first < end ? (size_t)(end - first) : 0;
     if ((double)count > MOST_CELLS)
         return refuse_work(watch->job);
-    if (!RESERVE(watch->job, &watch->buffers[side], count + 1))
+    if (!RESERVE(watch->job, &watch->buffers[side], count + count / 2 + 4 * (size_t)LANES))
         return false;
-    double *masses = memset(watch->buffers[side].items, 0, count * sizeof(double));
+    double *masses = memset(watch->buffers[side].items + LANES, 0, count * sizeof(double));
     watch->band = count ? (Stretch){first, end, masses} : (Stretch){0, 0, masses};
+    return true;
+}
+
+/* Adds cells of 0 until the band holds these too, in place if there is room. */
+static bool widen_band(Watch *watch, int64_t first, int64_t end) {
+    Stretch old = watch->band;
+    if (old.first == old.end)
+        return new_band(watch, first, end);
+    int64_t below = later(old.first - first, 0), above = later(end - old.end, 0);
+    int64_t count = old.end - old.first, place = old.masses - watch->buffers[watch->side].items;
+    if (below <= place && place + count + above <= (int64_t)watch->buffers[watch->side].capacity) {
+        memset(old.masses - below, 0, (size_t)below * sizeof(double));
+        memset(old.masses + count, 0, (size_t)above * sizeof(double));
+        watch->band = (Stretch){old.first - below, old.end + above, old.masses - below};
+        return true;
+    }
+    if (!new_band(watch, old.first - below, old.end + above))
+        return false;
+    memcpy(watch->band.masses + below, old.masses, (size_t)count * sizeof(double));
     return true;
 }
 
@@ -91,14 +111,10 @@ static int64_t first_cell_above(const Watch *watch, double value) {
     if (watch->spacing > 0)
         return (int64_t)floor(clamp(value / watch->spacing, -1e17, 1e17)) + 1;
     Column place = column_at(watch, value, false, 0);
-    size_t low = 0, high = watch->columns.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (watch->columns.items[middle].phase > place.phase)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    const Column *columns = watch->columns.items;
+    size_t low = 0;
+    for (size_t count = watch->columns.count; count > 0; count /= 2)
+        low += columns[low + count / 2].phase <= place.phase ? count - count / 2 : 0;
     return place.level * watch->stride + (int64_t)low;
 }
 
@@ -112,20 +128,21 @@ static int by_phase(const void *left, const void *right) {
                                   : (a->source > b->source) - (a->source < b->source);
 }
 
-/* Keeps the columns that can still matter, and takes the last block's allowances off them. A run
- * from 0 ends in an alarm with a chance of about exp(-upper). */
-static void keep_live_columns(Watch *watch) {
+/* Keeps the columns that can still matter, and takes the last block's allowances off them. The
+ * paths of the others start again. */
+static void keep_live_columns(Watch *watch, double negligible) {
     const Stretch *band = &watch->band;
     int64_t stride = (int64_t)watch->columns.count;
-    double negligible = fmax(1e-12 * exp(-watch->monitor->upper) * (1 - watch->alarm), 1e-200);
     watch->columns.count = 0;
     for (int64_t rank = 0; rank < stride; rank++) {
         int64_t place = ((rank - band->first) % stride + stride) % stride;
         double mass = 0;
         for (int64_t k = place; k < band->end - band->first; k += stride)
             mass += band->masses[k];
-        if (mass <= negligible)
+        if (mass <= negligible) {
+            watch->restarting += watch->monitor->restarts ? mass : 0;
             continue;
+        }
         int64_t level = (band->first + place - rank) / stride;
         double value =
             (double)level * watch->step - watch->allowed + watch->columns.items[rank].phase;
@@ -137,7 +154,7 @@ static void keep_live_columns(Watch *watch) {
 
 /* A block ends before its allowances are large enough to lose digits. */
 static bool add_new_columns(Watch *watch, const double *expected, size_t rows_left) {
-    size_t most = 32 + watch->columns.count / 8, row = 0;
+    size_t most = 32 + watch->columns.count / 4, row = 0;
     double allowed = 0;
     do {
         if (!PUSH(watch->job, &watch->columns, column_at(watch, allowed, true, row)))
@@ -150,10 +167,10 @@ static bool add_new_columns(Watch *watch, const double *expected, size_t rows_le
     return true;
 }
 
-static bool begin_block(Watch *watch, const double *expected, size_t rows_left) {
+static bool begin_block(Watch *watch, const double *expected, size_t rows_left, double negligible) {
     Stretch old = watch->band;
     int64_t old_stride = watch->stride, old_count = old.end - old.first;
-    keep_live_columns(watch);
+    keep_live_columns(watch, negligible);
     if (!add_new_columns(watch, expected, rows_left))
         return false;
     Column *columns = watch->columns.items;
@@ -208,34 +225,47 @@ static size_t landing_before(const Watch *watch, Stretch from, int64_t count, in
     return (size_t)later(earlier(limit - first, from.end - from.first), 0);
 }
 
-/* Adds to the band what lands from cell `low` to before `high`, and to `stopped` the rest. Each
- * tail only grows as the count moves its way, so no cell is summed twice. */
-static void spread_counts(Watch *watch, Stretch from, Stretch counts, int64_t low, int64_t high,
-                          Limits *stopped) {
+/* What lands before cell `low`, and from `high` on. Each tail only grows as the count moves its
+ * way, so no cell is summed twice. */
+static Limits sum_tails(Watch *watch, Stretch counts, int64_t low, int64_t high) {
+    Stretch from = watch->band;
+    Limits stopped = {0, 0};
     size_t summed = 0;
     double tail = 0;
     for (int64_t count = counts.end; count-- > counts.first;) {
         size_t below = landing_before(watch, from, count, low);
         tail += watch->kernels->total(from.masses + summed, below - summed);
         summed = below;
-        stopped->low += counts.masses[count - counts.first] * tail;
+        stopped.low += counts.masses[count - counts.first] * tail;
     }
     summed = (size_t)(from.end - from.first);
     tail = 0;
     for (int64_t count = counts.first; count < counts.end; count++) {
-        size_t below = landing_before(watch, from, count, low);
         size_t kept_end = landing_before(watch, from, count, high);
-        double chance = counts.masses[count - counts.first];
         tail += watch->kernels->total(from.masses + kept_end, summed - kept_end);
         summed = kept_end;
-        stopped->high += chance * tail;
-        watch->work += (double)(kept_end - below) + TAP_WORK;
-        if (kept_end == below || watch->work > watch->budget)
-            continue;
-        int64_t cell = from.first + (int64_t)below + count * watch->stride;
-        watch->kernels->add_scaled(watch->band.masses + (cell - watch->band.first),
-                                   from.masses + below, kept_end - below, chance);
+        stopped.high += counts.masses[count - counts.first] * tail;
+        watch->work += (double)(kept_end - landing_before(watch, from, count, low)) + TAP_WORK;
     }
+    return stopped;
+}
+
+/* Makes the band what lands from cell `low` to before `high`. */
+static bool spread_counts(Watch *watch, Stretch counts, int64_t low, int64_t high) {
+    Stretch *band = &watch->band;
+    int64_t shift = counts.first * watch->stride, first = later(low, band->first + shift);
+    int64_t end = earlier(high, band->end + (counts.end - 1) * watch->stride);
+    if (first >= end || band->first == band->end)
+        return new_band(watch, 0, 0);
+    size_t held = (size_t)(band->end - band->first),
+           skipped = (size_t)(first - shift - band->first);
+    if (!widen_band(watch, band->first, end - shift))
+        return false;
+    watch->kernels->spread_in_place(
+        band->masses, held, skipped, skipped + (size_t)(end - first),
+        (Taps){counts.masses, (size_t)(counts.end - counts.first), (size_t)watch->stride});
+    *band = (Stretch){first, end, band->masses + skipped};
+    return true;
 }
 
 /* Each value that is reached from 0 is shared between the two cells about it. */
@@ -258,29 +288,31 @@ static void join_grid(Watch *watch, Stretch counts, double allowance, Limits *st
 
 /* `start` is the cell from which the row starts again, where there is no grid. */
 static bool add_row(Watch *watch, double expected, int64_t start) {
-    Stretch counts, old = watch->band, fresh = {start, start + 1, &watch->restarting};
+    Stretch counts;
     if (!count_masses(watch, expected, &counts))
         return false;
     double allowance = fabs(monitor_allowance(watch->monitor, expected));
     watch->allowed += allowance;
     int64_t low = first_cell_above(watch, watch->bounds.low + TOUCH + watch->allowed);
     int64_t high = later(first_cell_above(watch, watch->bounds.high - TOUCH + watch->allowed), low);
-    if (old.first == old.end)
-        old.first = old.end = start;
-    int64_t first = later(low, earlier(old.first, fresh.first) + counts.first * watch->stride);
-    int64_t end = earlier(high, later(old.end, fresh.end) + (counts.end - 1) * watch->stride);
-    if (!(watch->spacing > 0 ? new_band(watch, low - 2, high + 2) : new_band(watch, first, end)))
+    bool has_grid = watch->spacing > 0;
+    if (!has_grid) {
+        if (!widen_band(watch, start, start + 1))
+            return false;
+        watch->band.masses[start - watch->band.first] += watch->restarting;
+    }
+    Limits stopped = sum_tails(watch, counts, low, high);
+    if (watch->work > 2 * watch->budget)
+        return refuse_work(watch->job);
+    if (!spread_counts(watch, counts, low, high) ||
+        (has_grid && !widen_band(watch, low - 2, high + 2)))
         return false;
-    Limits stopped = {0, 0};
-    spread_counts(watch, old, counts, low, high, &stopped);
-    if (watch->spacing > 0)
+    if (has_grid)
         join_grid(watch, counts, allowance, &stopped);
-    else
-        spread_counts(watch, fresh, counts, low, high, &stopped);
     bool rises = watch->monitor->ratio > 1;
     watch->alarm += rises ? stopped.high : stopped.low;
     watch->restarting = !watch->monitor->restarts ? 0 : rises ? stopped.low : stopped.high;
-    return watch->work <= watch->budget || refuse_work(watch->job);
+    return true;
 }
 
 /* ---- All the rows ---- */
@@ -316,7 +348,9 @@ static bool follow_rows(Watch *watch, const double *expected, size_t count) {
     bool is_steady = are_alike(expected, count), is_exact = watch->spacing == 0;
     Hazard tail = {0};
     for (size_t done = 0; done < count && watch->alarm < 1 - CERTAIN;) {
-        if (is_exact && !begin_block(watch, expected + done, count - done))
+        /* A column starts at each row, so all that are dropped hold this share of the alarms. */
+        double negligible = (is_steady ? 1e-11 : 1e-8) * watch->alarm / (double)(done + 1) + 1e-200;
+        if (is_exact && !begin_block(watch, expected + done, count - done, negligible))
             return false;
         for (size_t row = 0; row < (is_exact ? watch->starts.count : 256) && done < count; row++)
             if (!add_row(watch, expected[done++], is_exact ? watch->starts.items[row] : 0))
