@@ -130,6 +130,8 @@ static bool replace(Job *job, const char *path, const struct stat *old, const ch
         open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? old->st_mode & 0777 : 0666);
     if (descriptor < 0)
         return fail_on_file(job, "write", path);
+    if (old) /* Past the umask, where the file system allows it. */
+        fchmod(descriptor, old->st_mode & 0777);
     if (write_and_close(descriptor, bytes, length, true) && rename(draft, target) == 0)
         return true;
     fail_on_file(job, "write", path);
@@ -140,6 +142,8 @@ static bool replace(Job *job, const char *path, const struct stat *old, const ch
 bool file_write(Job *job, const char *path, const char *bytes, size_t length) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
+    if (exists && access(path, W_OK) != 0) /* A rename would replace even a read-only file. */
+        return fail_on_file(job, "write", path);
     if (!exists || S_ISREG(old.st_mode))
         return replace(job, path, exists ? &old : NULL, bytes, length);
     int descriptor = open(path, O_WRONLY | O_CLOEXEC); /* A pipe or a device is not replaced. */

@@ -9,10 +9,12 @@ static bool is_mixture(const Expr *law) {
     return law->op == OP_IF && law->is_law && !law->is_discrete;
 }
 
-typedef enum Branches { HAS_ATOM = 1, HAS_DENSITY = 2 } Branches;
+typedef enum Branches { HAS_ATOM = 1, HAS_DENSITY = 2, HAS_CONTINUOUS_FORMULA = 4 } Branches;
 
 static bool can_give(Job *job, const Model *model, ExprId id, size_t row, double value) {
     const Expr *branch = model_expr(model, id);
+    if (branch->op == OP_QUANTITY)
+        id = model_quantity(model, branch->quantity)->definition;
     return branch->op == OP_NUMBER ? branch->number == value
                                    : !law_misfit(job, model, id, row, value);
 }
@@ -20,10 +22,10 @@ static bool can_give(Job *job, const Model *model, ExprId id, size_t row, double
 /* What the branches that a row leaves open have at a value. */
 static unsigned survey(Job *job, const Model *model, ExprId id, size_t row, double value) {
     const Expr *law = model_expr(model, id);
+    if (law->op != OP_IF && law->is_discrete)
+        return can_give(job, model, id, row, value) ? HAS_ATOM : 0;
     if (law->op != OP_IF)
-        return !law->is_discrete                      ? HAS_DENSITY
-               : can_give(job, model, id, row, value) ? HAS_ATOM
-                                                      : 0;
+        return law->is_law ? HAS_DENSITY : HAS_CONTINUOUS_FORMULA;
     if (expression_is_data(model, law->arguments[0])) {
         bool holds = model_evaluate(model, law->arguments[0], (Outcome){.row = row}) != 0;
         return survey(job, model, law->arguments[holds ? 1 : 2], row, value);
@@ -32,9 +34,16 @@ static unsigned survey(Job *job, const Model *model, ExprId id, size_t row, doub
            survey(job, model, law->arguments[2], row, value);
 }
 
-static bool law_has_atom(Job *job, const Model *model, ExprId law, size_t row, double value) {
-    return is_mixture(model_expr(model, law)) &&
-           survey(job, model, law, row, value) == (HAS_ATOM | HAS_DENSITY);
+/* Check job_failed if not. No engine knows the density of a formula. */
+static bool law_has_atom(Job *job, const Model *model, ExprId law, size_t row, double value,
+                         Place place) {
+    unsigned branches =
+        is_mixture(model_expr(model, law)) ? survey(job, model, law, row, value) : 0;
+    if (branches & HAS_CONTINUOUS_FORMULA)
+        return fail_at(job, place,
+                       "a value cannot be observed where one branch of its distribution is a "
+                       "continuous quantity or formula; write a distribution in that branch");
+    return branches == (HAS_ATOM | HAS_DENSITY);
 }
 
 /* The condition under which a discrete branch is taken. */
@@ -48,8 +57,8 @@ static ExprId takes_discrete_branch(Job *job, Model *model, ExprId id) {
 }
 
 bool observation_heed_atoms(Job *job, Model *model, ExprId law, double value, Place place) {
-    if (!law_has_atom(job, model, law, 0, value))
-        return true;
+    if (!law_has_atom(job, model, law, 0, value, place))
+        return !job_failed(job);
     ExprId is_taken = takes_discrete_branch(job, model, law);
     return model_observe(
         job, model, expr_binary(job, model, OP_LESS, expr_number(job, model, 0), is_taken), place);
@@ -73,7 +82,7 @@ bool plate_heed_atoms(Job *job, Model *model, Plate *plate) {
     double *flags = NEW(job, double, plate->rows);
     bool has_any = false;
     for (size_t row = 0; flags && row < plate->rows; row++) {
-        flags[row] = law_has_atom(job, model, plate->law, row, plate->values[row]);
+        flags[row] = law_has_atom(job, model, plate->law, row, plate->values[row], plate->place);
         has_any |= flags[row] != 0;
     }
     if (has_any)

@@ -72,6 +72,8 @@ typedef struct ValueMemo {
 bool model_values_again(Job *job, const Model *model, ExprId id, size_t limit, ValueMemo *memo,
                         Values *values);
 
+/* Sets has_assumed_values for the quantities whose values those calls listed. */
+void model_assume_values(Model *model, const ValueMemo *memo);
 /* model_values for a quantity: its states, if it has them. */
 bool model_quantity_values(Job *job, const Model *model, size_t quantity, size_t limit,
                            Values *values);

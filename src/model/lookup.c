@@ -6,14 +6,6 @@
 /* A table much larger than its text would hide a structure that the engines can use. */
 enum { FEWEST_ROWS = 16, CELLS_A_TERM = 64, MOST_CELLS = 1 << 25 };
 
-static double count_terms(const Model *model, ExprId id) {
-    const Expr *expr = model_expr(model, id);
-    double terms = 1;
-    for (size_t i = 0; i < expr->count; i++)
-        terms += count_terms(model, expr->arguments[i]);
-    return terms;
-}
-
 /* 0 unless each parent is a label that is drawn or decided. */
 static double count_rows(const Model *model, const Indices *parents) {
     double rows = 1;
@@ -67,7 +59,7 @@ bool model_make_lookup(Job *job, Model *model, size_t index, Values *outcome) {
         return false;
     double rows = count_rows(model, &parents), cells = rows * (double)quantity->state_count;
     if (rows < FEWEST_ROWS || cells > MOST_CELLS ||
-        cells > CELLS_A_TERM * count_terms(model, quantity->definition))
+        cells > CELLS_A_TERM * (double)model_expr(model, quantity->definition)->size)
         return true;
     Table draft = {(size_t)rows, quantity->state_count, NEW(job, double, (size_t)cells)};
     const Table *table = COPY(job, Table, &draft, 1);

@@ -108,18 +108,22 @@ bool model_decisions(Job *job, const Model *model, Indices *decisions) {
     return true;
 }
 
-size_t model_state(const Model *model, size_t quantity, double value) {
-    const Quantity *owner = model_quantity(model, quantity);
-    if (!owner->state_count)
+size_t position_among(const double *values, size_t count, double value) {
+    if (!count)
         return NO_INDEX;
     /* Long lists are mostly ranges, or labels first met there, so the position can be guessed. */
-    double guess = (value - owner->states[0]) / (is_label(value) ? LABEL_STEP : 1);
-    if (guess >= 0 && guess < (double)owner->state_count && owner->states[(size_t)guess] == value)
+    double guess = (value - values[0]) / (is_label(value) ? LABEL_STEP : 1);
+    if (guess >= 0 && guess < (double)count && values[(size_t)guess] == value)
         return (size_t)guess;
-    for (size_t i = 0; i < owner->state_count; i++)
-        if (owner->states[i] == value)
+    for (size_t i = 0; i < count; i++)
+        if (values[i] == value)
             return i;
     return NO_INDEX;
+}
+
+size_t model_state(const Model *model, size_t quantity, double value) {
+    const Quantity *owner = model_quantity(model, quantity);
+    return position_among(owner->states, owner->state_count, value);
 }
 
 size_t model_state_named(const Model *model, size_t quantity, const char *text) {

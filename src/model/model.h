@@ -53,11 +53,12 @@ typedef struct Quantity {
      * as in a network whose tables are still to be fitted. Empty if there was no text. */
     size_t named_count;
     const size_t *named;
-    bool is_hidden;     /* Made by Wald, not named by the user. */
-    bool is_drawn;      /* Written with `~`. A Dirichlet share is a formula of hidden draws. */
-    bool is_fixed;      /* Set from outside: now a constant, which keeps its states. */
-    size_t reveals;     /* See Decision; otherwise NO_INDEX. */
-    size_t observed_at; /* Where model_observe put its OBSERVED_VALUE; only a hint. */
+    bool is_hidden;          /* Made by Wald, not named by the user. */
+    bool is_drawn;           /* Written with `~`. A Dirichlet share is a formula of hidden draws. */
+    bool is_fixed;           /* Set from outside: now a constant, which keeps its states. */
+    bool has_assumed_values; /* A case or a condition counts on what model_values found for it. */
+    size_t reveals;          /* See Decision; otherwise NO_INDEX. */
+    size_t observed_at;      /* Where model_observe put its OBSERVED_VALUE; only a hint. */
     /* After a conjugate update of a normal mean: how many observations its prior was worth. */
     double prior_sample_size;
 } Quantity;
@@ -186,7 +187,8 @@ bool model_varying(Job *job, const Model *model, Indices *varying);
 /* Appends the decisions, in order. */
 bool model_decisions(Job *job, const Model *model, Indices *decisions);
 
-/* The position of a value among a quantity's states, or NO_INDEX. */
+/* The position of a value in a list, or among a quantity's states; or NO_INDEX. */
+size_t position_among(const double *values, size_t count, double value);
 size_t model_state(const Model *model, size_t quantity, double value);
 
 /* The state that a user's text names, as a label or a number; or NO_INDEX. */

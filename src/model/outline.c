@@ -22,9 +22,10 @@ static bool is_shown(const Outline *outline, size_t index) {
     return quantity->is_fixed || model_is_vertex(outline->model, index);
 }
 
+/* A table with a text is a long `case`. */
 static bool is_utility_table(const Model *model, size_t index) {
     const Quantity *quantity = model_quantity(model, index);
-    return quantity->kind == QUANTITY_FORMULA &&
+    return quantity->kind == QUANTITY_FORMULA && !quantity->named_count &&
            model_expr(model, quantity->definition)->op == OP_TABLE;
 }
 

@@ -12,6 +12,7 @@ typedef struct Rewrite {
     size_t *quantities;  /* Likewise. */
     const double *fixed; /* For each old quantity its new value, or NaN; NULL if there are none. */
     Indices news;        /* Old quantities that the next decision is to know as well. */
+    size_t *known_by;    /* For each new quantity, the last decision that lists it. */
 } Rewrite;
 
 static ExprId translate(Rewrite *rewrite, ExprId id);
@@ -66,11 +67,13 @@ static bool translate_allowed(Rewrite *rewrite, Quantity *decision) {
 
 /* Knowing a constant is knowing nothing. */
 static bool learn(Rewrite *rewrite, const size_t *old, size_t count, Indices *known) {
+    size_t decision = rewrite->model->quantities.count;
     for (size_t i = 0; i < count; i++) {
         size_t quantity = rewrite->quantities[old[i]];
-        bool is_news =
-            !model_is_constant(rewrite->model, quantity) && !indices_hold(known, quantity);
-        if (is_news && !PUSH(rewrite->job, known, quantity))
+        if (model_is_constant(rewrite->model, quantity) || rewrite->known_by[quantity] == decision)
+            continue;
+        rewrite->known_by[quantity] = decision;
+        if (!PUSH(rewrite->job, known, quantity))
             return false;
     }
     return true;
@@ -186,7 +189,8 @@ static Model *rewrite_model(Rewrite *rewrite, const bool *later) {
     Model *model = rewrite->model = model_copy(job, &emptied);
     rewrite->expressions = NEW(job, ExprId, rewrite->old->expressions.count);
     rewrite->quantities = NEW(job, size_t, emptied.quantities.count);
-    if (!model || !rewrite->expressions || !rewrite->quantities)
+    rewrite->known_by = NEW(job, size_t, emptied.quantities.count);
+    if (!model || !rewrite->expressions || !rewrite->quantities || !rewrite->known_by)
         return NULL;
     model->quantities.count = model->observations.count = model->correlations.count = 0;
     for (int pass = 0; pass < 2; pass++)

@@ -217,6 +217,12 @@ bool model_values_again(Job *job, const Model *model, ExprId id, size_t limit, V
     return job_end(&scratch, hand_over(job, found.items, known ? found.count : 0, values));
 }
 
+void model_assume_values(Model *model, const ValueMemo *memo) {
+    for (size_t i = 0; i < memo->capacity; i++)
+        if (memo->of_quantity[i].count)
+            model->quantities.items[i].has_assumed_values = true;
+}
+
 bool model_quantity_values(Job *job, const Model *model, size_t quantity, size_t limit,
                            Values *values) {
     const Quantity *owner = model_quantity(model, quantity);

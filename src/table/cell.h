@@ -33,7 +33,7 @@ static inline Cell sheet_field_text(const Sheet *sheet, size_t row, size_t field
     return bare ? cell : cell_trim(cell);
 }
 
-/* The decimal mark that the first rows show, if they agree. */
-DecimalMark sheet_find_mark(const Sheet *sheet);
+/* Sets the sheet's spellings and, if it has none yet and they agree, its decimal mark. */
+bool sheet_find_mark(Job *job, Sheet *sheet);
 
 #endif

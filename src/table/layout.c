@@ -238,6 +238,5 @@ bool layout_tidy(Job *job, Sheet *sheet) {
     sheet->names = names;
     sheet->fields = fields;
     sheet->column_count = count;
-    sheet->mark = sheet_find_mark(sheet);
-    return totals_leave_out(job, sheet);
+    return sheet_find_mark(job, sheet) && totals_leave_out(job, sheet);
 }

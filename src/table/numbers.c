@@ -28,14 +28,6 @@ bool sheet_is_number(const Sheet *sheet, size_t row, size_t column) {
     return sheet_likely_number(sheet, row, column, &value);
 }
 
-static unsigned spellings_in(const Sheet *sheet, size_t column, size_t rows) {
-    unsigned seen = 0;
-    double value;
-    for (size_t row = 0; row < rows && row < sheet->row_count; row++)
-        seen |= read_at(sheet, row, column, DECIMAL_UNKNOWN, &value);
-    return seen;
-}
-
 static DecimalMark mark_shown(unsigned spellings) {
     spellings &= SPELT_POINT | SPELT_COMMA;
     return spellings == SPELT_POINT   ? DECIMAL_POINT
@@ -43,11 +35,17 @@ static DecimalMark mark_shown(unsigned spellings) {
                                       : DECIMAL_UNKNOWN;
 }
 
-DecimalMark sheet_find_mark(const Sheet *sheet) {
-    unsigned seen = 0;
-    for (size_t column = 0; column < sheet->column_count; column++)
-        seen |= spellings_in(sheet, column, ROWS_SHOWING_MARK);
-    return mark_shown(seen);
+bool sheet_find_mark(Job *job, Sheet *sheet) {
+    unsigned *spellings = NEW(job, unsigned, sheet->column_count), seen = 0;
+    for (size_t column = 0; spellings && column < sheet->column_count; column++) {
+        for (size_t row = 0; row < ROWS_SHOWING_MARK && row < sheet->row_count; row++)
+            spellings[column] |= read_at(sheet, row, column, DECIMAL_UNKNOWN, &(double){0});
+        seen |= spellings[column];
+    }
+    if (sheet->mark == DECIMAL_UNKNOWN)
+        sheet->mark = mark_shown(seen);
+    sheet->spellings = spellings;
+    return spellings;
 }
 
 /* Spreadsheets that separate cells by commas write decimal points, with few exceptions. So there
@@ -103,8 +101,7 @@ bool sheet_number(Job *job, const Sheet *sheet, size_t row, size_t column, doubl
     if (spelling != SPELT_AMBIGUOUS)
         return spelling != SPELT_AS_TEXT || refuse_text(job, sheet, row, column);
     DecimalMark mark;
-    unsigned spellings = spellings_in(sheet, column, ROWS_SHOWING_MARK);
-    return settle(job, sheet, row, column, spellings, &mark) &&
+    return settle(job, sheet, row, column, sheet->spellings[column], &mark) &&
            read_at(sheet, row, column, mark, value);
 }
 

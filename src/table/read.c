@@ -233,7 +233,8 @@ const Sheet *sheet_next(Job *job, SheetStream *stream) {
             !lines_index(&stream->batch_memory, &stream->lines, stream->keep_empty_rows, batch))
             return NULL;
     } while (batch->row_count == 0 && !stream->at_end);
-    if (batch->mark == DECIMAL_UNKNOWN)
-        batch->mark = stream->header.mark = sheet_find_mark(batch);
+    if (!sheet_find_mark(&stream->batch_memory, batch))
+        return NULL;
+    stream->header.mark = batch->mark;
     return batch;
 }

@@ -176,8 +176,8 @@ static bool wrap_columns(Job *job, const wald_column *columns, Sheet *sheet) {
         Cell trimmed = cell_trim((Cell){name, strlen(name)});
         names[i] = text_copy(job, trimmed.text, trimmed.length);
     }
-    sheet->mark = sheet_find_mark(sheet);
-    return !job_failed(job) && (!has_labels || totals_leave_out(job, sheet)) &&
+    return !job_failed(job) && sheet_find_mark(job, sheet) &&
+           (!has_labels || totals_leave_out(job, sheet)) &&
            (sheet->column_count > 0 || fail(job, WALD_BAD_USAGE, "the table has no columns"));
 }
 

@@ -26,7 +26,8 @@ typedef struct wald_table {
     const uint32_t *bounds; /* For each row: its line, then width + 1 offsets of fields. */
     size_t lines_before;
     char delimiter;
-    DecimalMark mark; /* As shown by the first rows. */
+    DecimalMark mark;          /* As shown by the first rows, */
+    const unsigned *spellings; /* and how each column is spelt in them. */
 } Sheet;
 
 /* Reads a whole file; "-" is standard input. `format` may be NULL. There may be no rows. */

@@ -93,10 +93,12 @@ Test(job, gzip_is_read_up_to_a_limit_and_never_in_part) {
 Test(job, a_file_is_replaced_whole_and_a_full_disk_is_an_error) {
     char path[] = "/tmp/wald-test-XXXXXX";
     close(mkstemp(path));
+    chmod(path, 0660);
+    umask(022);
     assert_succeeds(test_job(), file_write(test_job(), path, "new", 3));
     cr_assert_str_eq(file_read(test_job(), path, 100)->bytes, "new");
     struct stat status;
-    cr_assert(stat(path, &status) == 0 && (status.st_mode & 0777) == 0600);
+    cr_assert(stat(path, &status) == 0 && (status.st_mode & 0777) == 0660);
     unlink(path);
     cr_assert_not(file_write(test_job(), "/dev/full", "new", 3));
     assert_refused(test_job(), "No space left");

@@ -266,3 +266,45 @@ def test_counts_are_pooled_only_where_their_total_alone_matters(rest, expected_m
     counts = "a ~ poisson(2); b ~ poisson(3); c ~ binomial(4, 0.5); d ~ binomial(6, 0.5)"
     found = results(f"{counts}; e ~ binomial(6, 0.25); {rest}", "t")["t"]
     assert [found["mean"], found["sd"] ** 2] == pytest.approx([expected_mean, variance])
+
+
+@pytest.mark.parametrize("last", ["6000: 3", "else: 3"])
+def test_a_case_of_many_keys(tmp_path, last):
+    arms = ", ".join(f"{key}: {key * key % 97}" for key in range(5999, -1, -1))
+    (tmp_path / "m.wald").write_text(f"n ~ binomial(6000, 0.5); y = case n {{{last}, {arms}}}")
+    exact = sum(math.comb(6000, n) * (n * n % 97) for n in range(2600, 3400)) / 2**6000
+    assert answer("query", tmp_path / "m.wald", "y")["results"]["y"]["mean"] == pytest.approx(exact)
+
+
+def test_a_case_gives_no_arm_to_a_value_that_it_ruled_out():
+    text = "n ~ binomial(1, 0.5); m = n + 1; k = 2 * n; y = case m {1: 10, 2: 20, else: k}"
+    assert "'n' is never 5" in refusal("query", "-e", text, "y", "--do", "n=5")
+    assert mean(text, "y", "--do", "n=1") == 20
+    assert mean(text, "k", "--do", "k=5") == 5
+
+
+@pytest.mark.parametrize("before", ['column(i - 1, "y")', "z[i - 1]"])
+def test_rows_need_only_what_their_own_branch_names(tmp_path, before):
+    (tmp_path / "y.csv").write_text("y\n1\n2\n3\n")
+    text = f"""a ~ normal(0, 1); index i = rows("{tmp_path}/y.csv"); z[i] = column(i, "y")
+    y[i] ~ normal(if i == 1 then 0 else a * {before}, 1); observe y[i] == column(i, "y")"""
+    assert mean(text, "a") == pytest.approx((1 * 2 + 2 * 3) / (1 + 1 + 4), abs=0.01)
+
+
+def test_a_fraction_did_not_come_from_a_branch_that_is_a_count():
+    text = "c ~ bernoulli(0.5); n ~ poisson(2); x ~ if c then normal(0, 1) else n"
+    assert [mean(text, "c", "--given", f"x={x}") for x in (2, 2.5)] == [0, 1]
+
+
+@pytest.mark.parametrize("method", ["exact", "simulation"])
+def test_a_long_case_of_numbers_is_looked_up(tmp_path, method):
+    prices = {f"k{key}": key * key % 97 for key in range(5000)}
+    weights = ", ".join(f"{key}: {i % 3}" for i, key in enumerate(prices))
+    arms = ", ".join(f"{key}: {price}" for key, price in reversed(prices.items()) if price != 1)
+    text = f"s ~ weights {{{weights}}}; n ~ bernoulli(0.5); y = n + case s {{else: 1, {arms}}}"
+    (tmp_path / "m.wald").write_text(text)
+    exact = sum(i % 3 * price for i, price in enumerate(prices.values())) / 4999 + 0.5
+    line = ["query", tmp_path / "m.wald", "y", "--method", method]
+    margin = 1e-9 if method == "exact" else 0.5
+    assert answer(*line)["results"]["y"]["mean"] == pytest.approx(exact, abs=margin)
+    assert answer(*line, "--do", "s=k12")["results"]["y"]["mean"] == pytest.approx(47.5, abs=margin)

@@ -9,7 +9,13 @@ FAULTS = {
     "x = 1 +": "the text ends here",
     "x = (1 + 2": "never closed",
     "x = 1\n+ 2": "cannot begin with '+'",
-    "x = 60,000": "60_000",
+    "x = 60,500": "60_000",
+    "x = min(5, 1,000)": "60_000",
+    "x = " + "(0 < " * 40 + "1" + " < 2)" * 40: "more than 2000 operations",
+    "c ~ bernoulli(0.5); y ~ normal(2, 1); x ~ if c then normal(0, 1) else y\n"
+    "observe x == 2": "write a distribution in that branch",
+    'm ~ normal(0, 1); index i = rows("examples/operations.csv"); y[i] ~ normal(m, 1)\n'
+    'data y[i] = column("examples/operations.csv", "risk")': "observe the elements",
     "x = 2y": "write * to multiply",
     "x = 1.": "digit after it",
     "x = 1e999": "too large",

@@ -4,8 +4,10 @@
 
 #include "formats/language/expander.h"
 #include "formats/language/lexer.h"
+#include "model/graph.h"
 
 enum { MOST_CASE_VALUES = 1 << 16, MOST_VALUES_SHOWN = 8, DEEPEST_LABEL_SEARCH = 4 };
+enum { LONGEST_CHAIN = 500 };
 
 /* What is compared with labels or keys. */
 typedef struct Subject {
@@ -14,6 +16,14 @@ typedef struct Subject {
     bool is_constant;
     Values values; /* Empty if they are unknown. */
 } Subject;
+
+/* Of a case. Its arms count from 1, as they do among its items. */
+typedef struct Keys {
+    const Node *node;
+    double *values;
+    Map arm_at;
+    size_t otherwise; /* The arm `else`, or 0. */
+} Keys;
 
 const char *values_hint(Expander *expander, const char *typed, const double *values, size_t count) {
     Suggestion search = {.typed = typed};
@@ -37,10 +47,7 @@ const char *values_hint(Expander *expander, const char *typed, const double *val
 }
 
 static bool holds(const Values *values, double value) {
-    for (size_t i = 0; i < values->count; i++)
-        if (values->items[i] == value)
-            return true;
-    return false;
+    return position_among(values->items, values->count, value) != NO_INDEX;
 }
 
 static bool list_distinct(Expander *expander, const double *cells, size_t count, Values *values) {
@@ -217,95 +224,146 @@ double key_value(Expander *expander, const Node *key) {
                                    : key->number + 0.0;
 }
 
-/* Lists the keys, in the order of the arms, with NaN for `else`. */
-static bool expand_keys(Expander *expander, const Node *node, const Subject *subject,
-                        Values *keys) {
-    bool has_else = false;
-    for (size_t i = 1; i < node->items.count; i++) {
-        const Node *key = node->items.items[i].key;
-        double value = key ? key_value(expander, key) : NAN;
-        if (key ? holds(keys, value) : has_else)
-            return fail_at(expander->job, key ? key->place : node_item(node, i)->place,
-                           "this case has two arms for %s", key ? show(expander, value) : "else");
-        has_else |= !key;
-        Term term = {number_expr(expander, value), is_label(value) ? TYPE_LABEL : TYPE_NUMBER};
-        if ((key && !check_comparable(expander, subject, term, key->place)) ||
-            !PUSH(expander->job, keys, value))
-            return false;
+static bool add_key(Expander *expander, const Subject *subject, Keys *keys, size_t arm) {
+    const Node *key = keys->node->items.items[arm].key;
+    if (!key && keys->otherwise)
+        return fail_at(expander->job, node_item(keys->node, arm)->place,
+                       "this case has two arms for else");
+    if (!key) {
+        keys->otherwise = arm;
+        return true;
     }
-    return !job_failed(expander->job);
+    double *value = &keys->values[arm];
+    *value = key_value(expander, key);
+    if (map_get(&keys->arm_at, value, sizeof *value) != NO_INDEX)
+        return fail_at(expander->job, key->place, "this case has two arms for %s",
+                       show(expander, *value));
+    Term term = {number_expr(expander, *value), is_label(*value) ? TYPE_LABEL : TYPE_NUMBER};
+    return !job_failed(expander->job) && check_comparable(expander, subject, term, key->place) &&
+           map_put(expander->job, &keys->arm_at, value, sizeof *value, arm);
+}
+
+/* A case on an index is met again for each of its values, so its keys are listed only once. */
+static const Keys *expand_keys(Expander *expander, const Node *node, const Subject *subject) {
+    Job *job = expander->job;
+    size_t known = map_get(&expander->keys_at, &node, sizeof(const Node *));
+    if (known != NO_INDEX && subject->is_constant)
+        return expander->keys.items[known];
+    Keys *keys = COPY(job, Keys, (&(Keys){node, NEW(job, double, node->items.count)}), 1);
+    for (size_t arm = 1; arm < node->items.count; arm++)
+        if (job_failed(job) || !add_key(expander, subject, keys, arm))
+            return NULL;
+    if (keys && subject->is_constant && PUSH(job, &expander->keys, keys))
+        map_put(job, &expander->keys_at, &keys->node, sizeof(const Node *),
+                expander->keys.count - 1);
+    return job_failed(job) ? NULL : keys;
 }
 
 /* The arm for a value, or 0. */
-static size_t arm_for(const Values *keys, double value) {
-    size_t otherwise = 0;
-    for (size_t i = 0; i < keys->count; i++) {
-        if (keys->items[i] == value)
-            return i + 1;
-        otherwise = isnan(keys->items[i]) ? i + 1 : otherwise;
-    }
-    return otherwise;
+static size_t arm_for(const Keys *keys, double value) {
+    size_t arm = map_get(&keys->arm_at, &(double){value + 0.0}, sizeof value);
+    return arm == NO_INDEX ? keys->otherwise : arm;
 }
 
-/* Marks the arms that can be taken, and refuses a value that has none. */
-static bool find_arms(Expander *expander, const Node *node, const Subject *subject,
-                      const Values *keys, bool *is_taken) {
+/* Lists the arms that can be taken, rising, and refuses a value that has none. */
+static bool find_arms(Expander *expander, const Subject *subject, const Keys *keys,
+                      Indices *taken) {
+    const Node *node = keys->node;
     double constant = term_expr(expander, subject->term)->number;
     Values values = subject->is_constant ? borrow(&constant, 1) : subject->values;
-    if (!values.count && !arm_for(keys, NAN))
+    if (!values.count && !keys->otherwise)
         return fail_at(
             expander->job, node->place,
             "%s has too many values to list; add an arm else:", subject_name(expander, subject));
-    for (size_t i = 0; !values.count && i < keys->count; i++)
-        is_taken[i + 1] = true;
+    for (size_t arm = 1; !values.count && arm < node->items.count; arm++)
+        if (!PUSH(expander->job, taken, arm))
+            return false;
     for (size_t i = 0; i < values.count; i++) {
         size_t arm = arm_for(keys, values.items[i]);
         if (!arm)
             return fail_at(expander->job, node->place,
                            "this case has no arm for %s, which %s can be; add one, or an arm else:",
                            show(expander, values.items[i]), subject_name(expander, subject));
-        is_taken[arm] = true;
+        if (!PUSH(expander->job, taken, arm))
+            return false;
     }
+    indices_sort_unique(taken);
     return true;
 }
 
-/* The last arm needs no test: it is `else`, if that can be taken. */
-static Term join_arms(Expander *expander, const Node *node, ExprId subject, const Values *keys,
-                      const Term *arms) {
-    size_t last = arm_for(keys, NAN);
-    for (size_t i = keys->count; !arms[last].id; i--)
-        last = i;
-    Term whole = arms[last];
-    for (size_t i = keys->count; i > 0; i--) {
-        if (i == last || !arms[i].id)
-            continue;
-        ExprId key = number_expr(expander, keys->items[i - 1]);
-        ExprId matches = precompute_rows(expander, binary_expr(expander, OP_EQUAL, subject, key));
-        whole = join(expander, matches, arms[i], whole, node->place);
+typedef struct Arm {
+    double key;
+    Term term;
+} Arm;
+
+static ExprId matches_any(Expander *expander, ExprId subject, const Arm *arms, size_t count) {
+    if (count == 1)
+        return binary_expr(expander, OP_EQUAL, subject, number_expr(expander, arms->key));
+    ExprId early = matches_any(expander, subject, arms, count / 2);
+    return binary_expr(expander, OP_OR, early,
+                       matches_any(expander, subject, arms + count / 2, count - count / 2));
+}
+
+/* The last arm needs no test. Many arms are halved, since a chain is as deep as it is long. */
+static Term join_arms(Expander *expander, ExprId subject, const Arm *arms, size_t count,
+                      Place place) {
+    if (count == 1)
+        return arms->term;
+    size_t first = count > LONGEST_CHAIN ? count / 2 : 1;
+    Term rest = join_arms(expander, subject, arms + first, count - first, place);
+    ExprId matches = precompute_rows(expander, matches_any(expander, subject, arms, first));
+    return join(expander, matches, join_arms(expander, subject, arms, first, place), rest, place);
+}
+
+/* Many numbers by the states of one quantity become a table, or else this is 0. Tests of the keys
+ * would each be worked out for every state. */
+static ExprId tabulate_arms(Expander *expander, const Subject *subject, const Keys *keys,
+                            const Term *terms) {
+    Job *job = expander->job;
+    const Expr *expr = term_expr(expander, subject->term);
+    const Quantity *named =
+        expr->op == OP_QUANTITY ? model_quantity(expander->model, expr->quantity) : NULL;
+    if (!named || named->kind == QUANTITY_FORMULA || !named->state_count)
+        return 0;
+    double *cells = NEW(job, double, named->state_count);
+    for (size_t i = 0; cells && i < named->state_count; i++) {
+        Term term = terms[arm_for(keys, named->states[i])];
+        if (term.type != TYPE_NUMBER || !model_constant(expander->model, term.id, &cells[i]) ||
+            !isfinite(cells[i]))
+            return 0;
     }
-    if (whole.id && !model_expr(expander->model, subject)->is_finite) /* No arm hides a NaN. */
-        whole.id = if_expr(expander, binary_expr(expander, OP_EQUAL, subject, subject), whole.id,
-                           whole.id);
-    return whole;
+    const Table *table = COPY(job, Table, (&(Table){named->state_count, 1, cells, true}), 1);
+    return cells && table ? expr_table(job, expander->model, table, &(size_t){expr->quantity}, 1)
+                          : 0;
 }
 
 Term expand_case(Expander *expander, const Node *node, bool allows_law) {
     Term term = expand_term(expander, node_item(node, 0));
     Subject subject;
-    Values keys = {0};
-    bool *is_taken = NEW(expander->job, bool, node->items.count);
-    Term *arms = NEW(expander->job, Term, node->items.count);
-    if (!term.id || !is_taken || !arms ||
-        !study_subject(expander, node_item(node, 0), term, &subject) ||
-        !expand_keys(expander, node, &subject, &keys) ||
-        !find_arms(expander, node, &subject, &keys, is_taken))
+    if (!term.id || !study_subject(expander, node_item(node, 0), term, &subject))
         return NO_TERM;
-    for (size_t i = 1; i < node->items.count; i++) {
-        if (!is_taken[i])
-            continue;
-        arms[i] = expand_branch(expander, node_item(node, i), allows_law);
-        if (!arms[i].id)
+    const Keys *keys = expand_keys(expander, node, &subject);
+    Indices taken = {0};
+    if (!keys || !find_arms(expander, &subject, keys, &taken))
+        return NO_TERM;
+    if (subject.is_constant && term_expr(expander, term)->is_finite)
+        return expand_branch(expander, node_item(node, taken.items[0]), allows_law);
+    Term *terms = NEW(expander->job, Term, node->items.count);
+    Arm *arms = NEW(expander->job, Arm, taken.count);
+    for (size_t i = 0, keyed = 0; i < taken.count; i++) {
+        size_t at = taken.items[i];
+        Term arm = expand_branch(expander, node_item(node, at), allows_law);
+        if (!terms || !arms || !arm.id)
             return NO_TERM;
+        terms[at] = arm;
+        arms[at == keys->otherwise ? taken.count - 1 : keyed++] = (Arm){keys->values[at], arm};
     }
-    return join_arms(expander, node, term.id, &keys, arms);
+    ExprId table = taken.count > LONGEST_CHAIN ? tabulate_arms(expander, &subject, keys, terms) : 0;
+    if (table || job_failed(expander->job))
+        return (Term){table, TYPE_NUMBER};
+    Term whole = join_arms(expander, term.id, arms, taken.count, node->place);
+    if (whole.id && !term_expr(expander, term)->is_finite) /* No arm hides a NaN. */
+        whole.id = if_expr(expander, binary_expr(expander, OP_EQUAL, term.id, term.id), whole.id,
+                           whole.id);
+    return whole;
 }

@@ -184,13 +184,18 @@ Term term_of_cell(Expander *expander, const Column *column, size_t row) {
     return (Term){number_expr(expander, column->cells[row]), type_of(column), column};
 }
 
+static bool is_row(const Sheet *sheet, double row) {
+    return row >= 1 && row <= (double)sheet->row_count && row == floor(row);
+}
+
+/* A cell that is missing may stand in a branch that its row does not take, so look row by row. */
 static Term term_of_rows(Expander *expander, const Column *column, const double *row_numbers) {
     double *cells = NEW(expander->job, double, expander->rows.count);
     for (size_t i = 0; cells && i < expander->rows.count; i++) {
-        size_t row = (size_t)row_numbers[i] - 1;
-        if (isnan(column->cells[row])) /* Its row alone may not need it, so look row by row. */
+        double row = row_numbers[i];
+        cells[i] = is_row(column->sheet, row) ? column->cells[(size_t)row - 1] : NAN;
+        if (isnan(cells[i]))
             return (Term){refuse_plate(expander)};
-        cells[i] = column->cells[row];
     }
     return (Term){rows_expr(expander, cells), type_of(column), column};
 }
@@ -220,12 +225,6 @@ static const Symbol *rows_index_in(Expander *expander, const Node *node) {
     return found;
 }
 
-static bool check_row(Expander *expander, const Sheet *sheet, double row, Place place) {
-    return (row >= 1 && row <= (double)sheet->row_count && row == floor(row)) ||
-           fail_at(expander->job, place, "there is no row %s among the %zu of %s",
-                   show(expander, row), sheet->row_count, sheet->name);
-}
-
 Term expand_cell(Expander *expander, const Node *call) {
     const Node *which = call->items.count == 2 ? node_item(call, 0) : NULL;
     ExprId row = which ? expand_term(expander, which).id : 0;
@@ -240,14 +239,13 @@ Term expand_cell(Expander *expander, const Node *call) {
     Expr expr = *model_expr(expander->model, row);
     if (!column)
         return NO_TERM;
-    if (expr.op == OP_NUMBER)
-        return check_row(expander, index->sheet, expr.number, which->place)
-                   ? term_of_cell(expander, column, (size_t)expr.number - 1)
-                   : NO_TERM;
-    if (expr.op != OP_COLUMN)
+    if (expr.op == OP_COLUMN)
+        return term_of_rows(expander, column, expr.cells);
+    if (expr.op != OP_NUMBER)
         return refuse_term(expander, which->place, "the row of a cell must be a constant");
-    for (size_t i = 0; i < expander->rows.count; i++)
-        if (!check_row(expander, index->sheet, expr.cells[i], which->place))
-            return NO_TERM;
-    return term_of_rows(expander, column, expr.cells);
+    if (!is_row(index->sheet, expr.number))
+        return refuse_term(expander, which->place, "there is no row %s among the %zu of %s",
+                           show(expander, expr.number), index->sheet->row_count,
+                           index->sheet->name);
+    return term_of_cell(expander, column, (size_t)expr.number - 1);
 }

@@ -44,14 +44,15 @@ static const Node *own_data(Expander *expander, const Node *target, const Node *
     bool is_nested =
         value->kind == NODE_LIST && value->items.count &&
         (node_item(value, 0)->kind == NODE_LIST || is_whole_column(node_item(value, 0)));
-    Symbols indices = {0};
-    if (!collect_indices(expander, target, &indices))
+    Symbols indices = {0}, used = {0};
+    if (!collect_indices(expander, target, &indices) || !collect_indices(expander, value, &used))
         return NULL;
-    if (!indices.count || is_nested || value->kind != NODE_LIST)
+    if (!indices.count || is_nested || (value->kind != NODE_LIST && used.count))
         return pick_from_list(expander, target, value);
-    job_record_at(expander->job, value->place,
-                  "data for a family needs a list for each element, as in [[1, 2], [3]]; for one "
-                  "value each, observe the elements");
+    job_record_at(
+        expander->job, value->place,
+        "data for a family needs a list or a column for each element, as in [[1, 2], [3]]; for one "
+        "value each, observe the elements");
     return NULL;
 }
 

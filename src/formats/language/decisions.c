@@ -285,10 +285,9 @@ static bool allow_skipping(Expander *expander, Draft *draft) {
     decision->skipped = expr_unary(expander->job, expander->model, OP_NOT, draft->guard);
     if (!allowed)
         return know_uses(expander, draft, decision->skipped);
-    size_t none = 0;
-    while (none < draft->options.count && draft->options.items[none] != LABEL_NONE)
-        none++;
-    decision->offers_none = none < draft->options.count;
+    size_t none = position_among(draft->options.items, draft->options.count, LABEL_NONE);
+    decision->offers_none = none != NO_INDEX;
+    none = MIN(none, draft->options.count);
     allowed[none] = decision->offers_none
                         ? binary_expr(expander, OP_OR, decision->skipped, allowed[none])
                         : decision->skipped;

@@ -181,6 +181,7 @@ Model *expand_model(Job *job, ModelText *text, const wald_scenario *scenario,
     if (!add_movers(&expander) || !declare_symbols(&expander) ||
         !read_scenario(&expander, scenario, questions) || !expand_text(&expander))
         return NULL;
+    note_assumed_values(&expander);
     *expansion = model;
     if (scenario->given.count || scenario->likelihood.count || questions.count)
         expander.model = copy_for_scenario(job, model, scenario, questions);

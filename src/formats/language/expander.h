@@ -122,7 +122,9 @@ typedef struct Expander {
     bool is_sized;       /* check_text_size has passed the statements. */
     const Binding *scope;
     ValueMemo condition_values, case_values;
-    Values outcome; /* For model_make_lookup. */
+    LIST(const struct Keys *) keys; /* Of the cases on constants, */
+    Map keys_at;                    /* and from their nodes to those. */
+    Values outcome;                 /* For model_make_lookup. */
     Indices *named; /* Gathers the quantities that the definition in hand names; or NULL. */
     Indices rows;   /* Of the plate in hand. */
 
@@ -301,6 +303,7 @@ bool read_scenario(Expander *expander, const wald_scenario *scenario, wald_strin
 /* The term that replaces an element's own, which is returned if there is no override. */
 Term apply_override(Expander *expander, const Element *element, const char *name, Term own);
 bool add_movers(Expander *expander); /* See source_loosen. */
+void note_assumed_values(Expander *expander);
 Model *apply_scenario(Expander *expander, const wald_scenario *scenario, wald_strings questions);
 
 #endif

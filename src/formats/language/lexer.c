@@ -151,6 +151,9 @@ static bool lex_number(Lexer *lexer, Token *token) {
     size_t length = 0;
     if (end - lexer->at > LONGEST_NUMBER)
         return fail_at(lexer->job, place, "this number has too many digits");
+    if (strncmp(end, ",000", 4) == 0) /* min(x, 1,000) would be 0. */
+        return fail_at(lexer->job, place_of(lexer, end),
+                       "a number has no comma in it; write 60_000");
     for (; lexer->at < end; lexer->at++)
         if (*lexer->at != '_')
             digits[length++] = *lexer->at;

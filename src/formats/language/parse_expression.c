@@ -390,6 +390,8 @@ static const Node *parse_comparison(Parser *parser) {
                           "with and");
             return NULL;
         }
+        if (previous) /* Both links hold it, so chains within chains would double the work. */
+            ((Node *)left)->depth *= 2;
         const Node *right = parse_sum(parser);
         const Node *link = sign->direction < 0 ? operation(parser, sign->op, place, right, left)
                                                : operation(parser, sign->op, place, left, right);

@@ -95,7 +95,12 @@ static size_t gather(Expander *expander, Gathering *gathering, Symbol *symbol,
     size_t position = map_get(&gathering->position_of, subscripts, length);
     if (position != NO_INDEX)
         return position;
-    Element *element = element_at(expander, symbol, subscripts, place);
+    /* One that is not defined may stand in a branch that its row does not take. */
+    if (list_elements(expander, symbol) &&
+        map_get(&symbol->element_at, subscripts, length) == NO_INDEX)
+        refuse_plate(expander);
+    Element *element =
+        job_failed(expander->job) ? NULL : element_at(expander, symbol, subscripts, place);
     if (!element || !require_element(expander, element, place))
         return NO_INDEX;
     Term term = term_of_quantity(expander, element->quantity);

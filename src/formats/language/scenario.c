@@ -342,8 +342,29 @@ static bool ask(Expander *expander, const char *typed) {
     return true;
 }
 
+void note_assumed_values(Expander *expander) {
+    model_assume_values(expander->model, &expander->case_values);
+    model_assume_values(expander->model, &expander->condition_values);
+}
+
+/* A case keeps only the arms that can be taken, so any other value would get one of those. */
+static bool check_assumed_values(Expander *expander, Intervention fixed, Place place) {
+    const Quantity *quantity = model_quantity(expander->model, fixed.quantity);
+    Values values = {0};
+    if (!quantity->has_assumed_values)
+        return true;
+    return model_quantity_values(expander->job, expander->model, fixed.quantity, MOST_OPTIONS,
+                                 &values) &&
+           (position_among(values.items, values.count, fixed.value) != NO_INDEX ||
+            fail_at(expander->job, place,
+                    "'%s' is never %s, and a case or a condition counts on that; to give it this "
+                    "value, make it a constant",
+                    quantity->name, show(expander, fixed.value)));
+}
+
 static Model *intervene(Expander *expander) {
     LIST(Intervention) fixed = {0};
+    note_assumed_values(expander);
     for (size_t i = 0; i < expander->overrides.count; i++) {
         const Override *override = &expander->overrides.items[i];
         if (override->is_used)
@@ -359,6 +380,7 @@ static Model *intervene(Expander *expander) {
             return NULL;
         }
         if (!read_value(expander, one.quantity, override->value, override->place, &one.value) ||
+            !check_assumed_values(expander, one, override->place) ||
             !PUSH(expander->job, &fixed, one))
             return NULL;
     }

@@ -78,9 +78,7 @@ typedef struct Sweep {
     vreal accepted, going_on, found;
 } Sweep;
 
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE void add_term(const CountSeries *series, int64_t i, vreal mass, Sweep *sweep) {
+SPECIALISED void add_term(const CountSeries *series, int64_t i, vreal mass, Sweep *sweep) {
     vreal term = sweep->term = mass * series->weight[i];
     if ((size_t)i < series->accepting) {
         sweep->accepted += term;
@@ -93,8 +91,8 @@ INLINE void add_term(const CountSeries *series, int64_t i, vreal mass, Sweep *sw
 /* Takes `count` steps from index i, up or down, with one division for them all. */
 enum { STEPS_AT_ONCE = 4 };
 
-INLINE void take_steps(const CountSeries *series, int64_t i, int direction, int count,
-                       Sweep *sweep) {
+SPECIALISED void take_steps(const CountSeries *series, int64_t i, int direction, int count,
+                            Sweep *sweep) {
     vreal numerators[STEPS_AT_ONCE], denominators[STEPS_AT_ONCE];
     double shift = series->step * (series->first + (double)(i - (direction < 0)));
 #pragma GCC unroll 4
@@ -124,13 +122,13 @@ INLINE void take_steps(const CountSeries *series, int64_t i, int direction, int 
 
 /* The terms have one peak, so a lane ends once they are falling and too small to count. Each lane
  * ends for itself, so that the sums do not depend on the width of a vector. */
-INLINE bool has_faded(Sweep *sweep, vreal earlier) {
+SPECIALISED bool has_faded(Sweep *sweep, vreal earlier) {
     vmask faded = (sweep->term <= 1e-18 * sweep->accepted) & (sweep->term < earlier);
     sweep->mass = vselect(faded, (vreal){0}, sweep->mass);
     return vmask_bits(sweep->mass != 0.0) == 0;
 }
 
-INLINE void sweep_from_anchor(const CountSeries *series, int direction, Sweep *sweep) {
+SPECIALISED void sweep_from_anchor(const CountSeries *series, int direction, Sweep *sweep) {
     int64_t i = (int64_t)series->anchor, left = direction > 0 ? (int64_t)series->count - 1 - i : i;
     for (; left >= 2 * (int64_t)STEPS_AT_ONCE; left -= 2 * (int64_t)STEPS_AT_ONCE) {
         take_steps(series, i, direction, STEPS_AT_ONCE, sweep);
