@@ -102,6 +102,19 @@ static const Policy *fit_among(Job *job, const Draws *draws, const Strategy *str
     return job_end(&scratch, learnt) ? policy : NULL;
 }
 
+/* Not if the choices range about as widely as those tried, as they soon do with a continuous
+ * signal. Both policies have met the same situations, unless the earlier is blank. */
+static bool can_close_in(const Policy *policy, const Policy *tried) {
+    for (size_t i = 0; i < policy->situations.count; i++) {
+        const Situation *now = &policy->situations.items[i];
+        const Situation *before = i < tried->situations.count ? &tried->situations.items[i] : NULL;
+        double span = before ? before->high - before->low : tried->high - tried->low;
+        if (now->high - now->low < 0.75 * span)
+            return true;
+    }
+    return false;
+}
+
 /* A `between` closes in on its choices, and stays inside its ends if the objective fails there. */
 static bool fit_policy(Job *job, const Draws *draws, Strategy *strategy, size_t position) {
     Policy *blank = policy_new(job, strategy->outline, position);
@@ -113,8 +126,11 @@ static bool fit_policy(Job *job, const Draws *draws, Strategy *strategy, size_t 
             blank->high -= margin;
             policy = fit_among(job, draws, strategy, position, blank);
         }
-        for (int zoom = 0; zoom < ZOOMS; zoom++)
-            policy = fit_among(job, draws, strategy, position, policy);
+        const Policy *tried = blank;
+        for (int zoom = 0; policy && zoom < ZOOMS && can_close_in(policy, tried); zoom++) {
+            tried = policy;
+            policy = fit_among(job, draws, strategy, position, tried);
+        }
     }
     strategy->policies[position] = policy;
     return policy;

@@ -149,9 +149,10 @@ static bool weigh_options(Job *job, const Training *training, Case *at) {
     double anchor = -worst_outcome(training->model, at->means, count);
     for (size_t k = 0; k < count; k++) {
         double sum = 0;
-        for (size_t i = 0; i < at->count; i++)
-            sum += at->utilities[k][i] =
-                fmax(utility_of(training->model, at->utilities[k][i], anchor), -0x1p400);
+        for (size_t i = 0; i < at->count; i++) {
+            double utility = utility_of(training->model, at->utilities[k][i], anchor);
+            sum += at->utilities[k][i] = MAX(utility, -0x1p400);
+        }
         at->means[k] = sum / (double)at->count;
         at->best = at->means[k] > at->means[at->best] ? k : at->best;
     }

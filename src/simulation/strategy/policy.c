@@ -83,7 +83,8 @@ double policy_option(const Policy *policy, const Situation *situation, size_t in
         return policy->decision->states[index];
     double low = situation ? situation->low : policy->low;
     double high = situation ? situation->high : policy->high;
-    return fmin(high, low + (high - low) * (double)index / (POINTS_IN_SPAN - 1));
+    double option = low + (high - low) * (double)index / (POINTS_IN_SPAN - 1);
+    return MIN(option, high);
 }
 
 Node *policy_arguments(Job *job, const Policy *policy, World *world) {

@@ -20,6 +20,8 @@ typedef struct Search {
     Draws draws;
     nlopt_opt optimizer;
     double *point, *best, best_score, worst_score;
+    double error; /* The standard error of the last score. */
+    Values tried; /* Each point tried on these draws, and its score: the methods often go back. */
 } Search;
 
 /* Gives whether some decision is at an end of its range. */
@@ -35,34 +37,61 @@ static bool move_to(const Search *search, const double *point) {
     return is_at_end;
 }
 
-static bool score_strategy(Job *job, const Draws *draws, Strategy *strategy, double *score) {
+static bool score_strategy(Job *job, const Draws *draws, Strategy *strategy, wald_estimate *score) {
     Contest alone = {1, 0, (const Strategy *[]){strategy}, .is_rough = true};
     if (!fit_policies(job, draws, strategy) || !value_strategies(job, draws, &alone))
         return false;
-    *score = objective_sign(draws->model) * alone.worths[0].value.value;
+    *score = alone.worths[0].value;
+    score->value *= objective_sign(draws->model);
     return true;
 }
 
 /* An end of a range is passed over if the objective fails there, as log(x) does at 0. */
-static double score_point(unsigned count, const double *point, double *gradient, void *context) {
-    (void)gradient;
-    Search *search = context;
+static double try_point(Search *search, const double *point) {
     bool is_at_end = move_to(search, point);
-    double score = search->worst_score;
+    wald_estimate score = {0};
     Job scratch = job_fork(search->job);
     if (job_failed(search->job) ||
         !job_end(&scratch, score_strategy(&scratch, &search->draws, search->strategy, &score))) {
         if (!is_at_end ||
             !(job_recover(search->job, WALD_BAD_INPUT) || job_recover(search->job, WALD_NO_ANSWER)))
             nlopt_force_stop(search->optimizer);
-        return score;
+        return search->worst_score;
     }
-    search->worst_score = fmin(search->worst_score, score);
-    if (score > search->best_score) {
-        search->best_score = score;
-        memcpy(search->best, point, count * sizeof *point);
+    search->error = score.se;
+    search->worst_score = fmin(search->worst_score, score.value);
+    if (score.value > search->best_score) {
+        search->best_score = score.value;
+        memcpy(search->best, point, search->tuned.count * sizeof *point);
     }
+    return score.value;
+}
+
+static double score_point(unsigned count, const double *point, double *gradient, void *context) {
+    (void)gradient;
+    Search *search = context;
+    Values *tried = &search->tried;
+    for (size_t at = 0; at < tried->count; at += count + 1) {
+        size_t same = 0;
+        while (same < count && fabs(tried->items[at + same] - point[same]) < 1e-15)
+            same++;
+        if (same == count)
+            return tried->items[at + count];
+    }
+    double score = try_point(search, point);
+    if (RESERVE(search->job, tried, tried->count + count + 1))
+        for (size_t i = 0; i <= count; i++)
+            tried->items[tried->count++] = i < count ? point[i] : score;
     return score;
+}
+
+static void use_draws(Search *search, const Draws *draws, uint64_t most) {
+    Draws prefix = draws_prefix(draws, most);
+    if (prefix.count != search->draws.count) {
+        search->best_score = -INFINITY;
+        search->tried.count = 0;
+    }
+    search->draws = prefix;
 }
 
 typedef struct Stage {
@@ -70,6 +99,7 @@ typedef struct Stage {
     int evaluations; /* For each decision. */
     uint64_t draws;
     double step;
+    double tolerance, gain; /* It ends at relative moves, or gains, smaller than these. */
 } Stage;
 
 /* Each point then costs a fit of the later decisions, whose noise also blurs the peak. */
@@ -84,19 +114,20 @@ static bool run_stage(Search *search, const Draws *draws, Stage stage) {
     nlopt_opt optimizer = search->optimizer = nlopt_create(stage.algorithm, count);
     if (!optimizer)
         return fail(search->job, WALD_NO_MEMORY, "out of memory");
-    search->draws = draws_prefix(draws, stage.draws);
-    search->best_score = -INFINITY;
+    use_draws(search, draws, stage.draws);
     memcpy(point, search->best, count * sizeof *point);
     nlopt_set_max_objective(optimizer, score_point, search);
     nlopt_set_lower_bounds1(optimizer, 0);
     nlopt_set_upper_bounds1(optimizer, 1);
     nlopt_set_initial_step1(optimizer, stage.step);
     nlopt_set_maxeval(optimizer, stage.evaluations * (int)count);
+    double least = 1; /* A range is often far wider than it need be. */
+    for (size_t i = 0; i < count; i++)
+        least = fmin(least, fmax(point[i], 0.001));
+    nlopt_set_ftol_abs(optimizer, stage.gain);
     if (stage.algorithm != NLOPT_GN_DIRECT_L) {
-        nlopt_set_xtol_rel(optimizer, !refits(search->strategy->outline)     ? 1e-6
-                                      : search->draws.count > SCOUTING_DRAWS ? 1e-3
-                                                                             : 1e-2);
-        nlopt_set_xtol_abs1(optimizer, 1e-12);
+        nlopt_set_xtol_rel(optimizer, 1e-6);
+        nlopt_set_xtol_abs1(optimizer, fmax(stage.tolerance * least, 1e-12));
     }
     double score;
     score_point(count, point, NULL, search);
@@ -112,12 +143,11 @@ static bool run_stage(Search *search, const Draws *draws, Stage stage) {
  * Each decision advances by an irrational step of its own. */
 static void scan_cube(Search *search, const Draws *draws) {
     double *point = search->point;
-    search->draws = draws_prefix(draws, SCOUTING_DRAWS);
-    search->best_score = -INFINITY;
+    use_draws(search, draws, SCOUTING_DRAWS);
     for (size_t n = 0; n < SCANNED_POINTS && !job_failed(search->job); n++) {
         for (size_t i = 0; i < search->tuned.count; i++)
             point[i] = fmod(0.5 + (double)n * sqrt((double)((i + 1) * (i + 2))), 1);
-        score_point((unsigned)search->tuned.count, point, NULL, search);
+        try_point(search, point);
     }
 }
 
@@ -126,23 +156,32 @@ static uint64_t draws_to_climb(const Outline *outline, const Draws *draws) {
 }
 
 /* BOBYQA climbs a smooth hill in few steps, and the simplex gets past the kinks that min and max
- * make. */
+ * make. Among refits it goes on only while that would show in the value. */
 static bool climb(Search *search, const Draws *draws) {
     uint64_t most = draws_to_climb(search->strategy->outline, draws);
-    return run_stage(search, draws, (Stage){NLOPT_LN_BOBYQA, 40, most, 0.02}) &&
-           run_stage(search, draws, (Stage){NLOPT_LN_NELDERMEAD, 60, most, 0.002});
+    if (!refits(search->strategy->outline))
+        return run_stage(search, draws, (Stage){NLOPT_LN_BOBYQA, 40, most, .step = 0.02}) &&
+               run_stage(search, draws, (Stage){NLOPT_LN_NELDERMEAD, 60, most, .step = 0.002});
+    return run_stage(search, draws,
+                     (Stage){NLOPT_LN_BOBYQA, 40, most, .step = 0.03, .tolerance = 0.02}) &&
+           run_stage(search, draws,
+                     (Stage){NLOPT_LN_NELDERMEAD, 60, most, .step = 0.004, .tolerance = 5e-4,
+                             .gain = search->error / 16});
 }
 
 /* DIRECT finds the right hill. */
 static bool search_cube(Search *search, const Draws *draws) {
-    const Outline *outline = search->strategy->outline;
+    bool is_costly = refits(search->strategy->outline);
     for (size_t i = 0; i < search->tuned.count; i++)
         search->best[i] = 0.5;
-    if (!refits(outline))
+    if (!is_costly)
         scan_cube(search, draws);
-    return run_stage(search, draws,
-                     (Stage){NLOPT_GN_DIRECT_L, refits(outline) ? 30 : 100, SCOUTING_DRAWS, 0.1}) &&
-           run_stage(search, draws, (Stage){NLOPT_LN_SBPLX, 300, SCOUTING_DRAWS, 0.02}) &&
+    return run_stage(
+               search, draws,
+               (Stage){NLOPT_GN_DIRECT_L, is_costly ? 30 : 100, SCOUTING_DRAWS, .step = 0.1}) &&
+           run_stage(search, draws,
+                     (Stage){NLOPT_LN_SBPLX, 300, SCOUTING_DRAWS, .step = 0.02,
+                             .tolerance = is_costly ? 0.02 : 0}) &&
            climb(search, draws);
 }
 
@@ -209,7 +248,10 @@ bool tune_opening(Job *job, const Draws *draws, Strategy *strategy, double *scor
         search_open(job, strategy, &search) && (!search.tuned.count || search_cube(&search, draws));
     for (size_t i = 0; ok && i < search.tuned.count; i++)
         ok = round_off(job, &search.draws, strategy, search.tuned.items[i]);
-    return ok && score_strategy(job, draws, strategy, score);
+    wald_estimate found = {0};
+    ok = ok && score_strategy(job, draws, strategy, &found);
+    *score = found.value;
+    return ok;
 }
 
 typedef struct Retuning {
@@ -235,9 +277,11 @@ static bool retune(Job *job, void *context, size_t part) {
     retuning->openings[part] = search.strategy->opening;
     /* A wide first step, or the bumps of a jumping objective would hold each part near the start.
      */
+    bool is_costly = refits(start->outline);
+    Stage wide = {is_costly && search.tuned.count == 1 ? NLOPT_LN_BOBYQA : NLOPT_LN_SBPLX, 40,
+                  share.count, .step = 0.1, .tolerance = is_costly ? 0.015 : 0};
     return !search.tuned.count ||
-           (run_stage(&search, &share, (Stage){NLOPT_LN_SBPLX, 40, share.count, 0.1}) &&
-            (refits(start->outline) || climb(&search, &share)));
+           (run_stage(&search, &share, wide) && (is_costly || climb(&search, &share)));
 }
 
 /* A peak's error falls with the square root of the draws, but with their cube root if the objective

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-double utility_of(const Model *model, double objective, double anchor) {
-    double sign = objective_sign(model), tolerance = model->risk_tolerance;
-    return tolerance ? -exp(sign * (anchor - objective) / tolerance) : sign * objective;
-}
-
 Node utility_node(Compiler *compiler, const Model *model, Node objective, double anchor) {
     double sign = objective_sign(model), tolerance = model->risk_tolerance;
     if (!tolerance)
@@ -20,7 +15,8 @@ Node utility_node(Compiler *compiler, const Model *model, Node objective, double
 double worst_outcome(const Model *model, const double *objectives, size_t count) {
     double worst = objectives[0];
     for (size_t i = 1; i < count; i++)
-        worst = model->minimizing ? fmax(worst, objectives[i]) : fmin(worst, objectives[i]);
+        if (isnan(worst) || (model->minimizing ? objectives[i] > worst : objectives[i] < worst))
+            worst = objectives[i];
     return worst;
 }
 

@@ -3,9 +3,15 @@
 #ifndef WALD_SIMULATION_STRATEGY_UTILITY_H
 #define WALD_SIMULATION_STRATEGY_UTILITY_H
 
+#include <math.h>
+
 #include "program/program.h"
 
-double utility_of(const Model *model, double objective, double anchor);
+static inline double utility_of(const Model *model, double objective, double anchor) {
+    double sign = objective_sign(model), tolerance = model->risk_tolerance;
+    return tolerance ? -exp(sign * (anchor - objective) / tolerance) : sign * objective;
+}
+
 Node utility_node(Compiler *compiler, const Model *model, Node objective, double anchor);
 
 /* The worst of some values of the objective. As an anchor it rules out overflow. */
