@@ -95,7 +95,6 @@ static int shortest_first(const void *a, const void *b) {
 }
 
 static bool refuse_too_many(Job *job, wald_strings example) {
-
     return fail(
         job, WALD_TOO_LARGE,
         "there are more minimal adjustment sets than the limit of %d; narrow them by naming "
@@ -108,11 +107,12 @@ static bool list_sets(Job *job, const Effect *effect, wald_adjustment *result) {
     Separation problem = {2 * dag->count, moralize(job, effect), effect->adjustable,
                           .limit = WALD_MOST_ADJUSTMENT_SETS};
     Separators found = {0};
+    bool is_too_many;
     if (!problem.neighbours || !dag_members(job, dag, effect->cause, &problem.sources) ||
         !dag_members(job, dag, effect->outcome, &problem.targets) ||
-        !find_separators(job, &problem, &found))
+        !find_separators(job, &problem, &found, &is_too_many))
         return false;
-    if (found.count > problem.limit)
+    if (is_too_many)
         return refuse_too_many(job, dag_names(job, dag, &found.items[0].members));
     result->set_count = found.count;
     result->sets = NEW(job, wald_strings, found.count);

@@ -4,6 +4,7 @@
 #include "causal/separators.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct Search {
     const Separation *problem;
@@ -73,7 +74,33 @@ static bool record(Job *job, Search *search, Separator old, Separators *found) {
     return PUSH(job, found, (Separator){{members, count, count}, old.pinned});
 }
 
-bool find_separators(Job *job, const Separation *problem, Separators *found) {
+/* Whether each of these members is still needed once all the others have been taken. */
+static bool are_independent(Search *search, const Indices *members, size_t *some, size_t count) {
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t spared = some[0];
+        memmove(some, some + 1, (count - 1) * sizeof *some);
+        some[count - 1] = spared;
+        if (!advance(search, (Separator){*members}, &(Indices){some, count - 1}) ||
+            !count_met(search, &spared, 1))
+            return false;
+    }
+    return true;
+}
+
+/* Each subset of some independent members leads to a separator of its own, so a few of them show
+ * that there are too many, long before they could be counted. */
+static bool leads_past_limit(Search *search, const Indices *members) {
+    size_t chosen[64], trial[64], count = 0;
+    for (size_t i = 0; i < members->count && search->problem->limit >> count > 0; i++) {
+        chosen[count] = members->items[i];
+        memcpy(trial, chosen, (count + 1) * sizeof *trial);
+        count += advance(search, (Separator){*members}, &(Indices){&chosen[count], 1}) &&
+                 are_independent(search, members, trial, count + 1);
+    }
+    return search->problem->limit >> count == 0;
+}
+
+bool find_separators(Job *job, const Separation *problem, Separators *found, bool *is_too_many) {
     size_t count = problem->vertex_count;
     Search search = {problem,
                      .seen_in = NEW(job, size_t, count),
@@ -82,16 +109,21 @@ bool find_separators(Job *job, const Separation *problem, Separators *found) {
                      .nearby.items = NEW(job, size_t, count),
                      .boundary.items = NEW(job, size_t, count)};
     Separator none = {0};
+    *is_too_many = false;
     if (job_failed(job) ||
         (advance(&search, none, &problem->sources) && !record(job, &search, none, found)))
         return false;
-    for (size_t at = 0; at < found->count && found->count <= problem->limit; at++) {
+    for (size_t at = 0; at < found->count && !*is_too_many; at++) {
         if (!job_progress(job, "listing adjustment sets", NAN))
             return false;
         for (Separator old = found->items[at]; old.pinned < old.members.count; old.pinned++)
             if (advance(&search, old, &(Indices){&old.members.items[old.pinned], 1}) &&
                 !record(job, &search, old, found))
                 return false;
+        bool is_due = (at & (at - 1)) == 0; /* At each power of two. */
+        *is_too_many =
+            found->count > problem->limit ||
+            (is_due && leads_past_limit(&search, &found->items[found->count - 1].members));
     }
     return true;
 }

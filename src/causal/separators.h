@@ -19,8 +19,8 @@ typedef struct Separator {
 
 typedef LIST(Separator) Separators;
 
-/* Stops once it has more than the limit. The first is the nearest to the sources. Each costs at
- * most one pass over the graph for each of its members. */
-bool find_separators(Job *job, const Separation *problem, Separators *found);
+/* Stops once there are surely more than the limit. The first is the nearest to the sources. Each
+ * costs at most one pass over the graph for each of its members. */
+bool find_separators(Job *job, const Separation *problem, Separators *found, bool *is_too_many);
 
 #endif
