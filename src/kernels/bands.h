@@ -2,12 +2,7 @@
 #ifndef WALD_KERNELS_BANDS_H
 #define WALD_KERNELS_BANDS_H
 
-#include "kernels/dispatch.h"
-
-/* A figure for each of LANES populations, which are followed side by side. */
-typedef struct Lanes {
-    double at[LANES];
-} Lanes;
+#include "kernels/lanes.h"
 
 /* Probabilities of neighbouring counts d, each from the one before by the factor
  * (top - step * d) * factor[d] / (bottom + step * d). */

@@ -5,11 +5,7 @@
 #ifndef WALD_KERNELS_LEAST_SQUARES_H
 #define WALD_KERNELS_LEAST_SQUARES_H
 
-#include "kernels/dispatch.h"
-
-typedef struct Lanes {
-    double lane[LANES];
-} Lanes;
+#include "kernels/lanes.h"
 
 typedef enum CurveKind {
     CURVE_LINE,      /* (x - a) * b */
@@ -62,7 +58,7 @@ DECLARE_KERNELS(LeastSquaresKernels);
 static inline double lanes_total(const Lanes *sums) {
     double total = 0;
     for (size_t i = 0; i < LANES; i++)
-        total += sums->lane[i];
+        total += sums->at[i];
     return total;
 }
 

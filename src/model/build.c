@@ -89,15 +89,10 @@ static bool find_states(Job *job, const Model *model, Quantity *quantity) {
     return true;
 }
 
-static bool is_never_made(const Model *model, const Quantity *decision) {
-    double skipped;
-    return decision->decision.skipped &&
-           model_constant(model, decision->decision.skipped, &skipped) && skipped == 1;
-}
-
 static bool describe(Job *job, Model *model, Quantity *quantity) {
     static const double only_none[] = {LABEL_NONE};
-    if (quantity->kind == QUANTITY_DECISION && is_never_made(model, quantity)) {
+    if (quantity->kind == QUANTITY_DECISION &&
+        model_constant_is(model, quantity->decision.skipped, 1)) {
         quantity->kind = QUANTITY_FORMULA;
         quantity->definition = expr_number(job, model, LABEL_NONE);
         if (!quantity->state_count) { /* A `between` stays a number. */

@@ -10,11 +10,6 @@ static bool gives_condition(Op op) {
     return op == OP_NOT || (op >= OP_EQUAL && op <= OP_OR);
 }
 
-static bool is_constant(const Model *model, ExprId id, double wanted) {
-    double value;
-    return model_constant(model, id, &value) && value == wanted;
-}
-
 /* Whether a branch says nothing of the type: it is NaN, or marks what was not seen or not made. */
 static bool is_untyped(const Expr *branch) {
     return branch->op == OP_NUMBER && (isnan(branch->number) || branch->number == LABEL_NONE ||
@@ -200,19 +195,22 @@ ExprId expr_quantity(Job *job, Model *model, size_t quantity) {
  * and `kept` can hide no fault; otherwise 0. */
 static ExprId simplify_with(const Model *model, Op op, ExprId kept, ExprId other) {
     if (op == OP_ADD)
-        return is_constant(model, other, 0) ? kept : 0;
+        return model_constant_is(model, other, 0) ? kept : 0;
     if (op != OP_MULTIPLY && op != OP_AND && op != OP_OR)
         return 0;
-    if (is_constant(model, other, op != OP_OR))
+    if (model_constant_is(model, other, op != OP_OR))
         return kept;
-    return is_constant(model, other, op == OP_OR) && model_expr(model, kept)->is_finite ? other : 0;
+    return model_constant_is(model, other, op == OP_OR) && model_expr(model, kept)->is_finite
+               ? other
+               : 0;
 }
 
 static ExprId simplify_binary(const Model *model, Op op, ExprId a, ExprId b) {
-    if ((op == OP_AND && is_constant(model, a, 0)) || (op == OP_OR && is_constant(model, a, 1)))
+    if ((op == OP_AND && model_constant_is(model, a, 0)) ||
+        (op == OP_OR && model_constant_is(model, a, 1)))
         return a;
     if (op == OP_SUBTRACT || op == OP_DIVIDE || op == OP_POWER)
-        return is_constant(model, b, op != OP_SUBTRACT) ? a : 0;
+        return model_constant_is(model, b, op != OP_SUBTRACT) ? a : 0;
     ExprId simpler = simplify_with(model, op, a, b);
     return simpler ? simpler : simplify_with(model, op, b, a);
 }

@@ -156,6 +156,10 @@ static inline double objective_sign(const Model *model) {
 /* True, and sets *value if that is not NULL, when the expression is an OP_NUMBER. */
 bool model_constant(const Model *model, ExprId id, double *value);
 
+static inline bool model_constant_is(const Model *model, ExprId id, double wanted) {
+    double value;
+    return model_constant(model, id, &value) && value == wanted;
+}
 bool model_is_constant(const Model *model, size_t quantity);
 bool model_is_observed(const Model *model, size_t quantity); /* At one value. */
 bool model_has_evidence(const Model *model);

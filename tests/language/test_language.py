@@ -308,3 +308,9 @@ def test_a_long_case_of_numbers_is_looked_up(tmp_path, method):
     margin = 1e-9 if method == "exact" else 0.5
     assert answer(*line)["results"]["y"]["mean"] == pytest.approx(exact, abs=margin)
     assert answer(*line, "--do", "s=k12")["results"]["y"]["mean"] == pytest.approx(47.5, abs=margin)
+
+
+def test_a_label_that_is_set_in_other_letters():
+    text = 'plan = "high"; y = if plan == "high" then 1 else 2'
+    assert mean(text, "y", "--set", "plan=low") == 2
+    assert "did you mean 'high'" in refusal("query", "-e", text, "y", "--set", "plan=High")

@@ -94,8 +94,7 @@ static ExprId expand_guard(Expander *expander, const Node *guard) {
 }
 
 static bool is_always(const Expander *expander, ExprId condition, bool truth) {
-    double value;
-    return model_constant(expander->model, condition, &value) && value == truth;
+    return model_constant_is(expander->model, condition, truth);
 }
 
 static bool expand_interval(Expander *expander, const Node *call, Decision *decision) {

@@ -247,10 +247,9 @@ static Term expand_choice(Expander *expander, const Node *node) {
         return refuse_term(expander, node->place, "this lists no outcomes");
     ExprId *entries = NEW(expander->job, ExprId, 2 * count);
     ExprId total = entries ? expand_entries(expander, node, entries) : 0;
-    double sum;
     if (!total)
         return NO_TERM;
-    if (node->kind == NODE_WEIGHTS && model_constant(expander->model, total, &sum) && sum == 0)
+    if (node->kind == NODE_WEIGHTS && model_constant_is(expander->model, total, 0))
         return refuse_term(expander, node->place, "the weights of %s are all 0", owner(expander));
     for (size_t i = 1; i < 2 * count; i += 2) {
         if (node->kind == NODE_WEIGHTS)

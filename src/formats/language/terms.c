@@ -158,9 +158,7 @@ static Term expand_name(Expander *expander, const Node *node) {
  * `t > 1 and x[t - 1] > 0` needs no x[0]. */
 static Term expand_logic(Expander *expander, const Node *node) {
     ExprId sides[2] = {expand_condition(expander, node_item(node, 0))};
-    double first;
-    if (node->op != OP_NOT && model_constant(expander->model, sides[0], &first) &&
-        first == (node->op == OP_OR))
+    if (node->op != OP_NOT && model_constant_is(expander->model, sides[0], node->op == OP_OR))
         return (Term){sides[0], TYPE_CONDITION};
     if (node->op != OP_NOT && sides[0])
         sides[1] = expand_condition(expander, node_item(node, 1));

@@ -96,8 +96,8 @@ static inline void product_tile(const double *a, const double *b, size_t rows, s
     }
 #pragma GCC unroll 4
     for (size_t j = 0; j < PRODUCT_TILE; j++) {
-        vstore(upper[j].lane + lane, vload(upper[j].lane + lane) + first[j]);
-        vstore(lower[j].lane + lane, vload(lower[j].lane + lane) + second[j]);
+        vstore(upper[j].at + lane, vload(upper[j].at + lane) + first[j]);
+        vstore(lower[j].at + lane, vload(lower[j].at + lane) + second[j]);
     }
 }
 
@@ -116,21 +116,21 @@ static void combine(const double *matrix, size_t rows, const Lanes *weights, siz
     for (size_t i = 0; i < rows; i += WIDTH) {
         vreal sum = {0};
         for (size_t j = 0; j < count; j++)
-            sum += vload(matrix + j * rows + i) * vload(weights[j].lane + i % LANES);
+            sum += vload(matrix + j * rows + i) * vload(weights[j].at + i % LANES);
         vstore(out + i, sum);
     }
 }
 
 static void score(const double *a, const double *b, size_t rows, Lanes sums[2]) {
     for (size_t lane = 0; lane < LANES; lane += WIDTH) {
-        vreal sum = vload(sums[0].lane + lane), squares = vload(sums[1].lane + lane);
+        vreal sum = vload(sums[0].at + lane), squares = vload(sums[1].at + lane);
         for (size_t i = lane; i < rows; i += LANES) {
             vreal product = vload(a + i) * vload(b + i);
             sum += product;
             squares += product * product;
         }
-        vstore(sums[0].lane + lane, sum);
-        vstore(sums[1].lane + lane, squares);
+        vstore(sums[0].at + lane, sum);
+        vstore(sums[1].at + lane, squares);
     }
 }
 

@@ -12,7 +12,7 @@ static inline void forward(const Perceptron *network, const double *features, si
         for (size_t i = 0; i < count; i++) {
             UNROLLED for (size_t j = 0; j < 8; j++) {
                 sums[j] +=
-                    features[i] * vload(network->weights[(first + j) * stride + i].lane + lane);
+                    features[i] * vload(network->weights[(first + j) * stride + i].at + lane);
             }
         }
         UNROLLED for (size_t j = 0; j < 8; j++) {
@@ -22,7 +22,7 @@ static inline void forward(const Perceptron *network, const double *features, si
     for (size_t rival = 0; rival < network->rivals; rival++) {
         vreal sum = {0};
         for (size_t unit = 0; unit < HIDDEN_UNITS; unit++)
-            sum += units[unit] * vload(network->weights[unit * stride + count + rival].lane + lane);
+            sum += units[unit] * vload(network->weights[unit * stride + count + rival].at + lane);
         scores[rival] = sum;
     }
 }
@@ -32,7 +32,7 @@ static void score(const Perceptron *network, const double *features, Lanes *scor
         vreal units[HIDDEN_UNITS], found[MOST_SCORED_RIVALS];
         forward(network, features, lane, units, found);
         for (size_t rival = 0; rival < network->rivals; rival++)
-            vstore(scores[rival].lane + lane, found[rival]);
+            vstore(scores[rival].at + lane, found[rival]);
     }
 }
 
@@ -71,12 +71,12 @@ static void learn(const Perceptron *network, const double *features, const doubl
         for (size_t unit = 0; unit < HIDDEN_UNITS; unit++) {
             vreal error = {0};
             for (size_t rival = 0; rival < rivals; rival++) {
-                error += errors[rival] * vload(weights[count + rival].lane + lane);
-                add_to(slopes[count + rival].lane + lane, errors[rival] * units[unit]);
+                error += errors[rival] * vload(weights[count + rival].at + lane);
+                add_to(slopes[count + rival].at + lane, errors[rival] * units[unit]);
             }
             error = vselect(units[unit] > 0, error, vsplat(0));
             for (size_t i = 0; i < count; i++)
-                add_to(slopes[i].lane + lane, error * features[i]);
+                add_to(slopes[i].at + lane, error * features[i]);
             weights += count + rivals;
             slopes += count + rivals;
         }
@@ -87,13 +87,13 @@ static void learn(const Perceptron *network, const double *features, const doubl
 static void step(const Perceptron *network, double rate, double decay) {
     for (size_t i = 0; i < perceptron_size(network); i++)
         for (size_t lane = 0; lane < LANES; lane += WIDTH) {
-            vreal slope = vload(network->slopes[i].lane + lane) + 1e-30,
-                  momentum = 0.9 * vload(network->momenta[i].lane + lane) + 0.1 * slope,
-                  square = 0.99 * vload(network->squares[i].lane + lane) + 0.01 * slope * slope;
-            vstore(network->slopes[i].lane + lane, vsplat(0));
-            vstore(network->momenta[i].lane + lane, momentum);
-            vstore(network->squares[i].lane + lane, square);
-            double *weight = network->weights[i].lane + lane;
+            vreal slope = vload(network->slopes[i].at + lane) + 1e-30,
+                  momentum = 0.9 * vload(network->momenta[i].at + lane) + 0.1 * slope,
+                  square = 0.99 * vload(network->squares[i].at + lane) + 0.01 * slope * slope;
+            vstore(network->slopes[i].at + lane, vsplat(0));
+            vstore(network->momenta[i].at + lane, momentum);
+            vstore(network->squares[i].at + lane, square);
+            double *weight = network->weights[i].at + lane;
             vstore(weight, (1 - decay) * vload(weight) - rate * momentum / vsqrt(square + 1e-12));
         }
 }

@@ -111,7 +111,7 @@ static Perceptron network_new(Job *job, size_t features, size_t rivals) {
     for (size_t i = 0; network.weights && i < size; i++) {
         double uniform = (double)(hash_bytes(&i, sizeof i) >> 11) * 0x1p-52 - 1;
         for (size_t lane = 0; lane < LANES; lane++)
-            network.weights[i].lane[lane] = 2 * uniform / sqrt((double)features);
+            network.weights[i].at[lane] = 2 * uniform / sqrt((double)features);
     }
     return network;
 }
@@ -141,8 +141,8 @@ static double gain_in_lane(const RegressionData *data, const Lanes *scores, size
                            size_t lane) {
     double lead = 0, gain = 0;
     for (size_t rival = 0; rival < data->response_count; rival++)
-        if (scores[rival].lane[lane] > lead) {
-            lead = scores[rival].lane[lane];
+        if (scores[rival].at[lane] > lead) {
+            lead = scores[rival].at[lane];
             gain = data->responses[rival][row];
         }
     return gain;

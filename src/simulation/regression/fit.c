@@ -90,7 +90,7 @@ static bool run_pass(Job *job, Pass *pass) {
     for (size_t i = pass->sum_count; i < stretches * pass->sum_count; i += pass->sum_count)
         for (size_t j = 0; j < pass->sum_count; j++)
             for (size_t lane = 0; lane < LANES; lane++)
-                pass->sums[j].lane[lane] += pass->sums[i + j].lane[lane];
+                pass->sums[j].at[lane] += pass->sums[i + j].at[lane];
     return true;
 }
 
@@ -101,7 +101,7 @@ static void sum_products(const Pass *pass, const Design *design, double *matrix,
 static double sum_without(const Lanes *sums, size_t left_out) {
     double total = 0;
     for (size_t lane = 0; lane < LANES; lane++)
-        total += lane == left_out ? 0 : sums->lane[lane];
+        total += lane == left_out ? 0 : sums->at[lane];
     return total;
 }
 
@@ -123,7 +123,7 @@ static bool solve_without(Job *job, const Fit *fit, size_t left_out, Lanes *weig
         for (size_t i = 0; i < size; i++)
             for (size_t lane = 0; lane < LANES; lane++)
                 if (left_out == NO_INDEX || lane == left_out)
-                    weights[r * size + i].lane[lane] = solution[i];
+                    weights[r * size + i].at[lane] = solution[i];
     }
     return job_end(&scratch, true);
 }
