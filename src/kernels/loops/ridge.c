@@ -74,7 +74,8 @@ static void predict(const PolicyRule *rule, const Cells *cells, const double *co
 
 /* Rotates a row, of the context and then the reward, into the factor. Zeros change nothing. As in
  * Gentleman's form of the rotations, the row is left sqrt(`excess`) times too large, so that no
- * step waits for the square root of the one before. */
+ * step waits for the square root of the one before. The next choice waits for the last, so the
+ * division runs beside it and only one product follows. */
 SPECIALISED void rotate_in(size_t features, const PolicyRule *rule, double *entry, size_t stride,
                            const double *context, vreal taken, vreal rewards) {
     vreal row[MOST_FEATURES + 1], excess = vsplat(1);
@@ -86,14 +87,13 @@ SPECIALISED void rotate_in(size_t features, const PolicyRule *rule, double *entr
     for (size_t i = 0; i < features; i++) {
         vreal diagonal = diagonal_at(rule, entry), multiple = row[i] * (1 / diagonal);
         vreal next_excess = excess + multiple * multiple;
-        vreal scale = 1 / vsqrt(excess * next_excess);
-        vreal cosine = excess * scale, weight = multiple * scale;
-        vstore(entry, vselect(row[i] == 0, vload(entry), cosine * diagonal + weight * row[i]));
+        vreal product = excess * next_excess, scale = vsqrt(product) * (1 / product);
+        vstore(entry, vselect(row[i] == 0, vload(entry), diagonal) * next_excess * scale);
         entry += stride;
         UNROLLED
         for (size_t j = i + 1; j <= features; j++, entry += stride) {
             vreal above = vload(entry);
-            vstore(entry, cosine * above + weight * row[j]);
+            vstore(entry, (excess * above + multiple * row[j]) * scale);
             row[j] -= multiple * above;
         }
         excess = next_excess;
