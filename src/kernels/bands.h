@@ -26,8 +26,11 @@ typedef struct SeriesSums {
 /* The probabilities of moves by 0, `stride`, twice that and so on. */
 typedef struct Taps {
     const double *masses;
-    size_t count, stride;
+    int64_t count, stride;
 } Taps;
+
+/* The cells on each side that spread_in_place may spoil. */
+enum { SPREAD_MARGIN = 4 * LANES };
 
 /* LANES of the fractions defective that a prior allows, with the logs of each and of 1 less it. */
 typedef struct Atoms {
@@ -50,7 +53,7 @@ typedef struct BandKernels {
     void (*sum_series)(const CountSeries *series, SeriesSums *sums);
     /* These two are for one population, whose cells lie side by side. The first spreads `held`
      * cells, which zeros follow, and gives the results from `first` to before `end`. */
-    void (*spread_in_place)(double *cells, size_t held, size_t first, size_t end, Taps taps);
+    void (*spread_in_place)(double *cells, int64_t held, int64_t first, int64_t end, Taps taps);
     double (*total)(const double *cells, size_t count);
     AtomPosterior (*weigh_atoms)(const Atoms *atoms, size_t count, double defective, double good);
 } BandKernels;

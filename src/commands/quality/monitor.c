@@ -131,14 +131,9 @@ static bool stream_alarms(Job *job, const Call *call, Document *doc, const Watch
 }
 
 static void report_decision(Document *doc, const wald_sprt_run *run) {
-    static const char *const verdicts[] = {"No decision after", "Accept the null at",
-                                           "Reject the null at"};
     static const char *const orders[] = {
         "Keep observing.", "Stop: no change of that size is present.", "Stop, and investigate."};
-    put_verdict(doc, run->decision);
-    put_number(doc->root, "stopped_at", run->decision == WALD_CONTINUE ? NAN : (double)run->rows);
-    headline(doc, "%s row %s: the log-likelihood ratio is %s.", verdicts[run->decision],
-             show_count(doc, run->rows), show_rounded(doc, run->log_likelihood_ratio, 4));
+    headline(doc, "%s: the log-likelihood ratio is %s.", put_stop(doc, run), show_rounded(doc, run->log_likelihood_ratio, 4));
     say(doc, "%s", orders[run->decision]);
 }
 

@@ -17,6 +17,14 @@ void put_verdict(Document *doc, wald_verdict verdict) {
     put_string(doc->root, "decision", words[verdict]);
 }
 
+const char *put_stop(Document *doc, const wald_sprt_run *run) {
+    static const char *const verdicts[] = {"No decision after", "Accept the null at",
+                                           "Reject the null at"};
+    put_verdict(doc, run->decision);
+    put_number(doc->root, "stopped_at", run->decision == WALD_CONTINUE ? NAN : (double)run->rows);
+    return phrase(doc, "%s row %s", verdicts[run->decision], show_count(doc, run->rows));
+}
+
 const char *sum_name(wald_observation family) {
     static const char *const names[] = {"the number of defectives (1s)", "the total count",
                                         "the sum", "the total time"};

@@ -11,6 +11,9 @@ void put_exactness(Document *doc, bool is_exact);
 
 void put_verdict(Document *doc, wald_verdict verdict);
 
+/* Gives `decision` and `stopped_at`, and a headline's start: "Reject the null at row 12". */
+const char *put_stop(Document *doc, const wald_sprt_run *run);
+
 /* "the number of defectives", "the total time". */
 const char *sum_name(wald_observation family);
 

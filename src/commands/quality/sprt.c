@@ -107,18 +107,14 @@ static const char *unit_of(const wald_sprt *test) {
 }
 
 static void put_run(Document *doc, const wald_sprt *test, const wald_sprt_run *run) {
-    static const char *const verdicts[] = {"No decision after", "Accept the null at",
-                                           "Reject the null at"};
-    bool has_stopped = run->decision != WALD_CONTINUE;
-    put_verdict(doc, run->decision);
-    put_number(doc->root, "stopped_at", has_stopped ? (double)run->rows : NAN);
+    const char *stop = put_stop(doc, run);
     if (test->on_time)
-        put_number(doc->root, "stopped_time", has_stopped ? run->sum : NAN);
+        put_number(doc->root, "stopped_time", run->decision == WALD_CONTINUE ? NAN : run->sum);
     put_count(doc->root, "rows", run->rows);
     put_number(doc->root, "sum", run->sum);
     put_number(doc->root, "log_likelihood_ratio", run->log_likelihood_ratio);
-    headline(doc, "%s row %s: %s is %s, and the log-likelihood ratio is %s.",
-             verdicts[run->decision], show_count(doc, run->rows), sum_name(test->hypotheses.family),
+    headline(doc, "%s: %s is %s, and the log-likelihood ratio is %s.",
+             stop, sum_name(test->hypotheses.family),
              show_number(doc, run->sum), show_rounded(doc, run->log_likelihood_ratio, 4));
 }
 

@@ -157,54 +157,39 @@ static void sum_series(const CountSeries *series, SeriesSums *sums) {
     }
 }
 
-/* From the top down, `vectors` at a time while so many are left, so that each cell is read before
- * it is replaced. Gives the end of what is left. */
-SPECIALISED size_t spread_vectors(double *cells, size_t first, size_t end, Taps taps,
-                                  size_t skipped, size_t vectors) {
-    while (end >= first + vectors * WIDTH) {
-        end -= vectors * WIDTH;
-        vreal sums[4] = {{0}};
+enum { SPREAD_VECTORS = 4, SPREAD_STEP = SPREAD_VECTORS * WIDTH };
+
+/* From the top down, so that each cell is read before it is replaced, in whole steps until `first`
+ * is passed. Gives the end of what is left. */
+SPECIALISED int64_t spread_down(double *cells, int64_t first, int64_t end, Taps taps, int64_t skipped) {
+    while (end > first) {
+        end -= SPREAD_STEP;
+        vreal sums[SPREAD_VECTORS] = {{0}};
 #pragma GCC unroll 2
-        for (size_t j = skipped; j < taps.count; j++) {
+        for (int64_t j = skipped; j < taps.count; j++) {
             UNROLLED
-            for (size_t i = 0; i < vectors; i++)
+            for (int64_t i = 0; i < SPREAD_VECTORS; i++)
                 sums[i] += taps.masses[j] * vload(cells + (end + i * WIDTH - j * taps.stride));
         }
         UNROLLED
-        for (size_t i = 0; i < vectors; i++)
-            vstore(cells + end + i * WIDTH, sums[i]);
+        for (int64_t i = 0; i < SPREAD_VECTORS; i++)
+            vstore(cells + (end + i * WIDTH), sums[i]);
     }
     return end;
 }
 
-SPECIALISED void spread_singly(double *cells, size_t first, size_t end, Taps taps, size_t skipped) {
-    while (end-- > first) {
-        double sum = 0;
-        for (size_t j = skipped; j < taps.count; j++)
-            sum += taps.masses[j] * cells[end - j * taps.stride];
-        cells[end] = sum;
-    }
-}
-
-/* Cells that the same taps reach. Stores are quickest within a cache line. */
-SPECIALISED void spread_stretch(double *cells, size_t first, size_t end, Taps taps,
-                                size_t skipped) {
-    size_t aligned = end - MIN((uintptr_t)(cells + end) / sizeof *cells % WIDTH, end - first);
-    spread_singly(cells, aligned, end, taps, skipped);
-    end = spread_vectors(cells, first, aligned, taps, skipped, 4);
-    spread_singly(cells, first, spread_vectors(cells, first, end, taps, skipped, 1), taps, skipped);
-}
-
-static void spread_in_place(double *cells, size_t held, size_t first, size_t end, Taps taps) {
+/* Each stretch takes only the taps that reach it from a held cell. Stores are quickest within a
+ * cache line. */
+static void spread_in_place(double *cells, int64_t held, int64_t first, int64_t end, Taps taps) {
+    memset(cells - SPREAD_STEP, 0, SPREAD_STEP * sizeof *cells);
+    end += (int64_t)(-(uintptr_t)(cells + end) / sizeof *cells % WIDTH);
     while (end > first) {
         taps.count = MIN(taps.count, (end - 1) / taps.stride + 1);
-        size_t from = MAX(first, (taps.count - 1) * taps.stride);
+        int64_t from = MAX(first, (taps.count - 1) * taps.stride);
         if (taps.count == 2)
-            spread_stretch(cells, from, end,
-                           (Taps){(double[]){taps.masses[0], taps.masses[1]}, 2, taps.stride}, 0);
+            end = spread_down(cells, from, end, (Taps){(double[]){taps.masses[0], taps.masses[1]}, 2, taps.stride}, 0);
         else
-            spread_stretch(cells, from, end, taps, from < held ? 0 : (from - held) / taps.stride);
-        end = from;
+            end = spread_down(cells, from, end, taps, MAX(from - SPREAD_STEP - held, 0) / taps.stride);
     }
 }
 

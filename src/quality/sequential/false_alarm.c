@@ -15,7 +15,8 @@
 #include "quality/sequential/monitor.h"
 #include "quality/sequential/rule.h"
 
-/* In products of two numbers: a twentieth of a second, a little over a second, and about twenty. */
+/* In products of two numbers: a thirtieth of a second, half a second, and about ten. Work that
+ * was expected to fit its budget may run to twice that. */
 #define QUICK_BUDGET 4e8
 #define EXACT_BUDGET 1e10
 #define LONG_BUDGET (20 * PASS_BUDGET)
@@ -56,14 +57,6 @@ typedef struct Watch {
     size_t side;
 } Watch;
 
-static int64_t earlier(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t later(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 static bool refuse_work(Job *job) {
     return fail(job, WALD_TOO_LARGE,
                 "the chance of a false alarm over these rows would take too long to find");
@@ -75,9 +68,9 @@ static bool new_band(Watch *watch, int64_t first, int64_t end) {
     size_t side = watch->side ^= 1, count = first < end ? (size_t)(end - first) : 0;
     if ((double)count > MOST_CELLS)
         return refuse_work(watch->job);
-    if (!RESERVE(watch->job, &watch->buffers[side], count + count / 2 + 4 * (size_t)LANES))
+    if (!RESERVE(watch->job, &watch->buffers[side], count + count / 2 + 4 * (size_t)SPREAD_MARGIN))
         return false;
-    double *masses = memset(watch->buffers[side].items + LANES, 0, count * sizeof(double));
+    double *masses = memset(watch->buffers[side].items + 2 * (size_t)SPREAD_MARGIN, 0, count * sizeof(double));
     watch->band = count ? (Stretch){first, end, masses} : (Stretch){0, 0, masses};
     return true;
 }
@@ -87,9 +80,9 @@ static bool widen_band(Watch *watch, int64_t first, int64_t end) {
     Stretch old = watch->band;
     if (old.first == old.end)
         return new_band(watch, first, end);
-    int64_t below = later(old.first - first, 0), above = later(end - old.end, 0);
+    int64_t below = MAX(old.first - first, 0), above = MAX(end - old.end, 0);
     int64_t count = old.end - old.first, place = old.masses - watch->buffers[watch->side].items;
-    if (below <= place && place + count + above <= (int64_t)watch->buffers[watch->side].capacity) {
+    if (below + SPREAD_MARGIN <= place && place + count + above + SPREAD_MARGIN <= (int64_t)watch->buffers[watch->side].capacity) {
         memset(old.masses - below, 0, (size_t)below * sizeof(double));
         memset(old.masses + count, 0, (size_t)above * sizeof(double));
         watch->band = (Stretch){old.first - below, old.end + above, old.masses - below};
@@ -183,8 +176,8 @@ static bool begin_block(Watch *watch, const double *expected, size_t rows_left, 
             watch->starts.items[source] = cell;
             continue;
         }
-        first = earlier(first, cell);
-        end = later(end, cell + (old_count - 1 - source) / old_stride * stride + 1);
+        first = MIN(first, cell);
+        end = MAX(end, cell + (old_count - 1 - source) / old_stride * stride + 1);
     }
     if (!new_band(watch, first, end))
         return false;
@@ -222,7 +215,7 @@ static bool count_masses(Watch *watch, double mean, Stretch *counts) {
 /* How many cells of `from` land before cell `limit`, after this count. */
 static size_t landing_before(const Watch *watch, Stretch from, int64_t count, int64_t limit) {
     int64_t first = from.first + count * watch->stride;
-    return (size_t)later(earlier(limit - first, from.end - from.first), 0);
+    return (size_t)MAX(MIN(limit - first, from.end - from.first), 0);
 }
 
 /* What lands before cell `low`, and from `high` on. Each tail only grows as the count moves its
@@ -253,17 +246,14 @@ static Limits sum_tails(Watch *watch, Stretch counts, int64_t low, int64_t high)
 /* Makes the band what lands from cell `low` to before `high`. */
 static bool spread_counts(Watch *watch, Stretch counts, int64_t low, int64_t high) {
     Stretch *band = &watch->band;
-    int64_t shift = counts.first * watch->stride, first = later(low, band->first + shift);
-    int64_t end = earlier(high, band->end + (counts.end - 1) * watch->stride);
+    int64_t shift = counts.first * watch->stride, first = MAX(low, band->first + shift);
+    int64_t end = MIN(high, band->end + (counts.end - 1) * watch->stride);
     if (first >= end || band->first == band->end)
         return new_band(watch, 0, 0);
-    size_t held = (size_t)(band->end - band->first),
-           skipped = (size_t)(first - shift - band->first);
+    int64_t held = band->end - band->first, skipped = first - shift - band->first;
     if (!widen_band(watch, band->first, end - shift))
         return false;
-    watch->kernels->spread_in_place(
-        band->masses, held, skipped, skipped + (size_t)(end - first),
-        (Taps){counts.masses, (size_t)(counts.end - counts.first), (size_t)watch->stride});
+    watch->kernels->spread_in_place(band->masses, held, skipped, skipped + end - first, (Taps){counts.masses, counts.end - counts.first, watch->stride});
     *band = (Stretch){first, end, band->masses + skipped};
     return true;
 }
@@ -294,7 +284,8 @@ static bool add_row(Watch *watch, double expected, int64_t start) {
     double allowance = fabs(monitor_allowance(watch->monitor, expected));
     watch->allowed += allowance;
     int64_t low = first_cell_above(watch, watch->bounds.low + TOUCH + watch->allowed);
-    int64_t high = later(first_cell_above(watch, watch->bounds.high - TOUCH + watch->allowed), low);
+    int64_t high = first_cell_above(watch, watch->bounds.high - TOUCH + watch->allowed);
+    high = MAX(high, low);
     bool has_grid = watch->spacing > 0;
     if (!has_grid) {
         if (!widen_band(watch, start, start + 1))
