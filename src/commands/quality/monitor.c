@@ -133,7 +133,8 @@ static bool stream_alarms(Job *job, const Call *call, Document *doc, const Watch
 static void report_decision(Document *doc, const wald_sprt_run *run) {
     static const char *const orders[] = {
         "Keep observing.", "Stop: no change of that size is present.", "Stop, and investigate."};
-    headline(doc, "%s: the log-likelihood ratio is %s.", put_stop(doc, run), show_rounded(doc, run->log_likelihood_ratio, 4));
+    headline(doc, "%s: the log-likelihood ratio is %s.", put_stop(doc, run),
+             show_rounded(doc, run->log_likelihood_ratio, 4));
     say(doc, "%s", orders[run->decision]);
 }
 

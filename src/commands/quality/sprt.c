@@ -113,9 +113,9 @@ static void put_run(Document *doc, const wald_sprt *test, const wald_sprt_run *r
     put_count(doc->root, "rows", run->rows);
     put_number(doc->root, "sum", run->sum);
     put_number(doc->root, "log_likelihood_ratio", run->log_likelihood_ratio);
-    headline(doc, "%s: %s is %s, and the log-likelihood ratio is %s.",
-             stop, sum_name(test->hypotheses.family),
-             show_number(doc, run->sum), show_rounded(doc, run->log_likelihood_ratio, 4));
+    headline(doc, "%s: %s is %s, and the log-likelihood ratio is %s.", stop,
+             sum_name(test->hypotheses.family), show_number(doc, run->sum),
+             show_rounded(doc, run->log_likelihood_ratio, 4));
 }
 
 static const char *show_rate(Document *doc, double rate, const char *name, double asked) {

@@ -161,7 +161,8 @@ enum { SPREAD_VECTORS = 4, SPREAD_STEP = SPREAD_VECTORS * WIDTH };
 
 /* From the top down, so that each cell is read before it is replaced, in whole steps until `first`
  * is passed. Gives the end of what is left. */
-SPECIALISED int64_t spread_down(double *cells, int64_t first, int64_t end, Taps taps, int64_t skipped) {
+SPECIALISED int64_t spread_down(double *cells, int64_t first, int64_t end, Taps taps,
+                                int64_t skipped) {
     while (end > first) {
         end -= SPREAD_STEP;
         vreal sums[SPREAD_VECTORS] = {{0}};
@@ -187,9 +188,12 @@ static void spread_in_place(double *cells, int64_t held, int64_t first, int64_t 
         taps.count = MIN(taps.count, (end - 1) / taps.stride + 1);
         int64_t from = MAX(first, (taps.count - 1) * taps.stride);
         if (taps.count == 2)
-            end = spread_down(cells, from, end, (Taps){(double[]){taps.masses[0], taps.masses[1]}, 2, taps.stride}, 0);
+            end =
+                spread_down(cells, from, end,
+                            (Taps){(double[]){taps.masses[0], taps.masses[1]}, 2, taps.stride}, 0);
         else
-            end = spread_down(cells, from, end, taps, MAX(from - SPREAD_STEP - held, 0) / taps.stride);
+            end = spread_down(cells, from, end, taps,
+                              MAX(from - SPREAD_STEP - held, 0) / taps.stride);
     }
 }
 

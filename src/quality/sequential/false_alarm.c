@@ -70,7 +70,8 @@ static bool new_band(Watch *watch, int64_t first, int64_t end) {
         return refuse_work(watch->job);
     if (!RESERVE(watch->job, &watch->buffers[side], count + count / 2 + 4 * (size_t)SPREAD_MARGIN))
         return false;
-    double *masses = memset(watch->buffers[side].items + 2 * (size_t)SPREAD_MARGIN, 0, count * sizeof(double));
+    double *masses =
+        memset(watch->buffers[side].items + 2 * (size_t)SPREAD_MARGIN, 0, count * sizeof(double));
     watch->band = count ? (Stretch){first, end, masses} : (Stretch){0, 0, masses};
     return true;
 }
@@ -82,7 +83,8 @@ static bool widen_band(Watch *watch, int64_t first, int64_t end) {
         return new_band(watch, first, end);
     int64_t below = MAX(old.first - first, 0), above = MAX(end - old.end, 0);
     int64_t count = old.end - old.first, place = old.masses - watch->buffers[watch->side].items;
-    if (below + SPREAD_MARGIN <= place && place + count + above + SPREAD_MARGIN <= (int64_t)watch->buffers[watch->side].capacity) {
+    if (below + SPREAD_MARGIN <= place &&
+        place + count + above + SPREAD_MARGIN <= (int64_t)watch->buffers[watch->side].capacity) {
         memset(old.masses - below, 0, (size_t)below * sizeof(double));
         memset(old.masses + count, 0, (size_t)above * sizeof(double));
         watch->band = (Stretch){old.first - below, old.end + above, old.masses - below};
@@ -253,7 +255,9 @@ static bool spread_counts(Watch *watch, Stretch counts, int64_t low, int64_t hig
     int64_t held = band->end - band->first, skipped = first - shift - band->first;
     if (!widen_band(watch, band->first, end - shift))
         return false;
-    watch->kernels->spread_in_place(band->masses, held, skipped, skipped + end - first, (Taps){counts.masses, counts.end - counts.first, watch->stride});
+    watch->kernels->spread_in_place(
+        band->masses, held, skipped, skipped + end - first,
+        (Taps){counts.masses, counts.end - counts.first, watch->stride});
     *band = (Stretch){first, end, band->masses + skipped};
     return true;
 }
