@@ -94,13 +94,22 @@ Law model_law(const Model *model, ExprId id, Outcome outcome) {
     return (Law){isnan(value) ? LAW_INVALID : LAW_CERTAIN, .value = value};
 }
 
+ExprId choice_entry(const Model *model, const Expr *choice, double value) {
+    const ExprId *arguments = choice->arguments;
+    double guess = 2 * likely_position(model_expr(model, arguments[0])->number, value);
+    size_t start = guess >= 0 && guess < choice->count ? (size_t)guess / 2 * 2 : 0;
+    for (size_t i = start; i < start + choice->count; i += 2) {
+        size_t at = i < choice->count ? i : i - choice->count;
+        if (model_expr(model, arguments[at])->number == value)
+            return arguments[at + 1];
+    }
+    return 0;
+}
+
 static double choice_probability(const Model *model, const Law *law, Outcome outcome,
                                  double value) {
-    const ExprId *arguments = law->choice->arguments;
-    for (size_t i = 0; i < law->choice->count; i += 2)
-        if (model_expr(model, arguments[i])->number == value)
-            return model_evaluate(model, arguments[i + 1], outcome) / law->total;
-    return 0;
+    ExprId entry = choice_entry(model, law->choice, value);
+    return entry ? model_evaluate(model, entry, outcome) / law->total : 0;
 }
 
 double law_probability(const Model *model, size_t quantity, const Law *law, Outcome outcome,

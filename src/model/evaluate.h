@@ -38,6 +38,13 @@ double law_log_density(const Model *model, size_t quantity, const Law *law, Outc
 double law_probability(const Model *model, size_t quantity, const Law *law, Outcome outcome,
                        double value);
 
+/* The probability that an OP_CHOICE lists for a value, or 0 if it has none. */
+ExprId choice_entry(const Model *model, const Expr *choice, double value);
+/* Long lists are mostly ranges, or labels first met there, so a value's position can be guessed. */
+static inline double likely_position(double first, double value) {
+    return (value - first) / (is_label(value) ? LABEL_STEP : 1);
+}
+
 /* Refuses an outcome in which `quantity` is NaN, or is an infinite objective. Names the quantity
  * in which the fault arose, its cause and the inputs that led to it. `values` needs the chance
  * quantities and decisions that `quantity` depends on, and the formulas are filled in. */

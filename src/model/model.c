@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "model/evaluate.h"
 
 bool model_constant(const Model *model, ExprId id, double *value) {
     const Expr *expr = model_expr(model, id);
@@ -111,8 +112,7 @@ bool model_decisions(Job *job, const Model *model, Indices *decisions) {
 size_t position_among(const double *values, size_t count, double value) {
     if (!count)
         return NO_INDEX;
-    /* Long lists are mostly ranges, or labels first met there, so the position can be guessed. */
-    double guess = (value - values[0]) / (is_label(value) ? LABEL_STEP : 1);
+    double guess = likely_position(values[0], value);
     if (guess >= 0 && guess < (double)count && values[(size_t)guess] == value)
         return (size_t)guess;
     for (size_t i = 0; i < count; i++)

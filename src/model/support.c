@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/atoms.h"
+#include "model/evaluate.h"
 
 /* An argument's value in a row, if that needs no quantity. */
 static double known_argument(const Model *model, const Expr *law, size_t at, size_t row,
@@ -33,9 +34,8 @@ static void widest_support(const Model *model, const Expr *law, size_t row, doub
 }
 
 static const char *choice_misfit(Job *job, const Model *model, const Expr *choice, double value) {
-    for (size_t i = 0; i < choice->count; i += 2)
-        if (model_expr(model, choice->arguments[i])->number == value)
-            return NULL;
+    if (choice_entry(model, choice, value))
+        return NULL;
     Suggestion search = {.typed = model_show(job, model, value)};
     for (size_t i = 0; is_label(value) && i < choice->count; i += 2)
         suggestion_offer(&search,

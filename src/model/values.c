@@ -75,6 +75,11 @@ static bool make_room(Search *search) {
 
 static bool find_for_quantity(Search *search, size_t index, Values *found) {
     const Quantity *quantity = model_quantity(search->model, index);
+    if (quantity->state_count && !found->count) { /* They are distinct already. */
+        size_t count = quantity->state_count;
+        *found = (Values){COPY(search->job, double, quantity->states, count), count, count};
+        return found->items;
+    }
     if (quantity->state_count)
         return add_all(search, found, quantity->states, quantity->state_count);
     if (!quantity->definition || !quantity->is_discrete)

@@ -148,18 +148,20 @@ static bool read_cells(Expander *expander, Column *column) {
 
 static const Column *find_column(Expander *expander, const Sheet *sheet, const Node *name) {
     const char *wanted = expand_text(expander, name, "the name of a column");
-    size_t at = wanted ? sheet_column(expander->job, sheet, wanted) : NO_INDEX;
-    if (at == NO_INDEX)
-        return NULL;
-    for (size_t i = 0; i < expander->columns.count; i++)
-        if (expander->columns.items[i]->sheet == sheet && expander->columns.items[i]->column == at)
-            return expander->columns.items[i];
-    Column *column = NEW(expander->job, Column, 1);
+    Job *job = expander->job;
+    const void *key[] = {sheet, wanted}; /* A label's text has one address. */
+    size_t known = map_get(&expander->column_at, key, sizeof key);
+    if (known != NO_INDEX)
+        return expander->columns.items[known];
+    size_t at = wanted ? sheet_column(job, sheet, wanted) : NO_INDEX;
+    Column *column = at != NO_INDEX ? NEW(job, Column, 1) : NULL;
     if (!column)
         return NULL;
     *column = (Column){sheet, at, .first_text = NO_INDEX};
-    return read_cells(expander, column) && PUSH(expander->job, &expander->columns, column) ? column
-                                                                                           : NULL;
+    const void *kept = job_copy(job, key, 1, sizeof key);
+    bool added = kept && read_cells(expander, column) && PUSH(job, &expander->columns, column) &&
+                 map_put(job, &expander->column_at, kept, sizeof key, expander->columns.count - 1);
+    return added ? column : NULL;
 }
 
 bool refuse_text_column(Expander *expander, const Column *column) {

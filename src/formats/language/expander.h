@@ -112,6 +112,7 @@ typedef struct Expander {
     Map symbol_at;
     LIST(Override) overrides;
     LIST(Column *) columns;
+    Map column_at; /* From a sheet and a name. */
     LIST(NamedSheet) sheets;
     bool takes_bare_labels; /* As subscripts, which options may have and a model may not. */
 
