@@ -24,9 +24,9 @@ typedef struct PerceptronKernels {
     /* Sets each rival's score for one row. */
     void (*score)(const Perceptron *network, const double *features, Lanes *scores);
 
-    /* Adds one row's slopes, in all lanes but one. `regrets` has one for each option. */
+    /* Adds one row's slopes, in the lanes where `taught` is 1, not 0. `regrets` has one for each option. */
     void (*learn)(const Perceptron *network, const double *features, const double *regrets,
-                  size_t left_out);
+                  const Lanes *taught);
 
     /* A step of Adam, which first shrinks each weight by the share `decay`. */
     void (*step)(const Perceptron *network, double rate, double decay);

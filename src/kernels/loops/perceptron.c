@@ -56,16 +56,14 @@ static inline void add_to(double *sums, vreal added) {
 }
 
 static void learn(const Perceptron *network, const double *features, const double *regrets,
-                  size_t left_out) {
-    static const double numbers[LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
+                  const Lanes *taught) {
     size_t count = network->features, rivals = network->rivals;
     for (size_t lane = 0; lane < LANES; lane += WIDTH) {
         vreal units[HIDDEN_UNITS], errors[MOST_SCORED_RIVALS];
         forward(network, features, lane, units, errors);
         differentiate(network, regrets, errors);
         for (size_t rival = 0; rival < rivals; rival++)
-            errors[rival] =
-                vselect(vload(numbers + lane) != (double)left_out, errors[rival], vsplat(0));
+            errors[rival] *= vload(taught->at + lane);
         const Lanes *weights = network->weights;
         Lanes *slopes = network->slopes;
         for (size_t unit = 0; unit < HIDDEN_UNITS; unit++) {

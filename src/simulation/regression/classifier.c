@@ -11,12 +11,16 @@
 enum {
     MOST_CLASSIFIER_FEATURES = 32,
     BATCH = 32,
-    EPOCHS = 60,
+    EPOCHS = 120,
+    FEW_ROWS = 2048,
+    BRIEF_FOLDS = 2,
     MOST_LESSONS = 400000 /* Rows that are learned from, over all epochs. */
 };
 
 static const double FIRST_RATE = 0.04, LAST_LENIENCY = 0.3;
-static const double PRIOR_ROWS = 10; /* The weight decay, as so many rows against the rest. */
+static const double PRIOR_ROWS = 3; /* The weight decay, as so many rows against the rest. */
+/* Wide first weights put the units' folds all over the data, and narrow last ones keep them alive. */
+static const double FIRST_SPREAD = 8, LAST_SPREAD = 0.2;
 static const double FAR = 3;         /* Standard deviations, beyond which a feature is drawn in. */
 
 /* An input's labels or levels, or else its line, held within bounds if its tails are heavy. */
@@ -38,15 +42,16 @@ static size_t count_features(const Regression *regression) {
 
 /* More rows show more bends in a smooth response too. */
 bool classifier_may_help(const Regression *regression, const RegressionData *data) {
-    size_t bent = 0, bends = 0;
+    size_t bent = 0, bends = 0, continuous = 0, rows = regression_effective_rows(data);
     for (const Input *input = regression->inputs; input < regression->inputs + data->input_count;
          input++) {
         size_t lines = first_feature(input) + features_of(input);
+        continuous += !input->is_grouped;
         bent += input->used > lines;
         bends += input->used > lines ? input->used - lines : 0;
     }
     bool is_rough =
-        bent > 1 && (double)bends >= 2 * log10((double)regression_effective_rows(data)) - 3;
+        rows <= FEW_ROWS ? continuous > 1 : bent > 1 && (double)bends >= 2 * log10((double)rows) - 3;
     for (size_t i = 0; i < regression->border_count; i++)
         is_rough |= regression->borders[i].slant != NULL;
     return is_rough && count_features(regression) <= MOST_CLASSIFIER_FEATURES &&
@@ -109,9 +114,10 @@ static Perceptron network_new(Job *job, size_t features, size_t rivals) {
                            NEW(job, Lanes, size),
                            NEW(job, Lanes, size)};
     for (size_t i = 0; network.weights && i < size; i++) {
-        double uniform = (double)(hash_bytes(&i, sizeof i) >> 11) * 0x1p-52 - 1;
+        double uniform = (double)(hash_bytes(&i, sizeof i) >> 11) * 0x1p-52 - 1,
+               spread = i % (features + rivals) < features ? FIRST_SPREAD : LAST_SPREAD;
         for (size_t lane = 0; lane < LANES; lane++)
-            network.weights[i].at[lane] = 2 * uniform / sqrt((double)features);
+            network.weights[i].at[lane] = spread * uniform / sqrt((double)features);
     }
     return network;
 }
@@ -119,7 +125,7 @@ static Perceptron network_new(Job *job, size_t features, size_t rivals) {
 /* Steps of the golden ratio take the rows evenly, and the rate falls in a straight line. A strict
  * loss finds the border, and a lenient one then places it by the rows that are near it. */
 static void train(const PerceptronKernels *kernels, Perceptron *network, const RegressionData *data,
-                  const double *features, const double *regrets, double effort) {
+                  const double *features, const double *regrets, const Lanes *taught, double effort) {
     double effective = (double)regression_effective_rows(data), position = 0;
     size_t steps = (size_t)(effort * fmin(MOST_LESSONS, EPOCHS * effective)) / BATCH;
     for (size_t step = 0; step < steps; step++) {
@@ -130,42 +136,64 @@ static void train(const PerceptronKernels *kernels, Perceptron *network, const R
             position -= position >= 1;
             size_t row = (size_t)(position * (double)data->rows);
             kernels->learn(network, features + row * network->features,
-                           regrets + row * (network->rivals + 1), row % LANES);
+                           regrets + row * (network->rivals + 1), taught + row % LANES);
         }
         double rate = FIRST_RATE * (1 - done);
         kernels->step(network, rate, rate * PRIOR_ROWS / effective);
     }
 }
 
-static double gain_in_lane(const RegressionData *data, const Lanes *scores, size_t row,
-                           size_t lane) {
-    double lead = 0, gain = 0;
-    for (size_t rival = 0; rival < data->response_count; rival++)
+/* The rival that leads in a lane, or NO_INDEX if none scores above 0. */
+static size_t choice_in_lane(const Lanes *scores, size_t rivals, size_t lane) {
+    size_t choice = NO_INDEX;
+    double lead = 0;
+    for (size_t rival = 0; rival < rivals; rival++)
         if (scores[rival].at[lane] > lead) {
             lead = scores[rival].at[lane];
-            gain = data->responses[rival][row];
+            choice = rival;
         }
-    return gain;
+    return choice;
+}
+
+static void score_row(const RegressionData *data, double *const *fitted, const Lanes *scores,
+                      const Lanes *taught, size_t row, ClassifierGains gains) {
+    double seen = 0, held_out = 0, foreseen = 0, folds = lanes_total(taught);
+    for (size_t lane = 0; lane < LANES; lane++) {
+        size_t choice = choice_in_lane(scores, data->response_count, lane);
+        if (choice == NO_INDEX)
+            continue;
+        seen += taught->at[lane] * data->responses[choice][row];
+        held_out += (1 - taught->at[lane]) * data->responses[choice][row];
+        foreseen += (1 - taught->at[lane]) * fitted[choice][row];
+    }
+    gains.seen[row] = seen / folds;
+    gains.held_out[row] = held_out / (LANES - folds);
+    gains.unforeseen[row] = (held_out - foreseen) / (LANES - folds);
 }
 
 bool classifier_gains(Job *job, const Regression *regression, const RegressionData *data,
-                      double effort, double *seen, double *held_out) {
+                      bool is_brief, ClassifierGains gains) {
     const PerceptronKernels *kernels = KERNELS(job->isa, PerceptronKernels);
     Job scratch = job_fork(job);
     Perceptron network = network_new(&scratch, count_features(regression), data->response_count);
     const double *features = list_features(&scratch, regression, data, network.features),
                  *regrets = list_regrets(&scratch, data);
+    double *fitted[MOST_SCORED_RIVALS];
+    for (size_t rival = 0; rival < data->response_count; rival++)
+        fitted[rival] = NEW(&scratch, double, data->rows);
     if (job_failed(job))
         return job_end(&scratch, false);
-    train(kernels, &network, data, features, regrets, effort);
+    Lanes taught[LANES] = {0}; /* For each eighth of the rows, the networks that learn from it. */
+    for (size_t fold = 0; fold < LANES; fold++)
+        for (size_t i = 1; i <= (is_brief ? BRIEF_FOLDS : LANES - 1); i++)
+            taught[fold].at[(fold + i) % LANES] = 1;
+    train(kernels, &network, data, features, regrets, taught,
+          is_brief ? (double)BRIEF_FOLDS / LANES : 1);
+    regression_predict(regression, data->inputs, data->rows, fitted);
     for (size_t row = 0; row < data->rows; row++) {
         Lanes scores[MOST_SCORED_RIVALS];
         kernels->score(&network, features + row * network.features, scores);
-        held_out[row] = gain_in_lane(data, scores, row, row % LANES);
-        seen[row] = 0;
-        for (size_t lane = 0; lane < LANES; lane++)
-            seen[row] +=
-                lane == row % LANES ? 0 : gain_in_lane(data, scores, row, lane) / (LANES - 1);
+        score_row(data, fitted, scores, taught + row % LANES, row, gains);
     }
     return job_end(&scratch, true);
 }

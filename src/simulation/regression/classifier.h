@@ -6,13 +6,20 @@
 
 #include "simulation/regression/regression.h"
 
-/* Whether a regression bends so much, in several inputs, that a classifier may choose better. */
+/* Whether a classifier may choose better than a regression of several inputs: that bends much, or
+ * has too few rows to show that it should. */
 bool classifier_may_help(const Regression *regression, const RegressionData *data);
 
-/* The responses are advantages over an option that gains 0. Sets each row's gain from the rules
- * that were fitted to it, and from the rule that left out its eighth of the rows. `regression` is
- * of the same data. `effort` is a share of the full training. */
+/* For each row, the advantage of what is chosen there, over an option that gains 0. */
+typedef struct ClassifierGains {
+    double *seen;       /* By the networks that learned from the row. */
+    double *held_out;   /* By the others; */
+    double *unforeseen; /* and the part of that which the regression does not predict. */
+} ClassifierGains;
+
+/* Trains eight networks, each on seven eighths of the rows or, if `is_brief`, on a quarter of them
+ * for a quarter as long. `regression` is of the same data. */
 bool classifier_gains(Job *job, const Regression *regression, const RegressionData *data,
-                      double effort, double *seen, double *held_out);
+                      bool is_brief, ClassifierGains gains);
 
 #endif

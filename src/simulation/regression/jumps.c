@@ -248,6 +248,6 @@ const Regression *regression_fit(Job *job, const RegressionData *data) {
     return job_end(&scratch, !job_failed(job)) ? search.regression : NULL;
 }
 
-bool regression_has_jumps(const Regression *regression) {
-    return regression->border_count > 0;
+bool regression_has_inputs(const Regression *regression) {
+    return regression->term_count > 1;
 }

@@ -35,7 +35,8 @@ typedef struct Regression Regression;
 /* The result keeps no pointer to the data, and never changes, so threads can share it. */
 const Regression *regression_fit(Job *job, const RegressionData *data);
 
-bool regression_has_jumps(const Regression *regression);
+/* False if every input is constant. */
+bool regression_has_inputs(const Regression *regression);
 
 /* Sets outputs[response][0 to count - 1] from inputs[input][0 to count - 1]. Beyond the range of
  * the data each spline goes on in a straight line. It allocates nothing, and uses 64 KB of stack.

@@ -47,18 +47,31 @@ static double cell_count(const Regression *regression) {
     return cells;
 }
 
-static void add_first_terms(Fit *fit, bool saturated) {
+static bool are_few(const Fit *fit, size_t inputs) {
+    return inputs <= FEW_INPUTS &&
+           regression_effective_rows(fit->data) >= (size_t)ROWS_A_TERM << inputs;
+}
+
+/* The lines of some inputs and, if they are few, all their products. Selection alone would never
+ * reach a product whose factors have no effect in pairs, as in a vote of three. */
+static void add_lines(Fit *fit, size_t first, size_t end, bool saturated) {
     Regression *regression = fit->regression;
-    bool crossed = saturated || (regression->input_count <= FEW_INPUTS &&
-                                 regression_effective_rows(fit->data) >=
-                                     (size_t)ROWS_A_TERM << regression->input_count);
-    for (size_t i = 0; i < regression->input_count; i++) {
-        size_t parents = crossed ? regression->term_count : 1,
+    size_t start = regression->term_count;
+    for (size_t i = first; i < end; i++) {
+        size_t parents = saturated || are_few(fit, end - first) ? regression->term_count : 1,
                count = regression->inputs[i].basis.count;
-        for (size_t parent = 0; parent < parents; parent++)
+        for (size_t parent = 0; parent < parents; parent = parent ? parent + 1 : start)
             for (size_t f = 0; f < count && (saturated || f == 0); f++)
                 add_term(fit, term_of(regression, parent, i, f));
     }
+}
+
+static void add_first_terms(Fit *fit, bool saturated) {
+    Regression *regression = fit->regression;
+    size_t all = regression->input_count,
+           first_side = saturated || are_few(fit, all) ? all : fit->data->input_count;
+    add_lines(fit, 0, first_side, saturated);
+    add_lines(fit, first_side, all, saturated);
     /* A held line differs from the line in too few rows to show that it is needed. */
     for (size_t i = 0; i < regression->input_count; i++) {
         const Basis *basis = &regression->inputs[i].basis;

@@ -100,6 +100,27 @@ static double chance_of_tie(Job *job, const double *values, size_t rows) {
     return filled / (count * count);
 }
 
+/* Whether a column's few values are draws, not levels: most have six digits or more, and their gaps
+ * widen and narrow by turns, unlike those of a formula of a count. */
+static bool are_irregular(const double *values, Ties ties, size_t rows) {
+    double sorted[FEW_VALUES];
+    size_t count = 0, long_ones = 0, turns = 0;
+    for (size_t row = 0; row < rows && count < ties.classes; row++)
+        if (ties.firsts[row] == row)
+            sorted[count++] = values[row];
+    sort_numbers(sorted, count);
+    for (size_t i = 0; i < count; i++) {
+        double scaled = sorted[i] * pow(10, 4 - floor(log10(fabs(sorted[i]))));
+        long_ones += fabs(scaled - round(scaled)) > 0.01;
+    }
+    for (size_t i = 3; i < count; i++) {
+        double before = sorted[i - 2] - sorted[i - 3], gap = sorted[i - 1] - sorted[i - 2],
+               after = sorted[i] - sorted[i - 1];
+        turns += gap > 1.01 * fmax(before, after) || 1.01 * gap < fmin(before, after);
+    }
+    return count > FEWEST_REPEATED && 2 * long_ones > count && 3 * (turns + 1) >= count;
+}
+
 /* How many more values repeat than chance allows. */
 static double excess_of(Ties ties, double chance) {
     double classes = (double)ties.classes;
@@ -151,8 +172,9 @@ static size_t find_copied_input(Survey *survey) {
             continue;
         Job scratch = job_fork(survey->job);
         Ties ties = find_ties(&scratch, survey->columns, &(Indices){&column, 1}, survey->rows);
-        bool is_grouped = ties.classes <= FEW_VALUES || is_label(values[0]);
-        if (is_grouped || ties.repeated > FEWEST_REPEATED)
+        bool are_few = ties.classes <= FEW_VALUES,
+             is_grouped = is_label(values[0]) || (are_few && !are_irregular(values, ties, survey->rows));
+        if (is_grouped || (!are_few && ties.repeated > FEWEST_REPEATED))
             survey->chances[column] =
                 is_grouped ? 1 : chance_of_tie(&scratch, values, survey->rows);
         excesses[column] = excess_of(ties, survey->chances[column]);

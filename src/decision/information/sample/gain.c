@@ -8,12 +8,12 @@
 #include "decision/information/sample/sample.h"
 #include "simulation/regression/classifier.h"
 
-enum { ROWS_A_STEP = 16 * BLOCK, ROWS_AN_INPUT = 2 };
+enum { ROWS_A_STEP = 16 * BLOCK, ROWS_AN_INPUT = 2, HIDDEN_ROWS = 6 };
 
-/* Of what a classifier adds, the most that was still missing in trials on known jumps and kinks. */
-static const double UNSEEN_SHARE = 0.25;
-
-static const double PILOT_EFFORT = 0.1;
+/* These come from trials on known jumps and kinks. */
+static const double OVERFIT_SHARE = 0.2; /* Of a network's gap between rows seen and held out. */
+static const double CURVE_DOUBT = 0.4;   /* The relative error of what a learning curve adds. */
+static const double MOST_MISSED = 4;     /* What splines miss, over what a network finds of it. */
 
 double *layout_spread(Job *job, Layout layout, const double *column) {
     size_t repeated = layout_repeated(layout);
@@ -27,8 +27,9 @@ double *layout_spread(Job *job, Layout layout, const double *column) {
 typedef struct Scoring {
     const RegressionData *data;
     const Regression *regression;
-    double *gains, *held_out;
-    double *shortfalls; /* For each step, by how much the rule gains less than the fit promises. */
+    double *gains;
+    double *shortfalls; /* By how much the rule gains less in each row than the fit promises. */
+    double *regrets;    /* For each step, the most that the rule forgoes in a row. */
 } Scoring;
 
 static void score_block(const Scoring *work, const double **columns, double **predicted,
@@ -41,17 +42,20 @@ static void score_block(const Scoring *work, const double **columns, double **pr
         columns[i] = data->inputs[i] + first;
     for (size_t i = 0; i < rivals; i++)
         actual[i] = data->responses[i] + first;
-    double seen[BLOCK], promised[BLOCK], *held_out = work->held_out + first, shortfall = 0;
+    double seen[BLOCK], promised[BLOCK], held_out[BLOCK], perfect[BLOCK];
+    double regret = work->regrets[first / ROWS_A_STEP];
     regression_predict(work->regression, columns, count, predicted);
     gains_of_rule(rivals, guesses, actual, count, seen);
     gains_of_rule(rivals, guesses, guesses, count, promised);
+    gains_of_rule(rivals, actual, actual, count, perfect);
     regression_predict_held_out(work->regression, data->inputs, first, count, predicted);
     gains_of_rule(rivals, guesses, actual, count, held_out);
     for (size_t i = 0; i < count; i++) {
         work->gains[first + i] = (seen[i] + held_out[i]) / 2;
-        shortfall += promised[i] - seen[i];
+        work->shortfalls[first + i] = promised[i] - seen[i];
+        regret = MAX(regret, perfect[i] - held_out[i]);
     }
-    work->shortfalls[first / ROWS_A_STEP] += shortfall;
+    work->regrets[first / ROWS_A_STEP] = regret;
 }
 
 static bool score_rows(Job *worker, void *context, size_t step) {
@@ -100,68 +104,75 @@ static double redundancy_of(Job *job, Layout layout, size_t rivals,
 }
 
 /* What the fit promises is less noisy than what its rule gains, but trusts the fit. It may move the
- * answer by half a standard error at most. */
-static bool gain_by_splines(Job *job, Layout layout, Scoring *work, wald_estimate *gain) {
+ * answer by half a standard error at most. No fit can see a region that holds only a few rows, so even a rule that changes no choice has the error of missing those. */
+static bool gain_by_splines(Job *job, Layout layout, Scoring *work, double evpi, wald_estimate *gain) {
     size_t rows = work->data->rows, steps = (rows + ROWS_A_STEP - 1) / ROWS_A_STEP;
-    work->shortfalls = NEW(job, double, steps);
+    work->regrets = NEW(job, double, steps);
     if (job_failed(job) || !parallel_for(job, NULL, steps, score_rows, work))
         return false;
     *gain = mean_over_rows(job, layout, work->gains);
     double shortfall = 0;
-    for (size_t step = 0; step < steps; step++)
-        shortfall += work->shortfalls[step] / (double)rows;
+    for (size_t row = 0; row < rows; row++)
+        shortfall += work->shortfalls[row];
+    shortfall /= (double)rows;
     gain->value = fmax(0, gain->value + fmax(-gain->se / 2, fmin(gain->se / 2, shortfall)));
+    for (size_t step = 0; step < steps && regression_has_inputs(work->regression); step++) {
+        double hidden = HIDDEN_ROWS * work->regrets[step] / (double)regression_effective_rows(work->data);
+        gain->se = fmax(gain->se, fmin(hidden, evpi - gain->value) / 2);
+    }
     return !job_failed(job);
 }
 
-/* What a classifier gains in each row. */
+/* What a classifier gains. */
 typedef struct Contest {
-    double *seen, *held_out, *leads;
-    wald_estimate lead; /* Over the splines, on rows held out. */
+    wald_estimate seen, held_out;
+    /* Its lead over the splines on rows held out, less the lead that they predict for it. This is 0
+     * if they are right, however poor the classifier is. */
+    wald_estimate surprise;
 } Contest;
 
-static bool hold_contest(Job *job, Layout layout, const Scoring *work, double effort,
+static bool hold_contest(Job *job, Layout layout, const Scoring *work, bool is_brief,
                          Contest *contest) {
-    if (!classifier_gains(job, work->regression, work->data, effort, contest->seen,
-                          contest->held_out))
-        return false;
+    Job scratch = job_fork(job);
+    double **room = new_columns(&scratch, 3, work->data->rows);
+    if (!room)
+        return job_end(&scratch, false);
+    ClassifierGains gains = {room[0], room[1], room[2]};
+    if (!classifier_gains(job, work->regression, work->data, is_brief, gains))
+        return job_end(&scratch, false);
     for (size_t row = 0; row < work->data->rows; row++)
-        contest->leads[row] = contest->held_out[row] - work->held_out[row];
-    contest->lead = mean_over_rows(job, layout, contest->leads);
-    return !job_failed(job);
+        gains.unforeseen[row] += work->shortfalls[row];
+    *contest = (Contest){mean_over_rows(job, layout, gains.seen),
+                         mean_over_rows(job, layout, gains.held_out),
+                         mean_over_rows(job, layout, gains.unforeseen)};
+    return job_end(&scratch, !job_failed(job));
 }
 
-/* A classifier replaces the splines if it beats them by a standard error on rows held out, and
- * shares the answer if it is nearer than that. Its two biases need not cancel, and a still better
- * rule may exist, so the error takes in those doubts. Where a brief training already chooses much
- * as splines without jumps do, the border is smooth and they stand. */
+/* At a sharp border no rule that can be learned is near the best, even on the rows that it saw. But
+ * a network's loss falls about as the root of its training, so what is left after the full training
+ * is as much as it won back since the brief one. That limit raises the splines' gain only as far as
+ * the surprise shows them to be wrong. */
 static bool try_classifier(Job *job, Layout layout, const Scoring *work, double evpi,
                            SampleGain *found) {
-    size_t rows = work->data->rows;
-    double *seen = NEW(job, double, rows), *held_out = NEW(job, double, rows);
-    Contest contest = {seen, held_out, NEW(job, double, rows)};
-    bool has_jumps = regression_has_jumps(work->regression);
-    if (job_failed(job) || (!has_jumps && !hold_contest(job, layout, work, PILOT_EFFORT, &contest)))
+    wald_estimate *gain = &found->gain;
+    Contest brief, full;
+    if (!hold_contest(job, layout, work, true, &brief))
         return false;
-    if (!has_jumps && fmax(contest.lead.value, contest.lead.se) <= NOTICEABLE * found->gain.se)
+    if (fmax(fabs(brief.surprise.value), brief.surprise.se) <= NOTICEABLE * gain->se)
         return true;
-    if (!hold_contest(job, layout, work, 1, &contest))
+    if (!hold_contest(job, layout, work, false, &full))
         return false;
-    for (size_t row = 0; row < rows; row++)
-        seen[row] = (seen[row] + held_out[row]) / 2;
-    wald_estimate lead = contest.lead, gain = mean_over_rows(job, layout, seen);
-    /* Jumps were placed with all the rows, which flatters the splines. And at a jump, a rule gains
-     * little from the rows that it saw, while it still loses on those held out. */
-    double overfit = gain.value - mean_over_rows(job, layout, held_out).value,
-           unseen = fmax(0, fmin(evpi - gain.value,
-                                 UNSEEN_SHARE * lead.value + (has_jumps ? 2 * overfit : 0))),
-           share = lead.se > 0 ? fmax(0, fmin(1, (1 + has_jumps + lead.value / lead.se) / 2)) : 0;
-    double added = gain.value + unseen / 2 - found->gain.value;
-    double variance = (1 - share) * pow(found->gain.se, 2) +
-                      share * (pow(gain.se, 2) + pow(overfit, 2) + pow(unseen / 2, 2)) +
-                      share * (1 - share) * pow(added, 2);
-    *found = (SampleGain){{fmax(0, found->gain.value + share * added), sqrt(variance)}, share == 1};
-    return !job_failed(job);
+    double left = fmax(0, full.held_out.value - brief.held_out.value) +
+                  OVERFIT_SHARE * fmax(0, full.seen.value - full.held_out.value),
+           limit = fmin(evpi, full.held_out.value + left),
+           shown = MOST_MISSED * (full.surprise.value - full.surprise.se / 2),
+           possible = MOST_MISSED * (full.surprise.value + full.surprise.se),
+           added = fmax(0, fmin(limit - gain->value, shown));
+    found->is_sharp = added > gain->se && full.surprise.value > 2 * full.surprise.se;
+    gain->value += added;
+    gain->se = hypot(added > 0 ? fmax(gain->se, full.held_out.se) : gain->se,
+                     fmax(0, fmin(CURVE_DOUBT * left, possible)));
+    return true;
 }
 
 bool sample_gain(Job *job, Layout layout, RegressionData data, double evpi, SampleGain *found) {
@@ -176,7 +187,7 @@ bool sample_gain(Job *job, Layout layout, RegressionData data, double evpi, Samp
     Scoring work = {&data, regression_fit(&scratch, &data), NEW(&scratch, double, data.rows),
                     NEW(&scratch, double, data.rows)};
     *found = (SampleGain){0};
-    bool ok = gain_by_splines(&scratch, layout, &work, &found->gain) &&
+    bool ok = gain_by_splines(&scratch, layout, &work, evpi, &found->gain) &&
               (evpi - found->gain.value <= NOTICEABLE * found->gain.se ||
                !classifier_may_help(work.regression, &data) ||
                try_classifier(&scratch, layout, &work, evpi, found));
