@@ -119,6 +119,9 @@ def test_a_study_against_sums_over_the_rows(tmp_path, study):
             max(0, np.mean(math.comb(n, k) * p**k * (1 - p) ** (n - k) * new)) for k in range(n + 1)
         )
         assert point["net"] == approx(truth - n, abs=point["value_se"])
+    spaced = [word.replace("(n,", "(`the n`,").replace("n =", "`the n` =") for word in options[3:-2]]
+    found = answer(*options[:3], *spaced, "--over", "`the n`=4,60")["curve"]
+    assert [point["value"] for point in found] == [point["value"] for point in curve]
     assert answer(*options, "--set", "n=60")["information"]["y"]["net"] == curve[1]["net"]
 
 
@@ -147,6 +150,37 @@ def test_a_jump_is_not_blurred(tmp_path, about, pays, chance):
     worth = answer("voi", "--samples", path, *OPTIONS, "--about", about)["information"][about]
     assert worth["value"] == approx(chance, abs=3 * worth["value_se"])
     assert worth["value_se"] < 0.015
+
+
+@pytest.mark.parametrize(
+    ("inputs", "mean"),
+    [
+        (2, lambda x: np.where(x[1] > np.sin(4 * x[0]), 1, -2)),
+        (3, lambda x: np.where((x > 0).sum(0) >= 2, 1, -2)),
+        (3, lambda x: np.where(x.prod(0) > 0.1, 2, -2)),
+        (2, lambda x: np.sin(2 * x[0]) + np.cos(2 * x[1]) * x[0] - 0.2),
+        (1, lambda x: np.where(x[0] > 2.8, 3, -1)),
+    ],
+)
+def test_errors_cover_what_a_small_sample_cannot_fit(tmp_path, inputs, mean):
+    many = mean(np.random.default_rng(0).normal(size=(inputs, 400_000)))
+    truth, scores = many.clip(0).mean() - max(many.mean(), 0), []
+    for seed in range(12):
+        *x, rest = np.random.default_rng(seed).normal(size=(inputs + 1, 1000))
+        named = {f"x{i}": column for i, column in enumerate(x)}
+        path = saved(tmp_path, **named, old=0 * rest, new=mean(np.array(x)) + rest)
+        found = answer("voi", "--samples", path, *OPTIONS, "--about", ",".join(named))
+        (worth,) = found["information"].values()
+        scores.append((worth["value"] - truth) / worth["value_se"])
+    assert np.sum(np.abs(scores) > 2) <= 2 and abs(np.mean(scores)) < 0.9
+
+
+def test_resampling_that_leaves_few_draws_is_not_taken_for_a_discrete_input(tmp_path):
+    random = np.random.default_rng(9)
+    x, y = random.normal(size=(2, 24))[:, random.integers(24, size=2000)]
+    found = answer("voi", "--samples", saved(tmp_path, x=x, y=y, old=0 * x, new=x + y), *OPTIONS)
+    assert "only 24 are different" in found["notes"][0]
+    assert found["options"]["new"]["value_se"] == approx((x + y).std() / math.sqrt(24), rel=0.15)
 
 
 def resampled(random):
@@ -216,6 +250,7 @@ def test_rows_that_agree_because_inputs_are_discrete_are_independent(tmp_path):
     for inputs, new in (
         ({"total": total} | {f"flag{i}": flag for i, flag in enumerate(flags)}, total),
         ({"count": count, "log": np.log(count)}, np.sqrt(count) - 14.1),
+        ({"root": np.sqrt(count // 4)}, np.sqrt(count // 4) - 7),
     ):
         found = answer(
             "voi", "--samples", saved(tmp_path, **inputs, old=0 * new, new=new), *OPTIONS

@@ -10,7 +10,7 @@ enum { NEAREST_MARGIN = 14, FARTHEST_MARGIN = 3 }; /* In halvings of a decision'
 
 static const double steps[] = {0, 0.35, 0.6,  0.8,
                                1, 1.25, 1.55, 2}; /* From the edge, in margins. */
-enum { STEPS = COUNT_OF(steps) };
+enum { STEPS = COUNT_OF(steps), MIDDLE = 4 };
 
 static const double CLEAR_SCORE = 3; /* A z statistic. */
 
@@ -19,7 +19,8 @@ typedef struct Edge {
     size_t level;
     double low, high;
     double margin; /* The distance from the edge that is best on the whole. */
-    const Regression *advantages;
+    const Regression *steps;     /* The advantage of each over the middle one. */
+    const Regression *advantage; /* Of the best distance, over the earlier choice. */
 } Edge;
 
 /* One thread's blocks. */
@@ -62,16 +63,28 @@ static double choice_at(const Edge *edge, double place, double distance) {
     return fmax(edge->low, fmin(edge->high, place + distance));
 }
 
+/* The peak of a parabola through the best step and its neighbours. */
+static double best_distance(const Edge *edge, double *const *advantages, size_t row) {
+    size_t top = 0;
+    for (size_t i = 1; i < STEPS; i++)
+        top = advantages[i][row] > advantages[top][row] ? i : top;
+    if (top == 0 || top == STEPS - 1)
+        return steps[top] * edge->margin;
+    double rise = (advantages[top][row] - advantages[top - 1][row]) / (steps[top] - steps[top - 1]),
+           fall = (advantages[top][row] - advantages[top + 1][row]) / (steps[top + 1] - steps[top]);
+    return edge->margin / 2 *
+           (steps[top - 1] + steps[top] + (steps[top + 1] - steps[top - 1]) * rise / (rise + fall));
+}
+
 static void follow(const Edges *edges, const Edge *edge, size_t worker, const Choosing *draws) {
     const Workspace *space = &edges->spaces[worker];
     locate(edges, edge, worker, draws);
-    regression_predict(edge->advantages, draws->known, draws->rows, space->advantages);
-    for (size_t row = 0; row < draws->rows; row++) {
-        size_t option = leading_option(STEPS, 0, (const double *const *)space->advantages, row);
-        if (option > 0)
+    regression_predict(edge->steps, draws->known, draws->rows, space->advantages);
+    regression_predict(edge->advantage, draws->known, draws->rows, &space->tried);
+    for (size_t row = 0; row < draws->rows; row++)
+        if (space->tried[row] > 0)
             draws->choices[edge->level][row] =
-                choice_at(edge, space->places[row], steps[option - 1] * edge->margin);
-    }
+                choice_at(edge, space->places[row], best_distance(edge, space->advantages, row));
 }
 
 void edges_follow(const Edges *edges, size_t worker, const Choosing *draws) {
@@ -115,9 +128,10 @@ static void try_block(const Fitting *fitting, size_t first, const double *const 
               (UINT64_MAX >> 8) - first, BLOCK, values + first);
 }
 
-/* Sets the advantage, over the earlier choice, of keeping this distance from the edge. */
+/* Sets the advantage, over the earlier choice, of keeping this distance from the edge or, given the
+ * steps' `predicted` advantages, the best one. */
 static RatioSums try_distance(const Fitting *fitting, const Edge *edge, double distance,
-                              double *advantages) {
+                              double *const *predicted, double *advantages) {
     const Rivalry *rivalry = fitting->edges->rivalry;
     const Workspace *space = fitting->edges->spaces;
     size_t rows = fitting->draws->rows;
@@ -126,7 +140,7 @@ static RatioSums try_distance(const Fitting *fitting, const Edge *edge, double d
             space->choices[i] =
                 i == edge->level ? space->tried : fitting->draws->choices[i] + first;
         for (size_t row = 0; row < BLOCK; row++)
-            space->tried[row] = choice_at(edge, fitting->places[first + row], distance);
+            space->tried[row] = choice_at(edge, fitting->places[first + row], predicted ? best_distance(edge, predicted, first + row) : distance);
         try_block(fitting, first, space->choices, advantages);
     }
     advantages_over(rivalry->appraisal, advantages, fitting->before, rows, advantages);
@@ -140,7 +154,7 @@ static void find_margin(const Fitting *fitting, Edge *edge, double *spare) {
     for (int halvings = NEAREST_MARGIN; halvings >= FARTHEST_MARGIN; halvings--)
         for (int sign = -1; sign <= 1; sign += 2) {
             double margin = sign * ldexp(edge->high - edge->low, -halvings),
-                   gain = try_distance(fitting, edge, margin, spare).term;
+                   gain = try_distance(fitting, edge, margin, NULL, spare).term;
             edge->margin = gain > best ? margin : edge->margin;
             best = MAX(gain, best);
         }
@@ -162,20 +176,25 @@ static bool fit_edge(Job *job, Job *scratch, const Fitting *fitting, Edge *edge,
     }
     find_margin(fitting, edge, gains);
     for (size_t i = 0; i < STEPS; i++)
-        if (!isfinite(try_distance(fitting, edge, steps[i] * edge->margin, actual[i]).term))
+        if (!isfinite(try_distance(fitting, edge, steps[i] * edge->margin, NULL, actual[i]).term))
             return false;
-    /* The earlier choice leaves a saw-tooth in each advantage, whose jumps are not worth finding.
-     */
-    edge->advantages =
-        fit_splines(job,
-                    &(RegressionData){rows, fitting->known_count, STEPS, fitting->draws->known,
-                                      (const double *const *)actual},
-                    NULL, 0);
-    if (!edge->advantages)
+    /* The earlier choice leaves a saw-tooth in each advantage. Its many terms would add noise to the
+     * small differences between steps, so those are fitted apart; its jumps are not worth finding. */
+    memcpy(gains, actual[MIDDLE], rows * sizeof *gains);
+    for (size_t i = 0; i < STEPS; i++)
+        for (size_t row = 0; row < rows; row++)
+            actual[i][row] -= gains[row];
+    RegressionData data = {rows, fitting->known_count, STEPS, fitting->draws->known,
+                           (const double *const *)actual};
+    if (!(edge->steps = fit_splines(job, &data, NULL, 0)))
         return false;
-    regression_predict_held_out(edge->advantages, fitting->draws->known, 0, rows, predicted);
-    gains_of_rule(STEPS, (const double *const *)predicted, (const double *const *)actual, rows,
-                  gains);
+    regression_predict_held_out(edge->steps, data.inputs, 0, rows, predicted);
+    data.response_count = 1;
+    if (!isfinite(try_distance(fitting, edge, 0, predicted, actual[0]).term) ||
+        !(edge->advantage = fit_splines(job, &data, NULL, 0)))
+        return false;
+    regression_predict_held_out(edge->advantage, data.inputs, 0, rows, predicted);
+    gains_of_rule(1, (const double *const *)predicted, data.responses, rows, gains);
     RatioSums sums = {0};
     gain_sums_add(&sums, gains, NULL, rows);
     wald_estimate gain = ratio_estimate(&sums);

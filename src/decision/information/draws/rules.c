@@ -16,7 +16,7 @@ enum {
     CHECKED_FOR_GROUP = 1 << 15,
     DRAWS_A_CHECK = 20,
     SHORT_LIST = 1 + 8, /* With perfect information. */
-    EDGE_DRAWS = 1 << 16,
+    EDGE_DRAWS = 1 << 17,
     MOST_NESTED_RIVALS = 8 /* More would add too many inputs. */
 };
 
