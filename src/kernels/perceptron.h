@@ -24,7 +24,8 @@ typedef struct PerceptronKernels {
     /* Sets each rival's score for one row. */
     void (*score)(const Perceptron *network, const double *features, Lanes *scores);
 
-    /* Adds one row's slopes, in the lanes where `taught` is 1, not 0. `regrets` has one for each option. */
+    /* Adds one row's slopes, in the lanes where `taught` is 1, not 0. `regrets` has one for each
+     * option. */
     void (*learn)(const Perceptron *network, const double *features, const double *regrets,
                   const Lanes *taught);
 

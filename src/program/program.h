@@ -62,6 +62,9 @@ bool node_has_light_tails(const Compiler *compiler, Node node);
 /* NULL on failure, which the functions below pass on. */
 World *world_new(Compiler *compiler);
 
+/* Makes a world the same as another of its compiler. */
+void world_copy(World *world, const World *other);
+
 /* Bind a quantity before asking for it or for any later one. A decision not bound is NaN. */
 void world_bind(World *world, size_t quantity, Node node);
 

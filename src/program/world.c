@@ -1,4 +1,6 @@
 /* A model's quantities as nodes of a program, with some of them bound to given values. */
+#include <string.h>
+
 #include "model/graph.h"
 #include "program/factoring.h"
 #include "program/laws.h"
@@ -26,6 +28,12 @@ World *world_new(Compiler *compiler) {
     world->quantities = NEW(compiler->job, Node, compiler->model->quantities.count);
     world->expressions = NEW(compiler->job, Node, compiler->model->expressions.count);
     return world->quantities && world->expressions ? world : NULL;
+}
+
+void world_copy(World *world, const World *other) {
+    const Model *model = world->compiler->model;
+    memcpy(world->quantities, other->quantities, model->quantities.count * sizeof(Node));
+    memcpy(world->expressions, other->expressions, model->expressions.count * sizeof(Node));
 }
 
 /* Evidence cannot take a quantity outside the support of its prior. */

@@ -156,16 +156,42 @@ def leaves(tree):
         ("maximize gain", ["--set", "worth=[9, 9, 9, 9, 9, 12]", "--do", "good=1"]),
         ("maximize gain", ["--vary", "worth[2]=0:90", "--vary", "count", "--vary", "both=0:1"]),
         ("maximize gain", ["--do", "plan=high", "--vary", "p", "--vary", "fee"]),
+        ("maximize gain", ["--given", "count=2", "--two-way", "q,fee"]),
+        ("observe count > size - 4; maximize gain; risk_tolerance 20", []),
+        ("meter ~ normal(count, fee); observe meter == 7; maximize gain", []),
+        (
+            'decide sell in {no, yes when fee < 13} knowing kind when plan == "low"\n'
+            'maximize if sell == "yes" then 9 - cost else gain',
+            [],
+        ),
     ],
 )
 def test_the_compiled_formula_agrees_with_solving_again(ending, words):
-    model = CONSTANTS + ending
+    check_formula(CONSTANTS + ending, words)
+
+
+@pytest.mark.parametrize("known", ["sign", "rival, sign", "is_dear", "signs"])
+def test_the_compiled_formula_agrees_in_each_situation(known):
+    model = f"""
+        p = 0.4; right = 0.7; price = 12; cut = 0.3; budget = 31
+        signs = sign + (rival == "away")
+        high ~ bernoulli(p); sign ~ bernoulli(if high then right else 1 - right)
+        rival ~ {{in_town: cut, away: rest}}; is_dear = price + 4 * sign > 13
+        decide make in {{0, 2, 4 when budget > 30}} knowing {known}
+        demand = (1 + 3 * high) * (if rival == "away" then 1 else 1 - cut)
+        maximize price * min(make, demand) - 6 * make
+    """
+    assert check_formula(model, [])["inputs"]["p"]["switches"]
+
+
+def check_formula(model, words):
     found = answer("sensitivity", "-e", model, *words, "--threads", "1")
     assert found == answer("sensitivity", "-e", model, *words, "--threads", "3")
-    # Evidence that says nothing rules the formula out.
-    model += '; coin ~ {heads: 0.5, tails: 0.5}; observe coin == "heads"'
+    # So many idle coins rule the formula out.
+    model += "; index c = 1..14; coin[c] ~ {heads: 0.5, tails: 0.5}"
     expected = answer("sensitivity", "-e", model, *words)
     assert leaves(found) == pytest.approx(leaves(expected), rel=1e-8, abs=1e-9)
+    return found
 
 
 def test_a_thousand_constants_take_little_memory():

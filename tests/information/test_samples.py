@@ -119,7 +119,9 @@ def test_a_study_against_sums_over_the_rows(tmp_path, study):
             max(0, np.mean(math.comb(n, k) * p**k * (1 - p) ** (n - k) * new)) for k in range(n + 1)
         )
         assert point["net"] == approx(truth - n, abs=point["value_se"])
-    spaced = [word.replace("(n,", "(`the n`,").replace("n =", "`the n` =") for word in options[3:-2]]
+    spaced = [
+        word.replace("(n,", "(`the n`,").replace("n =", "`the n` =") for word in options[3:-2]
+    ]
     found = answer(*options[:3], *spaced, "--over", "`the n`=4,60")["curve"]
     assert [point["value"] for point in found] == [point["value"] for point in curve]
     assert answer(*options, "--set", "n=60")["information"]["y"]["net"] == curve[1]["net"]

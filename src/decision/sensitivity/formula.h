@@ -1,15 +1,16 @@
 /* A model's answer as one compiled formula of its constants. To build and solve the model again
- * takes as long as to run this for hundreds of points. It serves a model with at most one decision,
- * made without seeing anything, no evidence, and few outcomes. */
+ * takes as long as to run this for hundreds of points. It serves a model whose decision tree is
+ * small. */
 #ifndef WALD_DECISION_SENSITIVITY_FORMULA_H
 #define WALD_DECISION_SENSITIVITY_FORMULA_H
 
 #include "decision/sensitivity/sweep.h"
 
 /* `constants` holds the name of each input that is one, and NULL for the others. At most `at_once`
- * move together. NULL if the model is of another form; check job_failed. */
+ * move together. `base` is the exact answer with nothing moved, and `sweeps` counts the curves that
+ * each input has. NULL if the model is of another form; check job_failed. */
 const Formula *formula_new(Job *job, const wald_model *model, wald_strings constants,
-                           size_t at_once);
+                           size_t at_once, const wald_solution *base, size_t sweeps);
 
 /* Appends a probe for each of `xs`, at most BLOCK values of `first`, that the formula can answer.
  * It leaves to the full method any point where something is not a number, and any constant that

@@ -67,6 +67,8 @@ static bool solve_again(Job *job, const wald_model *model, const Input *first, d
     if (first->situation)
         variation.scenario.given = (wald_strings){first->situation->count, first->situation->given};
     const Model *varied = source_vary(&scratch, model, &variation);
+    if (varied && first->situation)
+        varied = settle_situation(&scratch, varied, first->situation);
     wald_solution solution = {0};
     probe->at = x;
     return job_end(&scratch, varied && solve_options(&scratch, varied, &solution)
@@ -224,6 +226,17 @@ static bool open_constant(Job *job, const wald_model *model, bool needs_range, I
     return !job_failed(job);
 }
 
+/* Evidence may rule out part of an uncertain number's usual range. */
+static bool keep_possible(Job *job, const wald_model *model, Input *input) {
+    if (!(input->low < input->high) ||
+        (is_valid_at(job, model, input, input->low) && is_valid_at(job, model, input, input->high)))
+        return true;
+    bool can_move = is_valid_at(job, model, input, input->base);
+    input->low = can_move ? valid_end(job, model, input, input->low) : input->base;
+    input->high = can_move ? valid_end(job, model, input, input->high) : input->base;
+    return !job_failed(job);
+}
+
 static bool take_range(Job *job, const wald_input_range *range, Input *input) {
     if (!(range->low < range->high) || !isfinite(range->high - range->low))
         return fail(job, WALD_BAD_USAGE,
@@ -253,5 +266,7 @@ bool input_open(Job *job, const wald_model *model, const Model *updated,
                     range->name);
     return (is_constant ? open_constant(job, model, !is_given, input)
                         : open_uncertain(job, updated, quantity, input)) &&
-           (!is_given || take_range(job, range, input));
+           (is_given
+                ? take_range(job, range, input)
+                : is_constant || !model_has_evidence(updated) || keep_possible(job, model, input));
 }

@@ -26,6 +26,7 @@ typedef struct Analysis {
     const Model *updated;
     LIST(Item) items;
     Situations situations; /* Of a first decision that knows something. */
+    wald_solution base;
     bool are_named;
     const Input *across, *down;
     Values xs, ys;
@@ -78,7 +79,8 @@ static bool name_inputs(Job *job, const Analysis *a, size_t at_once) {
     }
     const Formula *formula = NULL;
     if (!job_failed(job) && a->result->method == WALD_EXACT)
-        formula = formula_new(job, a->model, (wald_strings){a->items.count, constants}, at_once);
+        formula = formula_new(job, a->model, (wald_strings){a->items.count, constants}, at_once,
+                              &a->base, 1 + a->situations.count);
     for (size_t i = 0; i < a->items.count; i++)
         a->items.items[i].input.formula = formula;
     return !job_failed(job);
@@ -184,11 +186,13 @@ static bool draw_map(Job *job, Analysis *a, const Item *across, const Item *down
     return a->result->map.cells && parallel_for(job, "mapping", count, fill_cell, a);
 }
 
-static bool solve_base(Job *job, const Model *model, Situations *situations,
-                       wald_sensitivity *result) {
-    wald_solution base = {0};
-    if (!solve_options(job, model, &base))
+static bool solve_base(Job *job, Analysis *a) {
+    const Model *model = source_model(a->model);
+    Situations *situations = &a->situations;
+    wald_sensitivity *result = a->result;
+    if (!solve_options(job, model, &a->base))
         return false;
+    const wald_solution base = a->base;
     *result = (wald_sensitivity){base.method,   base.draws,
                                  base.value,    base.first_decision,
                                  base.has_best, base.has_best && base.option_count > 0,
@@ -218,8 +222,8 @@ static bool analyse(Job *job, const wald_model *model, const wald_sensitivity_re
     if (!draws_are_feasible(job, source_model(model), draws))
         return false;
     Analysis a = {model, conjugate_update(job, source_model(model)), .result = result};
-    if (!a.updated || !solve_base(job, source_model(model), &a.situations, result) ||
-        !list_items(job, &a, request) || !name_inputs(job, &a, request->across ? 2 : 1))
+    if (!a.updated || !solve_base(job, &a) || !list_items(job, &a, request) ||
+        !name_inputs(job, &a, request->across ? 2 : 1))
         return false;
     if (request->across && !result->has_best)
         return fail(

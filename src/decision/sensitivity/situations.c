@@ -5,6 +5,7 @@
 #include "base/digits.h"
 #include "base/text.h"
 #include "decision/sensitivity/sweep.h"
+#include "model/build.h"
 
 enum { MOST_SITUATIONS = 32 };
 
@@ -51,6 +52,27 @@ bool list_situations(Job *job, const Model *model, Situations *situations) {
     return values;
 }
 
+/* A formula that is observed still varies in the tables, so it is made a constant, and the evidence
+ * is put on what it was a formula of. */
+const Model *settle_situation(Job *job, const Model *model, const Situation *situation) {
+    for (size_t k = 0; k < situation->count; k++) {
+        size_t index = model_find(model, situation->known[k].name);
+        if (index == NO_INDEX || model_quantity(model, index)->kind != QUANTITY_FORMULA)
+            continue;
+        Model *copy = model_copy(job, model);
+        if (!copy)
+            return NULL;
+        Quantity *known = &copy->quantities.items[index];
+        ExprId value = expr_number(job, copy, model_import(copy, situation->known[k].state)),
+               holds = expr_binary(job, copy, OP_EQUAL, known->definition, value);
+        known->definition = value;
+        if (!holds || !model_observe(job, copy, holds, known->place))
+            return NULL;
+        model = copy;
+    }
+    return model;
+}
+
 /* An input that the decision itself knows has its switches in the rules that `solve` gives. */
 bool sweep_situations(Job *job, const wald_model *model, const Input *input,
                       const Situations *situations, wald_input_effect *effect) {
@@ -61,7 +83,7 @@ bool sweep_situations(Job *job, const wald_model *model, const Input *input,
     for (size_t i = 0; i < situations->count; i++) {
         Input given = *input;
         given.situation = &situations->items[i];
-        given.answered = NULL;
+        given.answered = &(Probes){0};
         wald_input_effect found;
         bool is_simulated;
         if (!sweep_input(job, model, &given, true, &found, &is_simulated))

@@ -84,6 +84,9 @@ bool sweep_input(Job *job, const wald_model *model, const Input *input, bool see
  */
 bool list_situations(Job *job, const Model *model, Situations *situations);
 
+/* A model that has been given the situation, rewritten so that its first decision has options. */
+const Model *settle_situation(Job *job, const Model *model, const Situation *situation);
+
 /* Appends the switches of the first decision in each situation. */
 bool sweep_situations(Job *job, const wald_model *model, const Input *input,
                       const Situations *situations, wald_input_effect *effect);

@@ -1,6 +1,6 @@
 /* One input's curve, and the points on it where the best option changes.
  *
- * The range is scanned on a grid. An exact switch is then bisected, and an interval is also split
+ * The range is scanned on a grid. An exact switch is then bracketed, and an interval is also split
  * wherever an option's shortfall bends enough to have touched 0 unseen. A simulated switch is where
  * the difference of the two options, on shared draws, crosses 0. */
 #include <math.h>
@@ -11,7 +11,7 @@
 
 enum { EXACT_STEPS = 16, SIMULATED_STEPS = 8, SIMULATED_HALVINGS = 3, SUSPICIOUS_HALVINGS = 16 };
 
-enum { FEWEST_TO_SHARE = 4 };
+enum { FEWEST_TO_SHARE = 4, INTERPOLATIONS = 12 };
 
 /* An exact switch is bracketed to this share of its size, or near 0 to the square of it. */
 #define BRACKET 1e-10
@@ -63,7 +63,7 @@ static wald_estimate crossing(const Probe *a, const Probe *b) {
 static bool add_switch(Sweep *s, const Probe *a, const Probe *b) {
     const Input *input = s->input;
     bool is_stepped = input->is_whole || input->listed.count > 0;
-    double width = b->at - a->at;
+    double width = fmax(b->at - a->at, BRACKET / 2 * fabs(a->at));
     wald_estimate at = is_stepped ? (wald_estimate){b->at}
                        : s->is_simulated
                            ? crossing(a, b)
@@ -100,13 +100,28 @@ static bool is_narrow(const Sweep *s, const Probe *a, const Probe *b, size_t hal
     return b->at - a->at <= BRACKET * size;
 }
 
+/* Regula falsi, aimed just past the crossing so that both ends close in. Where an end is tied, the
+ * switch is at the edge of that tie, which is usually very near. A jump or a long tie is bisected.
+ */
+static double split_at(const Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
+    double middle = a->at / 2 + b->at / 2;
+    if (s->is_simulated || s->input->is_whole || s->input->listed.count ||
+        halvings >= INTERPOLATIONS || values_equal(a->best, b->best))
+        return input_nearest(s->input, middle);
+    double x = crossing(a, b).value, step = BRACKET / 4 * fabs(x);
+    if (x <= a->at || x >= b->at)
+        step = sqrt(step * (b->at - a->at));
+    x += copysign(fmin(step, fabs(middle - x)), middle - x);
+    return x > a->at && x < b->at ? x : middle;
+}
+
 static bool search(Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
     if (a->is_void || b->is_void)
         return true;
     bool differ = !values_equal(a->best, b->best);
     if (!differ && (s->is_simulated || halvings >= SUSPICIOUS_HALVINGS))
         return true;
-    double x = input_nearest(s->input, a->at / 2 + b->at / 2);
+    double x = split_at(s, a, b, halvings);
     if (x <= a->at || x >= b->at || is_narrow(s, a, b, halvings))
         return !differ || add_switch(s, a, b);
     Probe middle;

@@ -19,9 +19,10 @@ enum {
 
 static const double FIRST_RATE = 0.04, LAST_LENIENCY = 0.3;
 static const double PRIOR_ROWS = 3; /* The weight decay, as so many rows against the rest. */
-/* Wide first weights put the units' folds all over the data, and narrow last ones keep them alive. */
+/* Wide first weights put the units' folds all over the data, and narrow last ones keep them alive.
+ */
 static const double FIRST_SPREAD = 8, LAST_SPREAD = 0.2;
-static const double FAR = 3;         /* Standard deviations, beyond which a feature is drawn in. */
+static const double FAR = 3; /* Standard deviations, beyond which a feature is drawn in. */
 
 /* An input's labels or levels, or else its line, held within bounds if its tails are heavy. */
 static size_t first_feature(const Input *input) {
@@ -50,8 +51,8 @@ bool classifier_may_help(const Regression *regression, const RegressionData *dat
         bent += input->used > lines;
         bends += input->used > lines ? input->used - lines : 0;
     }
-    bool is_rough =
-        rows <= FEW_ROWS ? continuous > 1 : bent > 1 && (double)bends >= 2 * log10((double)rows) - 3;
+    bool is_rough = rows <= FEW_ROWS ? continuous > 1
+                                     : bent > 1 && (double)bends >= 2 * log10((double)rows) - 3;
     for (size_t i = 0; i < regression->border_count; i++)
         is_rough |= regression->borders[i].slant != NULL;
     return is_rough && count_features(regression) <= MOST_CLASSIFIER_FEATURES &&
@@ -125,7 +126,8 @@ static Perceptron network_new(Job *job, size_t features, size_t rivals) {
 /* Steps of the golden ratio take the rows evenly, and the rate falls in a straight line. A strict
  * loss finds the border, and a lenient one then places it by the rows that are near it. */
 static void train(const PerceptronKernels *kernels, Perceptron *network, const RegressionData *data,
-                  const double *features, const double *regrets, const Lanes *taught, double effort) {
+                  const double *features, const double *regrets, const Lanes *taught,
+                  double effort) {
     double effective = (double)regression_effective_rows(data), position = 0;
     size_t steps = (size_t)(effort * fmin(MOST_LESSONS, EPOCHS * effective)) / BATCH;
     for (size_t step = 0; step < steps; step++) {

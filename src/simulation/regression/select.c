@@ -48,8 +48,8 @@ static double cell_count(const Regression *regression) {
 }
 
 static bool are_few(const Fit *fit, size_t inputs) {
-    return inputs <= FEW_INPUTS &&
-           regression_effective_rows(fit->data) >= (size_t)ROWS_A_TERM << inputs;
+    return inputs <= FEW_INPUTS && regression_effective_rows(fit->data) >= (size_t)ROWS_A_TERM
+                                                                               << inputs;
 }
 
 /* The lines of some inputs and, if they are few, all their products. Selection alone would never

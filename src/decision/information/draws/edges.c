@@ -18,7 +18,7 @@ static const double CLEAR_SCORE = 3; /* A z statistic. */
 typedef struct Edge {
     size_t level;
     double low, high;
-    double margin; /* The distance from the edge that is best on the whole. */
+    double margin;               /* The distance from the edge that is best on the whole. */
     const Regression *steps;     /* The advantage of each over the middle one. */
     const Regression *advantage; /* Of the best distance, over the earlier choice. */
 } Edge;
@@ -140,7 +140,9 @@ static RatioSums try_distance(const Fitting *fitting, const Edge *edge, double d
             space->choices[i] =
                 i == edge->level ? space->tried : fitting->draws->choices[i] + first;
         for (size_t row = 0; row < BLOCK; row++)
-            space->tried[row] = choice_at(edge, fitting->places[first + row], predicted ? best_distance(edge, predicted, first + row) : distance);
+            space->tried[row] =
+                choice_at(edge, fitting->places[first + row],
+                          predicted ? best_distance(edge, predicted, first + row) : distance);
         try_block(fitting, first, space->choices, advantages);
     }
     advantages_over(rivalry->appraisal, advantages, fitting->before, rows, advantages);
@@ -178,8 +180,9 @@ static bool fit_edge(Job *job, Job *scratch, const Fitting *fitting, Edge *edge,
     for (size_t i = 0; i < STEPS; i++)
         if (!isfinite(try_distance(fitting, edge, steps[i] * edge->margin, NULL, actual[i]).term))
             return false;
-    /* The earlier choice leaves a saw-tooth in each advantage. Its many terms would add noise to the
-     * small differences between steps, so those are fitted apart; its jumps are not worth finding. */
+    /* The earlier choice leaves a saw-tooth in each advantage. Its many terms would add noise to
+     * the small differences between steps, so those are fitted apart; its jumps are not worth
+     * finding. */
     memcpy(gains, actual[MIDDLE], rows * sizeof *gains);
     for (size_t i = 0; i < STEPS; i++)
         for (size_t row = 0; row < rows; row++)

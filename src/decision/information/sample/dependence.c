@@ -173,7 +173,8 @@ static size_t find_copied_input(Survey *survey) {
         Job scratch = job_fork(survey->job);
         Ties ties = find_ties(&scratch, survey->columns, &(Indices){&column, 1}, survey->rows);
         bool are_few = ties.classes <= FEW_VALUES,
-             is_grouped = is_label(values[0]) || (are_few && !are_irregular(values, ties, survey->rows));
+             is_grouped =
+                 is_label(values[0]) || (are_few && !are_irregular(values, ties, survey->rows));
         if (is_grouped || (!are_few && ties.repeated > FEWEST_REPEATED))
             survey->chances[column] =
                 is_grouped ? 1 : chance_of_tie(&scratch, values, survey->rows);

@@ -104,8 +104,10 @@ static double redundancy_of(Job *job, Layout layout, size_t rivals,
 }
 
 /* What the fit promises is less noisy than what its rule gains, but trusts the fit. It may move the
- * answer by half a standard error at most. No fit can see a region that holds only a few rows, so even a rule that changes no choice has the error of missing those. */
-static bool gain_by_splines(Job *job, Layout layout, Scoring *work, double evpi, wald_estimate *gain) {
+ * answer by half a standard error at most. No fit can see a region that holds only a few rows, so
+ * even a rule that changes no choice has the error of missing those. */
+static bool gain_by_splines(Job *job, Layout layout, Scoring *work, double evpi,
+                            wald_estimate *gain) {
     size_t rows = work->data->rows, steps = (rows + ROWS_A_STEP - 1) / ROWS_A_STEP;
     work->regrets = NEW(job, double, steps);
     if (job_failed(job) || !parallel_for(job, NULL, steps, score_rows, work))
@@ -117,7 +119,8 @@ static bool gain_by_splines(Job *job, Layout layout, Scoring *work, double evpi,
     shortfall /= (double)rows;
     gain->value = fmax(0, gain->value + fmax(-gain->se / 2, fmin(gain->se / 2, shortfall)));
     for (size_t step = 0; step < steps && regression_has_inputs(work->regression); step++) {
-        double hidden = HIDDEN_ROWS * work->regrets[step] / (double)regression_effective_rows(work->data);
+        double hidden =
+            HIDDEN_ROWS * work->regrets[step] / (double)regression_effective_rows(work->data);
         gain->se = fmax(gain->se, fmin(hidden, evpi - gain->value) / 2);
     }
     return !job_failed(job);

@@ -90,7 +90,8 @@ static bool add_named_columns(Job *job, Sample *sample, const Mentions *mentions
 /* A constant that the study only uses is defined by its setting. */
 static bool define_setting(Job *job, const char *setting, Mentions *mentions, Text *text) {
     bool quoted = *setting == '`';
-    const char *name = text_trimmed(job, setting + quoted, strcspn(setting + quoted, quoted ? "`" : "="));
+    const char *name =
+        text_trimmed(job, setting + quoted, strcspn(setting + quoted, quoted ? "`" : "="));
     return name && (is_defined(mentions, name) || (text_print(job, text, "\n`%s` = 0", name) &&
                                                    PUSH(job, mentions, (Mention){name, true})));
 }
