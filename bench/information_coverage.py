@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ Array = NDArray[np.float64]
 SEEDS = {300: 100, 1000: 100, 5000: 40}  # For each number of rows.
 
 # The number of inputs, the noise's standard deviation, and the mean advantage.
-SHAPES: dict[str, tuple[int, float, Callable[[Array], Array]]] = {
+SHAPES: dict[str, tuple[int, float, Callable[[Array], Any]]] = {
     "linear": (3, 3, lambda x: x.sum(0) - 0.5),
     "smooth waves": (2, 1, lambda x: np.sin(2 * x[0]) + np.cos(2 * x[1]) * x[0] - 0.2),
     "greatest of six": (6, 0.5, lambda x: x.max(0) - 1.27),
