@@ -158,7 +158,7 @@ static bool hold_contest(Job *job, Layout layout, const Scoring *work, bool is_b
 static bool try_classifier(Job *job, Layout layout, const Scoring *work, double evpi,
                            SampleGain *found) {
     wald_estimate *gain = &found->gain;
-    Contest brief, full;
+    Contest brief = {0}, full = {0};
     if (!hold_contest(job, layout, work, true, &brief))
         return false;
     if (fmax(fabs(brief.surprise.value), brief.surprise.se) <= NOTICEABLE * gain->se)
