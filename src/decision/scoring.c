@@ -396,12 +396,12 @@ static bool gather_block(Job *worker, void *context, size_t index) {
 
 static bool gather(Job *job, const Scorer *scorer, const Sheet *sheet, wald_scores *scores) {
     size_t cases = sheet->row_count;
-    *scores = (wald_scores){cases,
-                            scorer->variable_count,
-                            NEW(job, wald_scored_variable, scorer->variable_count),
-                            NEW(job, wald_estimate, cases),
-                            NEW(job, const char *, cases),
-                            {scorer->one_by_one != NULL, &scorer->one_by_one}};
+    *scores = (wald_scores){.case_count = cases,
+                            .variable_count = scorer->variable_count,
+                            .variables = NEW(job, wald_scored_variable, scorer->variable_count),
+                            .log_evidence = NEW(job, wald_estimate, cases),
+                            .errors = NEW(job, const char *, cases),
+                            .notes = {scorer->one_by_one != NULL, &scorer->one_by_one}};
     for (size_t i = 0; scores->variables && i < scorer->variable_count; i++)
         scores->variables[i] = (wald_scored_variable){
             scorer->variables[i], NEW(job, wald_estimate, cases * scorer->variables[i].state_count),

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "exact/heap.h"
+
 #include "base/map.h"
 
 /* One probe of the edge set takes about as long as this many visits to a table's entry. */
@@ -24,7 +26,7 @@ typedef struct Vertex {
     double around; /* The sum of its neighbours' weights. */
     double fill;   /* The sum of weight * weight over pairs of neighbours with no edge. */
     double noise, score;
-    size_t position; /* In the heap, and once eliminated in the order. */
+    size_t position; /* In the order. */
     bool is_eliminated, is_subsumed;
 } Vertex;
 
@@ -34,8 +36,7 @@ typedef struct Search {
     Vertex *vertices;
     uint64_t *edges; /* A hash set of edge_key; 0 is an empty slot. */
     size_t edge_count, edge_capacity;
-    uint32_t *heap;
-    size_t heap_count;
+    Heap heap;
     Rule rule;
     double probes;
     Ordering trial;
@@ -66,42 +67,22 @@ static bool make_room_for_edge(Search *search) {
     return search->edges;
 }
 
-static bool goes_before(const Search *search, uint32_t a, uint32_t b) {
+static bool goes_before(const void *context, size_t a, size_t b) {
+    const Search *search = context;
     const Vertex *first = &search->vertices[a];
     const Vertex *second = &search->vertices[b];
     return first->score != second->score ? first->score < second->score : a < b;
 }
 
-static void heap_place(Search *search, size_t position, uint32_t variable) {
-    search->heap[position] = variable;
-    search->vertices[variable].position = position;
-}
-
-static void heap_settle(Search *search, size_t position, uint32_t variable) {
-    const uint32_t *heap = search->heap;
-    while (position > 0 && goes_before(search, variable, heap[(position - 1) / 2])) {
-        heap_place(search, position, heap[(position - 1) / 2]);
-        position = (position - 1) / 2;
-    }
-    for (size_t child; (child = 2 * position + 1) < search->heap_count; position = child) {
-        child +=
-            child + 1 < search->heap_count && goes_before(search, heap[child + 1], heap[child]);
-        if (!goes_before(search, heap[child], variable))
-            break;
-        heap_place(search, position, heap[child]);
-    }
-    heap_place(search, position, variable);
-}
-
 /* A variable whose neighbours are all linked already costs nothing, under any rule. */
 static void rescore(Search *search, uint32_t variable) {
     Vertex *vertex = &search->vertices[variable];
-    if (vertex->position >= search->heap_count)
+    if (!search->heap.places[variable])
         return;
     bool by_size = search->rule == SMALLEST_CLIQUE && vertex->fill > 0;
     vertex->score = by_size ? vertex->around + vertex->weight + 32 * (vertex->noise - 1)
                             : vertex->fill * vertex->noise;
-    heap_settle(search, vertex->position, variable);
+    heap_update(&search->heap, variable, goes_before, search);
 }
 
 /* Takes the pair off the fill of each common neighbour, and gives the sum of their weights. */
@@ -171,10 +152,11 @@ static double noise_for(uint64_t trial, uint64_t variable) {
 static bool start_trial(Search *search, size_t trial) {
     const OrderingProblem *problem = search->problem;
     search->rule = (Rule)(trial % RULE_COUNT);
-    search->heap_count = search->edge_count = 0;
+    search->heap.count = search->edge_count = 0;
     if (search->edges)
         memset(search->edges, 0, search->edge_capacity * sizeof *search->edges);
     for (size_t i = 0; i < problem->variable_count; i++) {
+        search->heap.places[i] = 0;
         Vertex *vertex = &search->vertices[i];
         *vertex = (Vertex){.neighbours = {vertex->neighbours.items, 0, vertex->neighbours.capacity},
                            .weight = weight_under(search->rule, problem->state_counts[i]),
@@ -184,7 +166,7 @@ static bool start_trial(Search *search, size_t trial) {
         if (!link_scope(search, problem->scopes[i]))
             return false;
     for (uint32_t i = 0; i < problem->variable_count; i++) {
-        heap_place(search, search->heap_count++, i);
+        heap_update(&search->heap, i, goes_before, search);
         rescore(search, i);
     }
     search->probes += 16 * (double)problem->variable_count;
@@ -192,12 +174,9 @@ static bool start_trial(Search *search, size_t trial) {
 }
 
 static Vertex *take_next(Search *search, size_t step) {
-    uint32_t variable = search->heap[0];
-    if (--search->heap_count)
-        heap_settle(search, 0, search->heap[search->heap_count]);
+    uint32_t variable = (uint32_t)heap_take(&search->heap, goes_before, search);
     search->trial.order[step] = variable;
     Vertex *vertex = &search->vertices[variable];
-    vertex->position = NO_INDEX;
     size_t kept = 0;
     for (size_t i = 0; i < vertex->neighbours.count; i++)
         if (!search->vertices[vertex->neighbours.items[i]].is_eliminated)
@@ -297,7 +276,7 @@ bool ordering_find(Job *job, const OrderingProblem *problem, Ordering *found) {
     Search search = {.job = &scratch,
                      .problem = problem,
                      .vertices = NEW(&scratch, Vertex, count),
-                     .heap = NEW(&scratch, uint32_t, count),
+                     .heap = heap_new(&scratch, count),
                      .trial.order = NEW(&scratch, size_t, count)};
     return job_end(&scratch, !job_failed(job) && search_orders(&search, found));
 }

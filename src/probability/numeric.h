@@ -24,6 +24,10 @@ static inline bool value_exceeds(double a, double b) {
     return a > b && !values_tie(a, b, 0);
 }
 
+static inline double clamp(double x, double low, double high) {
+    return x < low ? low : x > high ? high : x;
+}
+
 /* log(1 - e^a), for a <= 0. */
 static inline double log_complement(double a) {
     return a > -M_LN2 ? log(-expm1(a)) : log1p(-exp(a));

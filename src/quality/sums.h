@@ -4,6 +4,7 @@
 #define WALD_QUALITY_SUMS_H
 
 #include "probability/family.h"
+#include "probability/numeric.h"
 #include "wald/hypotheses.h"
 
 #define LARGEST_SAMPLE 1e15
@@ -21,10 +22,6 @@ static inline Population population_at(const wald_hypotheses *hypotheses, double
 
 static inline bool is_counted(wald_observation family) {
     return family == WALD_BERNOULLI || family == WALD_POISSON;
-}
-
-static inline double clamp(double x, double low, double high) {
-    return x < low ? low : x > high ? high : x;
 }
 
 /* Of one observation. */

@@ -96,13 +96,13 @@ static bool analyse_quantity(Analysis *analysis, size_t index) {
 
 bool analysis_begin(Job *job, const Model *model, Analysis *analysis) {
     size_t count = model->quantities.count;
-    *analysis = (Analysis){job,
-                           model,
-                           NEW(job, Dependence, count),
-                           NEW(job, double, count),
-                           NEW(job, Values, count),
-                           NEW(job, Indices, count),
-                           NEW(job, bool, count)};
+    *analysis = (Analysis){.job = job,
+                           .model = model,
+                           .dependence = NEW(job, Dependence, count),
+                           .values = NEW(job, double, count),
+                           .cuts = NEW(job, Values, count),
+                           .formulas = NEW(job, Indices, count),
+                           .is_correlated = NEW(job, bool, count)};
     if (job_failed(job))
         return false;
     for (size_t i = 0; i < model->correlations.count; i++) {

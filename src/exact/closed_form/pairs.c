@@ -27,7 +27,7 @@ bool pair_in(Analysis *analysis, ExprId law, size_t row, Pair *pair) {
         size_t position = pairs[i].position;
         Dependence on = dependence_of(analysis, expr->arguments[position], row);
         ExprId other = expr->count == 2 ? expr->arguments[1 - position] : 0;
-        *pair = (Pair){expr, on.quantity, pairs[i].prior, position, on.slope, on.intercept, other};
+        *pair = (Pair){.law = expr, .parent = on.quantity, .prior = pairs[i].prior, .position = position, .slope = on.slope, .intercept = on.intercept, .other = other};
         return on.kind == DEPENDS_AFFINELY && keeps_conjugacy(pair->prior, on.slope, on.intercept);
     }
     return false;
@@ -112,7 +112,7 @@ static double widened_sd(const double *sds) {
 }
 
 static const Function widening = {
-    "sd", 2, 2, (const char *const[]){"prior", "sd"}, (const double[]){0, 0}, widened_sd};
+    .name = "sd", .count = 2, .required = 2, .argument_names = (const char *const[]){"prior", "sd"}, .defaults = (const double[]){0, 0}, .call = widened_sd};
 
 static ExprId normal_predictive(Job *job, Model *model, const Pair *pair, const ExprId *prior) {
     ExprId slope = expr_number(job, model, pair->slope);

@@ -60,7 +60,7 @@ bool flow_visit(Job *job, const Passage *passage, double floor, MoveVisitor *vis
         for (size_t k = 0; ok && k < s->length; k++) {
             size_t cell = stretch_cell(s, step->count, k);
             if (s->weights[k] * passage->chances[cell] > floor)
-                ok = visit(context, passage, &(Move){cell, s->weights[k], s->utilities[k], s, k});
+                ok = visit(context, passage, &(Move){.cell = cell, .chance = s->weights[k], .payoff = s->utilities[k], .stretch = s, .at = k});
         }
     }
     return job_end(&scratch, ok);

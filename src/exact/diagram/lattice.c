@@ -221,7 +221,7 @@ static double rounding_unit(const Flow *flow) {
     double mixing = 0;
     for (size_t at = 0; at < flow->step_count; at++)
         mixing += flow->passages[at].variance > 0;
-    return fmax(0.004, fmin(0.1, 2e-7 * flow->moves)) * sqrt(flow->variance * 12 / (mixing + 3));
+    return clamp(2e-7 * flow->moves, 0.004, 0.1) * sqrt(flow->variance * 12 / (mixing + 3));
 }
 
 /* From the run's start. Each point's probability is spread over a unit around it. */

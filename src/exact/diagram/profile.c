@@ -72,7 +72,7 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
 static double group_limit(const Profiler *p) {
     return !p->is_grouped && p->work < p->most_work * MIN(1, 0.01 + 4 * p->done)
                ? MOST_OUTCOMES
-               : fmax(FEWEST_GROUPS, fmin(MOST_GROUPS, p->work_a_cell));
+               : clamp(p->work_a_cell, FEWEST_GROUPS, MOST_GROUPS);
 }
 
 static bool copy_atoms(Job *job, Lottery *to, size_t at, const Lottery *from) {

@@ -69,11 +69,11 @@ static bool list_options(Job *job, const Model *model, const Listing *first,
         for (size_t k = 0; report && first->means && k < model->questions.count; k++)
             report[k].value = first->means[k][state];
         solution->options[solution->option_count++] =
-            (wald_option){model_export(job, model, first->states[state]),
-                          {objective_value(model, utility)},
-                          {is_tied ? 0 : first->utilities[best] - utility},
-                          is_tied,
-                          report};
+            (wald_option){.option = model_export(job, model, first->states[state]),
+                          .value = {objective_value(model, utility)},
+                          .shortfall = {is_tied ? 0 : first->utilities[best] - utility},
+                          .tied = is_tied,
+                          .report = report};
     }
     return !job_failed(job);
 }
@@ -252,7 +252,7 @@ static bool solve_from_values(Job *job, Job *scratch, const Request *request,
     solution->value = solution_new(model, values->utilities[taken], true).value;
     return list_options(
         job, model,
-        &(Listing){decision->name, count, decision->states, values->utilities, values->means},
+        &(Listing){.name = decision->name, .count = count, .states = decision->states, .utilities = values->utilities, .means = values->means},
         solution);
 }
 
@@ -266,8 +266,8 @@ static bool describe_tree(Job *job, Job *scratch, const Request *request, Rollba
         tree->decisions.count ? model_quantity(model, tree->decisions.items[0]) : NULL;
     if (!model_question_texts(job, model, &solution->reported) ||
         (first && !list_options(job, model,
-                                &(Listing){first->name, first->state_count, first->states,
-                                           tree->options, tree->means},
+                                &(Listing){.name = first->name, .count = first->state_count, .states = first->states,
+                                           .utilities = tree->options, .means = tree->means},
                                 solution)))
         return false;
     return request->detail == WITH_OPTIONS ||

@@ -1,20 +1,17 @@
 #include "exact/elimination/pool.h"
 
+#include "exact/heap.h"
+
 /* A variable in more potentials than this waits for the others without being costed. */
 enum { MOST_COSTED = 64 };
 
 /* The steps that take about as long as planning again. */
 #define WORTH_REPLANNING 1e5
 
-typedef struct Candidate {
-    size_t variable, stage, version;
-    double cost;
-} Candidate;
-
 typedef struct Entry {
     Potentials holders;   /* Some may have been taken. */
     size_t held;          /* How many have not. */
-    size_t version;       /* Of its latest candidate. */
+    double cost;
     size_t seen, derived; /* The costing in which it last was. */
     bool is_stale, is_gone;
 } Entry;
@@ -26,7 +23,7 @@ struct Pool {
     Heuristic heuristic;
     Potentials all;
     Indices stale;
-    LIST(Candidate) heap;
+    Heap heap;
     size_t costing;
 };
 
@@ -39,8 +36,9 @@ static bool mark_stale(Job *job, Pool *pool, size_t variable) {
 }
 
 Pool *pool_new(Job *job, const Network *network, const size_t *stages, Heuristic heuristic) {
-    Pool draft = {network, stages, NEW(job, Entry, network->variables.count), heuristic};
-    return draft.entries ? COPY(job, Pool, &draft, 1) : NULL;
+    Pool draft = {network, stages, NEW(job, Entry, network->variables.count), heuristic,
+                  .heap = heap_new(job, network->variables.count)};
+    return job_failed(job) ? NULL : COPY(job, Pool, &draft, 1);
 }
 
 bool pool_add(Job *job, Pool *pool, Potential *potential) {
@@ -94,54 +92,22 @@ static double cost_of(Pool *pool, size_t variable) {
     return (steps + cells) * (is_operand && pool->heuristic == OPERANDS_LAST ? 1e50 : 1);
 }
 
-static bool precedes(const Candidate *a, const Candidate *b) {
-    if (a->stage != b->stage)
-        return a->stage > b->stage;
-    return a->cost != b->cost ? a->cost < b->cost : a->variable > b->variable;
+static bool goes_before(const void *context, size_t a, size_t b) {
+    const Pool *pool = context;
+    if (pool->stages[a] != pool->stages[b])
+        return pool->stages[a] > pool->stages[b];
+    double first = pool->entries[a].cost, second = pool->entries[b].cost;
+    return first != second ? first < second : a > b;
 }
 
-static bool heap_push(Job *job, Pool *pool, Candidate candidate) {
-    if (!PUSH(job, &pool->heap, candidate))
-        return false;
-    Candidate *heap = pool->heap.items;
-    size_t at = pool->heap.count - 1;
-    for (; at > 0 && precedes(&candidate, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = candidate;
-    return true;
-}
-
-static Candidate heap_pop(Pool *pool) {
-    Candidate *heap = pool->heap.items;
-    Candidate first = heap[0];
-    size_t count = --pool->heap.count;
-    size_t at = 0;
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &heap[count]))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = heap[count];
-    return first;
-}
-
-static bool choose(Job *job, Pool *pool, size_t *variable) {
+static size_t choose(Pool *pool) {
     for (; pool->stale.count > 0; pool->stale.count--) {
         size_t changed = pool->stale.items[pool->stale.count - 1];
-        Entry *entry = &pool->entries[changed];
-        entry->is_stale = false;
-        Candidate now = {changed, pool->stages[changed], ++entry->version, cost_of(pool, changed)};
-        if (!heap_push(job, pool, now))
-            return false;
+        pool->entries[changed].is_stale = false;
+        pool->entries[changed].cost = cost_of(pool, changed);
+        heap_update(&pool->heap, changed, goes_before, pool);
     }
-    *variable = NO_INDEX;
-    while (*variable == NO_INDEX && pool->heap.count > 0) {
-        Candidate first = heap_pop(pool);
-        if (first.version == pool->entries[first.variable].version)
-            *variable = first.variable;
-    }
-    return true;
+    return pool->heap.count ? heap_take(&pool->heap, goes_before, pool) : NO_INDEX;
 }
 
 static bool take(Job *job, Pool *pool, Potential *potential, Potentials *bucket) {
@@ -156,8 +122,7 @@ static bool take(Job *job, Pool *pool, Potential *potential, Potentials *bucket)
 
 bool pool_take(Job *job, Pool *pool, size_t *variable, Potentials *bucket) {
     bucket->count = 0;
-    if (!choose(job, pool, variable))
-        return false;
+    *variable = choose(pool);
     if (*variable == NO_INDEX)
         return true;
     Entry *entry = &pool->entries[*variable];

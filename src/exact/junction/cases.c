@@ -257,6 +257,6 @@ wald_variable export_variable(Job *job, const Model *model, size_t quantity, con
     for (size_t i = 0; states && i < count; i++)
         states[i] = model_export(job, model, values[i]);
     ValueType type = model_quantity(model, quantity)->type;
-    return (wald_variable){text_duplicate(job, name), type == TYPE_CONDITION, count, states,
-                           type == TYPE_NUMBER};
+    return (wald_variable){.name = text_duplicate(job, name), .is_condition = type == TYPE_CONDITION, .state_count = count, .states = states,
+                           .is_number = type == TYPE_NUMBER};
 }

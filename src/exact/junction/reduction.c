@@ -169,9 +169,9 @@ static bool sift_table(Sieve *sieve, size_t index) {
 static bool drop_states(Job *job, Reduction *reduction) {
     size_t variables = reduction->network->variables.count;
     size_t tables = reduction->tables.count;
-    Sieve sieve = {reduction, NEW(job, bool, reduction->first_slot[variables]),
-                   NEW(job, size_t, variables), NEW(job, size_t, variables),
-                   NEW(job, size_t, tables)};
+    Sieve sieve = {.reduction = reduction, .is_supported = NEW(job, bool, reduction->first_slot[variables]),
+                   .digits = NEW(job, size_t, variables), .changed_at = NEW(job, size_t, variables),
+                   .sifted_at = NEW(job, size_t, tables)};
     if (job_failed(job))
         return false;
     for (size_t pass = 0; pass < PASSES; pass++)

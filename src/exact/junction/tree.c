@@ -175,12 +175,12 @@ static bool empty_bucket(Builder *builder, size_t step) {
 }
 
 static bool follow_order(Job *job, Tree *tree, const size_t *order, size_t count) {
-    Builder builder = {job,
-                       tree,
-                       count,
-                       NEW(job, size_t, count),
-                       NEW(job, size_t, count),
-                       NEW(job, Bucket, count + 1)};
+    Builder builder = {.job = job,
+                       .tree = tree,
+                       .variable_count = count,
+                       .step_of = NEW(job, size_t, count),
+                       .holders = NEW(job, size_t, count),
+                       .buckets = NEW(job, Bucket, count + 1)};
     if (job_failed(job))
         return false;
     for (size_t step = 0; step < count; step++)
@@ -320,7 +320,7 @@ static bool grow(Job *job, const Reduction *reduction, const JunctionRequest *re
     }
     double propagations = ceil(request->cases / (request->in_lanes ? LANES : 1));
     size_t count = reduction->network->variables.count;
-    OrderingProblem problem = {count, tree->live_counts, tree->table_count, scopes, propagations};
+    OrderingProblem problem = {.variable_count = count, .state_counts = tree->live_counts, .scope_count = tree->table_count, .scopes = scopes, .uses = propagations};
     Ordering ordering;
     if (!ordering_find(job, &problem, &ordering))
         return false;

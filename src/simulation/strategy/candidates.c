@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "probability/numeric.h"
 #include "simulation/strategy/induction.h"
 #include "simulation/strategy/tune.h"
 
@@ -113,7 +114,7 @@ bool find_candidates(Job *job, const Outline *outline, uint64_t draws, Strategie
     if (job_failed(job) || !check_openings(job, &state))
         return false;
     /* A choice that is a little off costs very little, so fitting can do with fewer draws. */
-    uint64_t wanted = (uint64_t)fmin(fmax((double)draws / 4, FEWEST_TO_FIT), MOST_TO_FIT);
+    uint64_t wanted = (uint64_t)clamp((double)draws / 4, FEWEST_TO_FIT, MOST_TO_FIT);
     if ((state.is_tuned || outline->opening < outline->decisions.count) &&
         !draws_open(job, model, DRAWS_TO_FIT, wanted, &state.draws))
         return false;

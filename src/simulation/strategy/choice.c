@@ -50,7 +50,7 @@ static bool run_group(Job *job, void *context, size_t group) {
 static bool run_heat(Job *job, Choice *choice, const Draws *draws, Results *results) {
     const bool *running = choice->is_running;
     size_t size =
-        (size_t)fmin(fmax((double)draws->model->expressions.count, SMALLEST_GROUP), LARGEST_GROUP);
+        (size_t)clamp((double)draws->model->expressions.count, SMALLEST_GROUP, LARGEST_GROUP);
     Heat heat = {choice, draws, .group_size = size, .results = results};
     for (size_t i = 0; i < choice->candidates.count; i++)
         if (running[i] && i != choice->best && !PUSH(job, &heat.rivals, i))

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "probability/numeric.h"
 #include "base/ranges.h"
 #include "simulation/summary/tally.h"
 
@@ -41,7 +42,7 @@ static bool watches_tail(const Compiler *compiler, const Measure *measure) {
 
 /* A larger pilot narrows the quantiles' windows, so that fewer draws have to be placed in them. */
 static size_t pilot_size(uint64_t draws, bool is_detailed) {
-    uint64_t wanted = is_detailed ? (uint64_t)fmin(fmax((double)draws / 1024, 2048), 16384) : BLOCK;
+    uint64_t wanted = is_detailed ? (uint64_t)clamp((double)draws / 1024, 2048, 16384) : BLOCK;
     return MIN(draws, wanted);
 }
 
@@ -212,8 +213,8 @@ Figures *survey_measures(Job *job, const Draws *draws, Compiler *compiler, const
     Survey *survey = survey_new(job, draws, compiler, measures, count);
     if (!survey)
         return NULL;
-    Ranges ranges = {draws_range_count(draws), survey->tally_size, tally_ranges, survey,
-                     draws->particles};
+    Ranges ranges = {.count = draws_range_count(draws), .length = survey->tally_size, .tally = tally_ranges, .context = survey,
+                     .keeps_each = draws->particles};
     survey->total = ranges_sum(job, &ranges);
     Figures *figures = survey->total ? read_figures(job, survey) : NULL;
     return figures ? confirm_denials(job, survey, compiler, measures, figures) : NULL;

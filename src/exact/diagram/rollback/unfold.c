@@ -21,12 +21,12 @@ static bool is_settled_as(Partial partial, double value) {
 
 bool unfolder_open(Job *job, const Model *model, double most_steps, Unfolder *u) {
     size_t count = model->quantities.count;
-    *u = (Unfolder){job,
-                    model,
-                    NEW(job, double, count),
-                    NEW(job, size_t, count),
-                    NEW(job, size_t, count),
-                    NEW(job, Values, count),
+    *u = (Unfolder){.job = job,
+                    .model = model,
+                    .values = NEW(job, double, count),
+                    .needs = NEW(job, size_t, count),
+                    .passes = NEW(job, size_t, count),
+                    .supports = NEW(job, Values, count),
                     .steps_left = most_steps};
     return !job_failed(job);
 }
