@@ -97,7 +97,7 @@ static bool open_passage(Job *job, const Buckets *buckets, size_t at, Passage *p
             !PUSH(job, &passage->carried, i))
             return false;
     passage->chances = NEW(job, double, step->size);
-    return passage->chances && (buckets->risk_tolerance == 0 || contraction_run_once(job, step, 0));
+    return passage->chances && (buckets->risk_tolerance == 0 || contraction_run(job, step, NULL, 0));
 }
 
 static bool follow(Job *job, const Flow *flow, Passage *passage) {

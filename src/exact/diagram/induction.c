@@ -284,37 +284,40 @@ static bool plan(Job *job, void *context, Heuristic heuristic) {
     return in->total;
 }
 
-/* Returns the best worth in each row. `options`, unless NULL, gets the worths in the first. */
-static double *choose(Job *job, size_t states, Policy *policy, double *options) {
-    policy->choices = NEW(job, uint32_t, policy->rows);
-    double *best = NEW(job, double, policy->rows);
-    Job scratch = job_fork(job);
-    Stretch *stretch = stretch_new(&scratch, policy->worths, INFINITY);
-    for (size_t row = 0; !job_failed(job) && row < policy->rows; walk_next(&stretch->outer)) {
+typedef struct Choosing {
+    size_t states;
+    uint32_t *choices;
+    double *best;    /* The worth of each row's choice. */
+    double *options; /* Unless NULL, it gets the worths in the first row. */
+} Choosing;
+
+static void choose(void *context, Stretch *stretch, size_t start, size_t count) {
+    const Choosing *c = context;
+    for (size_t row = start / c->states; count > 0; count--, walk_next(&stretch->outer)) {
         const double *worths = read_worths(stretch), *end = worths + stretch->length;
-        if (options && row == 0)
-            memcpy(options, worths, states * sizeof *worths);
-        for (; worths < end; worths += states, row++) {
-            policy->choices[row] = (uint32_t)first_best(worths, states);
-            best[row] = isinf(worths[policy->choices[row]]) ? 0 : worths[policy->choices[row]];
+        if (c->options && row == 0)
+            memcpy(c->options, worths, c->states * sizeof *worths);
+        for (; worths < end; worths += c->states, row++) {
+            size_t choice = first_best(worths, c->states);
+            c->choices[row] = (uint32_t)choice;
+            c->best[row] = c->options || isinf(worths[choice]) ? 0 : worths[choice];
         }
     }
-    return job_end(&scratch, !job_failed(job)) ? best : NULL;
 }
 
 static bool decide(Job *job, Induction *in, size_t k) {
     Strategy *strategy = in->strategy;
-    const Variable *decision = network_variable(strategy->network, strategy->policies[k].decision);
-    if (k == 0 && decision->known_count == 0 &&
-        !(strategy->options = NEW(job, double, decision->count)))
-        return false;
-    double *best = schedule_run(job, &in->schedule, in->choices[k].worths->result.source)
-                       ? choose(job, decision->count, &strategy->policies[k], strategy->options)
-                       : NULL;
-    if (best && strategy->options)
-        best[0] = 0;
-    in->choices[k].best->utilities = best;
-    return best;
+    Policy *policy = &strategy->policies[k];
+    const Variable *decision = network_variable(strategy->network, policy->decision);
+    if (k == 0 && decision->known_count == 0)
+        strategy->options = NEW(job, double, decision->count);
+    Choosing c = {decision->count, NEW(job, uint32_t, policy->rows), NEW(job, double, policy->rows),
+                  strategy->options};
+    policy->choices = c.choices;
+    in->choices[k].best->utilities = c.best;
+    return !job_failed(job) &&
+           schedule_run(job, &in->schedule, in->choices[k].worths->result.source) &&
+           stretch_share(job, policy->worths, INFINITY, c.states, choose, &c);
 }
 
 /* Ties in the first decision are judged on the whole value, of which `rest` is what it does not

@@ -218,12 +218,12 @@ static bool turn(const FreeRows *free_rows, bool *is_stale) {
     return false;
 }
 
-static void refresh(const Buckets *buckets, Stretch *const *stretches, bool *is_stale) {
+static void refresh(Job *job, const Buckets *buckets, Stretch *const *stretches, bool *is_stale) {
     for (size_t at = 0; at < buckets->schedule.steps.count; at++) {
         if (!is_stale[at])
             continue;
         Contraction *step = buckets->schedule.steps.items[at];
-        contraction_run(step, stretches[at], buckets->risk_tolerance);
+        contraction_run(job, step, stretches[at], buckets->risk_tolerance);
         is_stale[at] = false;
         if (step != buckets->root)
             is_stale[step->result.taker] = true;
@@ -254,7 +254,7 @@ static bool try_all(Job *job, Search *search, double *value) {
         return false;
     uint64_t tried = 0;
     do {
-        refresh(&buckets, stretches, is_stale);
+        refresh(job, &buckets, stretches, is_stale);
         consider(search, reply(search, replier, &buckets), value);
         if (++tried % 1024 == 0 &&
             !job_progress(job, "trying strategies", (double)tried / combinations))

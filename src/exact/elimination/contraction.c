@@ -20,9 +20,17 @@ bool contraction_allocate(Job *job, Contraction *step, Averages *room) {
     return !job_failed(job);
 }
 
+/* The steps of the walk that add to one cell and come together; all of them, if they do not. */
+static size_t cell_steps(const Contraction *step) {
+    return (size_t)step->walk.steps / (step->walk.is_in_order ? step->size : 1);
+}
+
+static double longest_stretch(const Contraction *step) {
+    return cell_steps(step) >= LONG_CELL ? (double)cell_steps(step) : INFINITY;
+}
+
 Stretch *contraction_stretch(Job *job, const Contraction *step) {
-    double cell_steps = step->walk.is_in_order ? step->walk.steps / (double)step->size : 0;
-    return stretch_new(job, &step->walk, cell_steps >= LONG_CELL ? cell_steps : INFINITY);
+    return stretch_new(job, &step->walk, longest_stretch(step));
 }
 
 static inline void store(Contraction *step, size_t cell, const Average *average, double tolerance) {
@@ -96,28 +104,36 @@ static void rescale(Contraction *step) {
     step->log_scale = exponent * M_LN2;
 }
 
-void contraction_run(Contraction *step, Stretch *stretch, double risk_tolerance) {
+typedef struct Summing {
+    Contraction *step;
+    double tolerance;
+} Summing;
+
+static void sum_part(void *context, Stretch *stretch, size_t start, size_t count) {
+    Contraction *step = ((Summing *)context)->step;
+    double tolerance = ((Summing *)context)->tolerance;
     bool is_scattered = step->result.pays && !step->walk.is_in_order;
     if (is_scattered)
         memset(step->averages, 0, step->size * sizeof *step->averages);
-    memset(step->weights, 0, step->size * sizeof *step->weights);
     Average open = {0};
-    size_t last = 0;
-    do {
+    size_t last = start ? start / cell_steps(step) : 0;
+    for (; count > 0; count--, walk_next(&stretch->outer))
         if (stretch_weigh(stretch))
-            add_stretch(step, stretch, risk_tolerance, &open, &last);
-    } while (walk_next(&stretch->outer));
+            add_stretch(step, stretch, tolerance, &open, &last);
     if (step->result.pays && !is_scattered)
-        store(step, last, &open, risk_tolerance);
+        store(step, last, &open, tolerance);
     for (size_t cell = 0; is_scattered && cell < step->size; cell++)
-        store(step, cell, &step->averages[cell], risk_tolerance);
-    rescale(step);
+        store(step, cell, &step->averages[cell], tolerance);
 }
 
-bool contraction_run_once(Job *job, Contraction *step, double risk_tolerance) {
-    Job scratch = job_fork(job);
-    Stretch *stretch = contraction_stretch(&scratch, step);
+bool contraction_run(Job *job, Contraction *step, Stretch *stretch, double risk_tolerance) {
+    Summing summing = {step, risk_tolerance};
+    memset(step->weights, 0, step->size * sizeof *step->weights);
     if (stretch)
-        contraction_run(step, stretch, risk_tolerance);
-    return job_end(&scratch, stretch);
+        sum_part(&summing, stretch, 0, (size_t)step->walk.steps / stretch->length);
+    else if (!stretch_share(job, &step->walk, longest_stretch(step), cell_steps(step), sum_part,
+                            &summing))
+        return false;
+    rescale(step);
+    return true;
 }

@@ -155,7 +155,7 @@ bool schedule_run(Job *job, Schedule *schedule, size_t end) {
         double done = (double)schedule->done / (double)schedule->steps.count;
         if ((step->walk.steps > 1e4 && !job_progress(job, "summing tables", done)) ||
             !contraction_allocate(job, step, &schedule->averages) ||
-            !contraction_run_once(job, step, schedule->risk_tolerance))
+            !contraction_run(job, step, NULL, schedule->risk_tolerance))
             return false;
         schedule->cells_pending -= (double)step->size * contraction_cell_width(step);
     }

@@ -1,6 +1,8 @@
 #include "exact/elimination/stretch.h"
 
-enum { FEWEST_STEPS = 4, ENOUGH_STEPS = 24, MANY_STEPS = 1024 };
+#include "base/parallel.h"
+
+enum { FEWEST_STEPS = 4, ENOUGH_STEPS = 24, MANY_STEPS = 1024, STEPS_A_THREAD = 1 << 16 };
 
 /* Each step's cell in a table, as far as the stretch's own variables go. */
 static size_t *list_offsets(Job *job, const Walk *walk, const Stretch *stretch, size_t table) {
@@ -70,6 +72,35 @@ void stretch_seek(Stretch *stretch, size_t number) {
             outer->base[i] += (state - outer->states[k]) * outer->strides[k * outer->width + i];
         outer->states[k] = state;
     }
+}
+
+typedef struct Sharing {
+    const Walk *walk;
+    double longest;
+    size_t together, parts;
+    StretchTask *task;
+    void *context;
+} Sharing;
+
+static bool take_part(Job *job, void *context, size_t part) {
+    const Sharing *s = context;
+    Job scratch = job_fork(job);
+    Stretch *stretch = stretch_new(&scratch, s->walk, s->longest);
+    if (!stretch)
+        return job_end(&scratch, false);
+    size_t block = MAX(s->together, stretch->length), blocks = (size_t)s->walk->steps / block;
+    size_t start = blocks * part / s->parts * block, end = blocks * (part + 1) / s->parts * block;
+    stretch_seek(stretch, start / stretch->length);
+    if (end > start)
+        s->task(s->context, stretch, start, (end - start) / stretch->length);
+    return job_end(&scratch, true);
+}
+
+bool stretch_share(Job *job, const Walk *walk, double longest, size_t together, StretchTask *task,
+                   void *context) {
+    size_t parts = MIN(job->settings.threads, (size_t)walk->steps / MAX(together, STEPS_A_THREAD));
+    Sharing s = {walk, longest, together, MAX(parts, 1), .task = task, .context = context};
+    return parts > 1 ? parallel_for(job, NULL, parts, take_part, &s) : take_part(job, &s, 0);
 }
 
 /* Looks up the states of a derived variable, and moves each table that has it. Where the states

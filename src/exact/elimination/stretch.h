@@ -34,6 +34,14 @@ Stretch *stretch_new(Job *job, const Walk *walk, double longest);
 /* Goes to the stretch with this number. */
 void stretch_seek(Stretch *stretch, size_t number);
 
+/* Takes `count` stretches, from the current one, whose first step has the number `start`. */
+typedef void StretchTask(void *context, Stretch *stretch, size_t start, size_t count);
+
+/* Goes through a walk, on several threads if it is long. Each task gets whole blocks of `together`
+ * steps, which is the size of some of the fastest variables. */
+bool stretch_share(Job *job, const Walk *walk, double longest, size_t together, StretchTask *task,
+                   void *context);
+
 /* Sets the traces and the product of the inputs' weights. If every weight is 0, as most are under a
  * strategy, it is false and may have set nothing. */
 bool stretch_weigh(Stretch *stretch);
