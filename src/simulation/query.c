@@ -48,8 +48,10 @@ static double chance_at_most(const Draws *draws) {
 static bool fill_belief(Job *job, const Draws *draws, const Question *question,
                         const Measure *measure, const Figures *figures, wald_belief *belief) {
     ValueType type = model_quantity(draws->model, question->quantity)->type;
-    *belief = (wald_belief){.name = text_duplicate(job, question->text), .is_condition = type == TYPE_CONDITION,
-                            .is_number = type == TYPE_NUMBER, .outcome_count = measure->outcomes.count,
+    *belief = (wald_belief){.name = text_duplicate(job, question->text),
+                            .is_condition = type == TYPE_CONDITION,
+                            .is_number = type == TYPE_NUMBER,
+                            .outcome_count = measure->outcomes.count,
                             .outcomes = NEW(job, wald_outcome, measure->outcomes.count)};
     if (belief->is_number)
         belief->summary = figures->summary;
@@ -102,14 +104,15 @@ static bool attempt_query(Job *job, void *context, uint64_t *draws, double *erro
     if (!figures)
         return job_end(&scratch, false);
     const Particles *particles = asking.draws.particles;
-    *beliefs = (wald_beliefs){.method = WALD_SIMULATION,
-                              .draws = *draws = asking.draws.count,
-                              .effective_draws = particles ? particles->effective_draws : 0,
-                              .has_evidence = model_has_evidence(model),
-                              .log_evidence = particles ? particles->log_evidence : (wald_estimate){0},
-                              .count = count,
-                              .beliefs = NEW(job, wald_belief, count),
-                              .notes = beliefs->notes};
+    *beliefs =
+        (wald_beliefs){.method = WALD_SIMULATION,
+                       .draws = *draws = asking.draws.count,
+                       .effective_draws = particles ? particles->effective_draws : 0,
+                       .has_evidence = model_has_evidence(model),
+                       .log_evidence = particles ? particles->log_evidence : (wald_estimate){0},
+                       .count = count,
+                       .beliefs = NEW(job, wald_belief, count),
+                       .notes = beliefs->notes};
     beliefs->log_evidence.value += model->absorbed_log_evidence;
     *error = 0;
     for (size_t i = 0; i < count && !job_failed(job); i++) {

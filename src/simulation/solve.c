@@ -24,12 +24,12 @@ static bool export_options(Job *job, const Choice *choice, wald_solution *soluti
         const Worth *worth = &choice->worths[i];
         double behind = fabs(solution->value.value - worth->value.value);
         bool is_tied = values_tie(solution->value.value, worth->value.value, 0);
-        solution->options[i] =
-            (wald_option){.option = model_export(job, model, choice->candidates.items[i]->opening[0]),
-                          .value = worth->value,
-                          .shortfall = {is_tied ? 0 : behind, worth->gap_se},
-                          .tied = is_tied,
-                          .report = COPY(job, wald_estimate, worth->report, model->questions.count)};
+        solution->options[i] = (wald_option){
+            .option = model_export(job, model, choice->candidates.items[i]->opening[0]),
+            .value = worth->value,
+            .shortfall = {is_tied ? 0 : behind, worth->gap_se},
+            .tied = is_tied,
+            .report = COPY(job, wald_estimate, worth->report, model->questions.count)};
         solution->too_close |= choice->is_running[i] && !is_tied && behind < 2 * worth->gap_se;
     }
     return !job_failed(job);

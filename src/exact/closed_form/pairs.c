@@ -27,7 +27,13 @@ bool pair_in(Analysis *analysis, ExprId law, size_t row, Pair *pair) {
         size_t position = pairs[i].position;
         Dependence on = dependence_of(analysis, expr->arguments[position], row);
         ExprId other = expr->count == 2 ? expr->arguments[1 - position] : 0;
-        *pair = (Pair){.law = expr, .parent = on.quantity, .prior = pairs[i].prior, .position = position, .slope = on.slope, .intercept = on.intercept, .other = other};
+        *pair = (Pair){.law = expr,
+                       .parent = on.quantity,
+                       .prior = pairs[i].prior,
+                       .position = position,
+                       .slope = on.slope,
+                       .intercept = on.intercept,
+                       .other = other};
         return on.kind == DEPENDS_AFFINELY && keeps_conjugacy(pair->prior, on.slope, on.intercept);
     }
     return false;
@@ -111,8 +117,12 @@ static double widened_sd(const double *sds) {
     return sds[1] > 0 ? hypot(sds[0], sds[1]) : NAN;
 }
 
-static const Function widening = {
-    .name = "sd", .count = 2, .required = 2, .argument_names = (const char *const[]){"prior", "sd"}, .defaults = (const double[]){0, 0}, .call = widened_sd};
+static const Function widening = {.name = "sd",
+                                  .count = 2,
+                                  .required = 2,
+                                  .argument_names = (const char *const[]){"prior", "sd"},
+                                  .defaults = (const double[]){0, 0},
+                                  .call = widened_sd};
 
 static ExprId normal_predictive(Job *job, Model *model, const Pair *pair, const ExprId *prior) {
     ExprId slope = expr_number(job, model, pair->slope);

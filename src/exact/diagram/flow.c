@@ -60,7 +60,12 @@ bool flow_visit(Job *job, const Passage *passage, double floor, MoveVisitor *vis
         for (size_t k = 0; ok && k < s->length; k++) {
             size_t cell = stretch_cell(s, step->count, k);
             if (s->weights[k] * passage->chances[cell] > floor)
-                ok = visit(context, passage, &(Move){.cell = cell, .chance = s->weights[k], .payoff = s->utilities[k], .stretch = s, .at = k});
+                ok = visit(context, passage,
+                           &(Move){.cell = cell,
+                                   .chance = s->weights[k],
+                                   .payoff = s->utilities[k],
+                                   .stretch = s,
+                                   .at = k});
         }
     }
     return job_end(&scratch, ok);
@@ -97,7 +102,8 @@ static bool open_passage(Job *job, const Buckets *buckets, size_t at, Passage *p
             !PUSH(job, &passage->carried, i))
             return false;
     passage->chances = NEW(job, double, step->size);
-    return passage->chances && (buckets->risk_tolerance == 0 || contraction_run(job, step, NULL, 0));
+    return passage->chances &&
+           (buckets->risk_tolerance == 0 || contraction_run(job, step, NULL, 0));
 }
 
 static bool follow(Job *job, const Flow *flow, Passage *passage) {

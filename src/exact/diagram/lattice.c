@@ -216,12 +216,13 @@ bool lattice_outcomes(Job *job, const Flow *flow, const Factors *terms, double n
 }
 
 /* Each step that mixes rounds once, which adds a twelfth of a square unit. In all that comes to a
- * tenth of the standard deviation, or less where the moves are few. */
+ * tenth of the standard deviation, or less where the moves and the steps are few. */
 static double rounding_unit(const Flow *flow) {
     double mixing = 0;
     for (size_t at = 0; at < flow->step_count; at++)
         mixing += flow->passages[at].variance > 0;
-    return clamp(2e-7 * flow->moves, 0.004, 0.1) * sqrt(flow->variance * 12 / (mixing + 3));
+    return clamp(2e-7 * flow->moves + 5e-5 * mixing, 0.004, 0.1) *
+           sqrt(flow->variance * 12 / (mixing + 3));
 }
 
 /* From the run's start. Each point's probability is spread over a unit around it. */

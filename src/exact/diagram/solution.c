@@ -250,10 +250,13 @@ static bool solve_from_values(Job *job, Job *scratch, const Request *request,
     if (request->detail == ONLY_VALUE)
         return true;
     solution->value = solution_new(model, values->utilities[taken], true).value;
-    return list_options(
-        job, model,
-        &(Listing){.name = decision->name, .count = count, .states = decision->states, .utilities = values->utilities, .means = values->means},
-        solution);
+    return list_options(job, model,
+                        &(Listing){.name = decision->name,
+                                   .count = count,
+                                   .states = decision->states,
+                                   .utilities = values->utilities,
+                                   .means = values->means},
+                        solution);
 }
 
 static bool describe_tree(Job *job, Job *scratch, const Request *request, Rollback *tree) {
@@ -266,8 +269,11 @@ static bool describe_tree(Job *job, Job *scratch, const Request *request, Rollba
         tree->decisions.count ? model_quantity(model, tree->decisions.items[0]) : NULL;
     if (!model_question_texts(job, model, &solution->reported) ||
         (first && !list_options(job, model,
-                                &(Listing){.name = first->name, .count = first->state_count, .states = first->states,
-                                           .utilities = tree->options, .means = tree->means},
+                                &(Listing){.name = first->name,
+                                           .count = first->state_count,
+                                           .states = first->states,
+                                           .utilities = tree->options,
+                                           .means = tree->means},
                                 solution)))
         return false;
     return request->detail == WITH_OPTIONS ||

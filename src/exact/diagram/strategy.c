@@ -129,8 +129,9 @@ static Potential *follow_policy(Job *job, const Network *network, Potential *con
                          (Potential){scope.count, scope.items, .function = choices, .heads = 1});
 }
 
-/* Periods are best taken in turn. Left to itself, elimination starts from both ends, and the risk
- * profile then needs a convolution for each way in which the halves can meet. */
+/* Periods are best taken in turn, unless policies look at earlier decisions. Left to itself,
+ * elimination starts from both ends, and the risk profile then needs a convolution for each way in
+ * which the halves can meet. */
 bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets) {
     const Network *network = strategy->network;
     Potential **tables = NEW(job, Potential *, network->variables.count);
@@ -146,6 +147,8 @@ bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets) {
         Potential *table = tables[policy->decision] = follow_policy(job, network, tables, policy);
         if (!table || !buckets_want(job, buckets, table->scope, table->count - 1))
             return false;
+        if (table->count <= policy->scope.count)
+            buckets->stages = NULL;
     }
     return tables && buckets_collect(job, buckets);
 }

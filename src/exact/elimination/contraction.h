@@ -33,8 +33,9 @@ bool contraction_allocate(Job *job, Contraction *step, Averages *room);
 /* The stretch that suits it. */
 Stretch *contraction_stretch(Job *job, const Contraction *step);
 
-/* It can run again after the cells of its inputs have changed. A utility of no weight means nothing.
- * It cannot fail if given its stretch, which saves time where it runs often; that may be NULL. */
+/* It can run again after the cells of its inputs have changed. A utility of no weight means
+ * nothing. It cannot fail if given its stretch, which saves time where it runs often; that may be
+ * NULL. */
 bool contraction_run(Job *job, Contraction *step, Stretch *stretch, double risk_tolerance);
 
 #endif

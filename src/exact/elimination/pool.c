@@ -9,8 +9,8 @@ enum { MOST_COSTED = 64 };
 #define WORTH_REPLANNING 1e5
 
 typedef struct Entry {
-    Potentials holders;   /* Some may have been taken. */
-    size_t held;          /* How many have not. */
+    Potentials holders; /* Some may have been taken. */
+    size_t held;        /* How many have not. */
     double cost;
     size_t seen, derived; /* The costing in which it last was. */
     bool is_stale, is_gone;

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-enum { FEWEST_STEPS = 4, ENOUGH_STEPS = 24, MANY_STEPS = 1024, STEPS_A_THREAD = 1 << 16 };
+enum { FEWEST_STEPS = 4, ENOUGH_STEPS = 48, MANY_STEPS = 1024, STEPS_A_THREAD = 1 << 16 };
 
 /* Each step's cell in a table, as far as the stretch's own variables go. */
 static size_t *list_offsets(Job *job, const Walk *walk, const Stretch *stretch, size_t table) {

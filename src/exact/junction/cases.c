@@ -257,6 +257,9 @@ wald_variable export_variable(Job *job, const Model *model, size_t quantity, con
     for (size_t i = 0; states && i < count; i++)
         states[i] = model_export(job, model, values[i]);
     ValueType type = model_quantity(model, quantity)->type;
-    return (wald_variable){.name = text_duplicate(job, name), .is_condition = type == TYPE_CONDITION, .state_count = count, .states = states,
+    return (wald_variable){.name = text_duplicate(job, name),
+                           .is_condition = type == TYPE_CONDITION,
+                           .state_count = count,
+                           .states = states,
                            .is_number = type == TYPE_NUMBER};
 }

@@ -61,7 +61,11 @@ bool junction_table_size(Job *job, const Network *network, double *table_size) {
         state_counts[i] = variable->count;
         scopes[i] = (Scope){variable->parent_count + 1, family_of(&scratch, network, i)};
     }
-    OrderingProblem problem = {.variable_count = count, .state_counts = state_counts, .scope_count = count, .scopes = scopes, .uses = USES_FOR_TABLE_SIZE};
+    OrderingProblem problem = {.variable_count = count,
+                               .state_counts = state_counts,
+                               .scope_count = count,
+                               .scopes = scopes,
+                               .uses = USES_FOR_TABLE_SIZE};
     Ordering ordering;
     if (job_failed(job) || !ordering_find(&scratch, &problem, &ordering))
         return job_end(&scratch, false);

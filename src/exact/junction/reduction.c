@@ -169,8 +169,10 @@ static bool sift_table(Sieve *sieve, size_t index) {
 static bool drop_states(Job *job, Reduction *reduction) {
     size_t variables = reduction->network->variables.count;
     size_t tables = reduction->tables.count;
-    Sieve sieve = {.reduction = reduction, .is_supported = NEW(job, bool, reduction->first_slot[variables]),
-                   .digits = NEW(job, size_t, variables), .changed_at = NEW(job, size_t, variables),
+    Sieve sieve = {.reduction = reduction,
+                   .is_supported = NEW(job, bool, reduction->first_slot[variables]),
+                   .digits = NEW(job, size_t, variables),
+                   .changed_at = NEW(job, size_t, variables),
                    .sifted_at = NEW(job, size_t, tables)};
     if (job_failed(job))
         return false;

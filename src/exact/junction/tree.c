@@ -320,7 +320,11 @@ static bool grow(Job *job, const Reduction *reduction, const JunctionRequest *re
     }
     double propagations = ceil(request->cases / (request->in_lanes ? LANES : 1));
     size_t count = reduction->network->variables.count;
-    OrderingProblem problem = {.variable_count = count, .state_counts = tree->live_counts, .scope_count = tree->table_count, .scopes = scopes, .uses = propagations};
+    OrderingProblem problem = {.variable_count = count,
+                               .state_counts = tree->live_counts,
+                               .scope_count = tree->table_count,
+                               .scopes = scopes,
+                               .uses = propagations};
     Ordering ordering;
     if (!ordering_find(job, &problem, &ordering))
         return false;

@@ -194,7 +194,10 @@ static bool gather_data(Job *job, const Training *training, Case *at, Regression
     for (size_t k = 0; k < at->options.count; k++)
         for (size_t i = 0; i < at->count; i++)
             at->utilities[k][i] -= reference[i];
-    *data = (RegressionData){.rows = at->count, .input_count = inputs->count, .response_count = at->options.count, .inputs = columns,
+    *data = (RegressionData){.rows = at->count,
+                             .input_count = inputs->count,
+                             .response_count = at->options.count,
+                             .inputs = columns,
                              .responses = (const double *const *)at->utilities};
     return true;
 }
@@ -251,7 +254,11 @@ static bool learn_situation(Job *job, Training *training, size_t index) {
 
 bool policy_learn(Job *job, const Model *model, const Experience *experience, Policy *policy) {
     Job scratch = job_fork(job);
-    Training training = {.job = job, .scratch = &scratch, .model = model, .experience = experience, .policy = policy};
+    Training training = {.job = job,
+                         .scratch = &scratch,
+                         .model = model,
+                         .experience = experience,
+                         .policy = policy};
     bool ok = group_rows(&training);
     for (size_t index = 0; ok && index < policy->situations.count; index++) {
         Job own = job_fork(job);

@@ -179,8 +179,11 @@ static void mark_ancestors(const Graph *graph, bool *marked) {
 static bool separate(Job *job, const Graph *graph, const Outline *outline, size_t position,
                      bool derived, Separation *separation) {
     size_t count = graph->model->quantities.count;
-    *separation = (Separation){.is_known = NEW(job, bool, count + 1), .is_ancestor = NEW(job, bool, count),
-                               .is_requisite = NEW(job, bool, count + 1), .leaders = NEW(job, size_t, count + 1), .target = count};
+    *separation = (Separation){.is_known = NEW(job, bool, count + 1),
+                               .is_ancestor = NEW(job, bool, count),
+                               .is_requisite = NEW(job, bool, count + 1),
+                               .leaders = NEW(job, size_t, count + 1),
+                               .target = count};
     bool *is_affected = NEW(job, bool, count), *is_fixed = NEW(job, bool, count);
     if (job_failed(job))
         return false;

@@ -64,9 +64,11 @@ static bool export_rule(Job *job, const Listed *listed, const bool *varies, cons
     const Policy *policy = listed->policy;
     const PolicyRule *source = &policy->rules.items[listed->rule];
     const Situation *situation = situation_of(listed);
-    *rule = (wald_rule){.known_count = 0, .known = NEW(job, wald_known, policy->known->count),
+    *rule = (wald_rule){.known_count = 0,
+                        .known = NEW(job, wald_known, policy->known->count),
                         .choose = model_export(job, listed->model, source->choice),
-                        .probability = figures->chances[listed->rule], .value = figures->group_means[listed->rule]};
+                        .probability = figures->chances[listed->rule],
+                        .value = figures->group_means[listed->rule]};
     for (size_t k = 0; rule->known && k < policy->known->count; k++) {
         double state = situation->key[k];
         bool is_range = isnan(state);
@@ -104,8 +106,11 @@ static bool export_policy(Job *job, const Model *model, const Policy *policy,
     for (size_t r = 0; listed && r < policy->rules.count; r++)
         if (figures->chances[r].value > 0 &&
             policy_is_made(policy, &policy->situations.items[policy->rules.items[r].situation]))
-            listed[count++] =
-                (Listed){.model = model, .policy = policy, .rule = r, .from = policy->rules.items[r].from, .to = policy->rules.items[r].to};
+            listed[count++] = (Listed){.model = model,
+                                       .policy = policy,
+                                       .rule = r,
+                                       .from = policy->rules.items[r].from,
+                                       .to = policy->rules.items[r].to};
     if (!listed || !(exported->rules = NEW(job, wald_rule, count)))
         return false;
     qsort(listed, count, sizeof *listed, compare_rules);

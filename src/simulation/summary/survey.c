@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "probability/numeric.h"
 #include "base/ranges.h"
+#include "probability/numeric.h"
 #include "simulation/summary/tally.h"
 
 typedef struct Survey {
@@ -213,7 +213,10 @@ Figures *survey_measures(Job *job, const Draws *draws, Compiler *compiler, const
     Survey *survey = survey_new(job, draws, compiler, measures, count);
     if (!survey)
         return NULL;
-    Ranges ranges = {.count = draws_range_count(draws), .length = survey->tally_size, .tally = tally_ranges, .context = survey,
+    Ranges ranges = {.count = draws_range_count(draws),
+                     .length = survey->tally_size,
+                     .tally = tally_ranges,
+                     .context = survey,
                      .keeps_each = draws->particles};
     survey->total = ranges_sum(job, &ranges);
     Figures *figures = survey->total ? read_figures(job, survey) : NULL;

@@ -80,7 +80,8 @@ static wald_rule rule_new(Job *job, const Cases *c, size_t visit, const Average 
     double utility = average_value(average, c->model->risk_tolerance);
     wald_rule rule = {.known_count = 0,
                       .known = NEW(job, wald_known, c->known.count),
-                      .choose = model_export(job, c->model, c->decision->states[c->visits[visit].choice]),
+                      .choose =
+                          model_export(job, c->model, c->decision->states[c->visits[visit].choice]),
                       .probability = {average->weight / weight},
                       .value = {objective_value(c->model, utility)}};
     for (size_t k = 0; rule.known && k < c->known.count; k++)
