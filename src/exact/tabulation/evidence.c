@@ -92,11 +92,12 @@ static bool group_rows(Tabulator *t, const Plate *plate, RowGroups *groups) {
         !job_grow(t->job, &groups->items, &groups->capacity, 1, sizeof(RowGroup)))
         return false;
     for (size_t row = 0; row < plate->rows; row++) {
+        bool is_like_first = row > 0 && !model_expr(t->model, plate->law)->uses_row;
         leaves.count = 0;
-        if (!law_leaves(t->job, t->model, plate->law, row, &leaves))
+        if (!is_like_first && !law_leaves(t->job, t->model, plate->law, row, &leaves))
             return false;
         size_t length = leaves.count * sizeof *leaves.items;
-        size_t position = map_get(&positions, leaves.items, length);
+        size_t position = is_like_first ? 0 : map_get(&positions, leaves.items, length);
         if (position == NO_INDEX) {
             RowGroup group = {{COPY(t->job, ExprId, leaves.items, leaves.count), leaves.count}};
             position = groups->count;
