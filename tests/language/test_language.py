@@ -313,4 +313,5 @@ def test_a_long_case_of_numbers_is_looked_up(tmp_path, method):
 def test_a_label_that_is_set_in_other_letters():
     text = 'plan = "high"; y = if plan == "high" then 1 else 2'
     assert mean(text, "y", "--set", "plan=low") == 2
-    assert "did you mean 'high'" in refusal("query", "-e", text, "y", "--set", "plan=High")
+    for slip in "plan=High", "plan=hgih":
+        assert "did you mean 'high'" in refusal("query", "-e", text, "y", "--set", slip)

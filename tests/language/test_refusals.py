@@ -11,6 +11,8 @@ FAULTS = {
     "x = 1\n+ 2": "cannot begin with '+'",
     "x = 60,500": "60_000",
     "x = min(5, 1,000)": "60_000",
+    "y = 5; x = min(y, 1,500)": "60_000",
+    "y = 5; x = max(-1,500, y)": "60_000",
     "x = " + "(0 < " * 40 + "1" + " < 2)" * 40: "more than 2000 operations",
     "c ~ bernoulli(0.5); y ~ normal(2, 1); x ~ if c then normal(0, 1) else y\n"
     "observe x == 2": "write a distribution in that branch",

@@ -1,7 +1,6 @@
 /* `if`, `case` and equality, and the check that a label is one that can occur. */
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "formats/language/expander.h"
 #include "formats/language/lexer.h"
@@ -138,12 +137,14 @@ static bool check_column_label(Expander *expander, const Column *column, double 
                    column->sheet->names[column->column], search.typed, suggestion_hint(&search));
 }
 
-/* `--set plan=High`, where the text has only "high", would silently take the other branch. */
-static bool check_letter_case(Expander *expander, const Subject *subject, const char *label,
-                              Place place) {
+/* `--set plan=hgih`, where the text has only "high", would silently take the other branch. */
+static bool check_spelling(Expander *expander, const Subject *subject, const char *label,
+                           Place place) {
     const char *own = show(expander, term_expr(expander, subject->term)->number);
     const char *text = expander->text->whole;
-    return strcasecmp(own, label) != 0 || strcmp(own, label) == 0 || !text || strstr(text, own) ||
+    Suggestion search = {.typed = own};
+    suggestion_offer(&search, label);
+    return !search.nearest || !text || strstr(text, own) ||
            fail_at(expander->job, place, "%s is set to \"%s\"; did you mean '%s'?",
                    subject_name(expander, subject), own, label);
 }
@@ -158,7 +159,7 @@ static bool check_label(Expander *expander, const Subject *subject, double label
     const Values *values = &subject->values;
     const char *typed = show(expander, label);
     if (subject->is_constant && node_is_plain_name(subject->node) && expander->overrides.count &&
-        !check_letter_case(expander, subject, typed, place))
+        !check_spelling(expander, subject, typed, place))
         return false;
     if (!values->count || holds(values, label) || term_expr(expander, subject->term)->uses_row ||
         may_give(expander, subject->node, typed, DEEPEST_LABEL_SEARCH))

@@ -108,9 +108,35 @@ static bool expand_operands(Expander *expander, const Node *call, ExprIds *opera
     return loop_leave(expander, &loop, true);
 }
 
+/* Whether an argument ends in a number whose comma may mark thousands. */
+static bool groups_digits(const Node *node) {
+    static const char digits[] = "0123456789";
+    while (node->kind == NODE_OPERATION)
+        node = node_item(node, node->items.count - 1);
+    if (node->kind != NODE_NUMBER || !node->place.source)
+        return false;
+    const char *text = node->place.source->bytes + node->place.offset;
+    size_t length = strspn(text, digits);
+    return length <= 3 && *text != '0' && text[length] == ',' &&
+           strspn(text + length + 1, digits) == 3;
+}
+
+/* A reduction takes any number of arguments, so min(x, 1,500) would pass for three. */
+static bool check_commas(Expander *expander, const Node *call) {
+    const Node *grouped = NULL;
+    bool is_all_numbers = true;
+    for (size_t i = call->items.count; i-- > 0;) {
+        grouped = groups_digits(node_item(call, i)) ? node_item(call, i) : grouped;
+        is_all_numbers &= node_item(call, i)->kind == NODE_NUMBER;
+    }
+    return !grouped || is_all_numbers || call->items.count == 2 ||
+           fail_at(expander->job, grouped->place,
+                   "a number has no comma in it; write 60_000, or put a space between two numbers");
+}
+
 static Term expand_reduction(Expander *expander, const Node *call, const Reduction *reduction) {
     ExprIds operands = {0};
-    if (!expand_operands(expander, call, &operands))
+    if (!check_commas(expander, call) || !expand_operands(expander, call, &operands))
         return NO_TERM;
     if (!call->loops.count && call->items.count == 1)
         return refuse_term(expander, call->place,
