@@ -361,6 +361,34 @@ def test_a_mixture_under_vague_or_mistaken_priors(level, prior_sd, tmp_path):
     check(model, truth(joint, a=a, b=b, w=w, **label), 16000)
 
 
+def swappable(path, weights, priors):
+    y = np.random.default_rng(5).normal(6 * (np.arange(30) % len(weights)), 1).round(2)
+    model = table(path, y=y) + "".join(f"m{k} ~ normal({at}, 300); " for k, at in enumerate(priors))
+    states = ", ".join(f"{k}: {weight}" for k, weight in enumerate(weights))
+    mean = " + ".join(f"(z[i] == {k}) * m{k}" for k in range(len(weights)))
+    return (
+        y,
+        f'{model}z[i] ~ {{{states}}}; y[i] ~ normal({mean}, 1); observe y[i] == column(i, "y")',
+    )
+
+
+@pytest.mark.parametrize("weights", [(0.4, 0.6), (0.25, 0.25, 0.5)])
+def test_every_order_of_a_mixture_has_its_weight(weights, tmp_path):
+    priors = [0, 300, -400][: len(weights)]
+    y, model = swappable(tmp_path / "rows.csv", weights, priors)
+    *means, cell = grid(*[(-2, 14)] * len(weights), points=64)
+    joint = cell + sum(normal(mean, at, 300) for mean, at in zip(means, priors, strict=True))
+    for row in y:
+        parts = zip(weights, means, strict=True)
+        joint = joint + np.log(sum(weight * np.exp(normal(row, at, 1)) for weight, at in parts))
+    check(model, truth(joint, m0=means[0], m1=means[1]), 16000)
+
+
+def test_a_mixture_with_too_many_orders_is_refused(tmp_path):
+    _, model = swappable(tmp_path / "rows.csv", [0.2] * 5, [0] * 5)
+    assert "put them in order" in refusal("query", "-e", model, "m0")
+
+
 def test_groups_with_an_intercept_and_a_slope_each(tmp_path):
     random, count, x = np.random.default_rng(8), 60, np.arange(1.0, 5)
     y = random.normal(random.normal(0, 3, (count, 1)) + random.normal(0, 1, (count, 1)) * x, 1)

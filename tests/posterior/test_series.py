@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from command import answer, refusal
-from grids import check, grid, normal, poisson, table, truth, vague_sd
+from grids import check, errors, grid, normal, poisson, table, truth, vague_sd
 
 OBSERVE = 'observe y[i] == column(i, "y")'
 
@@ -96,8 +96,51 @@ def test_counts_with_a_drifting_rate(level, tmp_path):
     check(model, truth(joint, s=s, last=np.array(last)), 16000)
 
 
-def test_threads_and_instruction_sets_change_nothing(tmp_path):
-    words = "query", "-e", local_level(tmp_path / "rows.csv", 40, 0)[0], "s", "--draws", 2000
+def student(x, mean, sd):
+    """With 4 degrees of freedom."""
+    return np.log(3 / 8 / sd) - 2.5 * np.log1p(((x - mean) / sd) ** 2 / 4)
+
+
+def funnel(path, kind, count=20):
+    """Either sd can take all the noise, so the posterior has a thin tail where `w` is small."""
+    random, x = np.random.default_rng(1), [0]
+    drift, written = lambda x: x, "x[t - 1]"
+    if kind == "curved":
+        drift, written = lambda x: x / np.sqrt(1 + x**2 / 4), "x[t - 1] / sqrt(1 + x[t - 1]^2 / 4)"
+    for _ in range(count):
+        x.append(random.normal(drift(x[-1]), 0.4))
+    y = random.normal(x[1:], 0.7).round(2)
+    laws = {True: (student, "student_t(4, "), False: (normal, "normal(")}
+    (step, step_law), (row, row_law) = laws[kind == "t steps"], laws[kind == "t rows"]
+    (s, w, cell), (x, width) = grid((0.1, 1.5), (0.1, 1.5), points=50), grid((-7, 7), points=200)
+    joint = np.full((50, 50), cell - 2 * math.log(1.4))
+    for k, sd in enumerate(s[0]):
+        move, belief = (
+            np.exp(step(x, drift(x)[:, None], sd) + width),
+            np.exp(normal(x, 0, 1) + width),
+        )
+        for seen in y:
+            belief = belief @ move * np.exp(row(seen, x, w))
+        joint[:, k] += np.log(belief.sum(1))
+    model = f"""{table(path, t=np.arange(1, count + 1), y=y)}index t = 1..{count}
+        s ~ uniform(0.1, 1.5); w ~ uniform(0.1, 1.5); x[0] ~ normal(0, 1)
+        x[t] ~ {step_law}{written}, s); y[i] ~ {row_law}x[column(i, "t")], w); {OBSERVE}"""
+    return model, truth(joint, s=s, w=w)
+
+
+@pytest.mark.parametrize("kind", ["t rows", "t steps", "curved"])
+def test_a_funnel_leaves_no_bias(kind, tmp_path):
+    scores, result = errors(*funnel(tmp_path / "rows.csv", kind))
+    assert max(map(abs, scores.values())) < 3, scores
+    assert result["effective_draws"] > 10000
+    assert result["log_evidence_se"] < 0.01
+
+
+@pytest.mark.parametrize("is_renewed", [False, True])
+def test_threads_and_instruction_sets_change_nothing(is_renewed, tmp_path):
+    path = tmp_path / "rows.csv"
+    model, _ = funnel(path, "t rows", 10) if is_renewed else local_level(path, 40, 0)
+    words = "query", "-e", model, "s", "--draws", 2000
     assert answer(*words, "--threads", 3, env={"WALD_ISA": "baseline"}) == answer(*words)
 
 

@@ -12,14 +12,22 @@ static bool follows_weights(const double *figures, const double *weights, size_t
            correlation * gsl_stats_sd(weights, 1, ISLANDS) * sqrt(ISLANDS) > 1;
 }
 
+/* By Student's t test, which chance fails in about one run of a hundred. */
+static bool is_drift(const double *shifts, size_t unknowns) {
+    return fabs(gsl_stats_mean(shifts, 1, ISLANDS)) * sqrt(ISLANDS) >
+           sqrt(2 * log(50 * (double)unknowns)) * gsl_stats_sd(shifts, 1, ISLANDS);
+}
+
 static void judge_unknown(const Moments *moments, size_t unknowns, double size,
                           const double *weights, Agreement *agreement) {
-    double means[ISLANDS], spreads[ISLANDS];
+    double means[ISLANDS], spreads[ISLANDS], shifts[ISLANDS];
     for (size_t i = 0; i < ISLANDS; i++) {
         const Moments *own = &moments[i * unknowns];
         means[i] = own->origin + own->sum / size;
         spreads[i] = (own->squares - own->sum * own->sum / size) / size;
+        shifts[i] = means[i] - own->earlier;
     }
+    agreement->drifts |= is_drift(shifts, unknowns);
     double within = gsl_stats_mean(spreads, 1, ISLANDS),
            between = gsl_stats_variance(means, 1, ISLANDS);
     agreement->effective_draws =
@@ -45,4 +53,16 @@ Agreement agreement_of(const double *log_evidence, const Moments *moments, size_
     for (size_t k = 0; k < unknowns; k++)
         judge_unknown(moments + k, unknowns, (double)size, weights, &agreement);
     return agreement;
+}
+
+wald_estimate bridged_evidence(const Bridge *bridges) {
+    double held = 0, offered = 0, errors[ISLANDS];
+    for (size_t i = 0; i < ISLANDS; i++) {
+        held += bridges[i].held;
+        offered += bridges[i].offered;
+    }
+    for (size_t i = 0; i < ISLANDS; i++)
+        errors[i] = bridges[i].offered / offered - bridges[i].held / held;
+    return (wald_estimate){bridges->log_guess + log(offered / held),
+                           gsl_stats_sd(errors, 1, ISLANDS) * sqrt(ISLANDS)};
 }

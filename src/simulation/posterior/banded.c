@@ -15,14 +15,15 @@ struct Site {
     double *probe;            /* The width of its finite differences. */
     double *step;             /* Its part of the gradient, and in the end of Newton's step. */
     double *pivot;            /* Of the precision's diagonal, and then of D. */
+    double *score;            /* See Noise. */
     double *below[MOST_BAND]; /* Of the precision, and then of L, 1 + k places left of that. */
 };
 
 Site *sites_new(Job *job, const Target *target) {
     Site *sites = NEW(job, Site, target->locals.count);
     for (size_t i = 0; i < target->locals.count && !job_failed(job); i++) {
-        sites[i] =
-            (Site){NEW(job, double, BLOCK), NEW(job, double, BLOCK), NEW(job, double, BLOCK)};
+        sites[i] = (Site){NEW(job, double, BLOCK), NEW(job, double, BLOCK), NEW(job, double, BLOCK),
+                          NEW(job, double, BLOCK)};
         for (size_t k = 0; k < target->band; k++)
             sites[i].below[k] = NEW(job, double, BLOCK);
     }
@@ -176,6 +177,12 @@ static void fit_probes(Population *population) {
     }
 }
 
+static void step_on(Population *population, double *height) {
+    take_steps(population);
+    retreat(population, height);
+    fit_probes(population);
+}
+
 /* Every particle starts where the last search's first one ended. */
 static void start_search(Population *population) {
     for (size_t i = 0; i < population->target->locals.count; i++) {
@@ -202,9 +209,7 @@ static bool find_mode(Population *population, double tolerance) {
             going += length[i] > tolerance;
         if (length[0] > tolerance ? step >= MOST_STEPS : going <= spared || step >= TRIAL_STEPS)
             break;
-        take_steps(population);
-        retreat(population, height);
-        fit_probes(population);
+        step_on(population, height);
     }
     for (size_t i = 0; length[0] <= tolerance && i < population->target->locals.count; i++)
         population->modes[unknown_at(population, i)] =
@@ -230,24 +235,62 @@ static void aim_at_mean(Population *population) {
     factor(population, work);
 }
 
-void banded_place(Population *population, bool draws, double *correction) {
-    _Alignas(64) double noise[BLOCK] = {0}, work[BLOCK];
-    bool is_skewed = find_mode(population, draws ? NEAR_TO_DRAW : NEAR_TO_CLIMB);
-    if (draws && is_skewed && population->target->band == 1)
-        aim_at_mean(population);
+/* Takes the last step, with the noise. */
+static void finish(Population *population, Noise noise, double *correction) {
+    _Alignas(64) double fresh[BLOCK], squares[BLOCK] = {0}, work[BLOCK];
     for (size_t i = 0; i < population->target->locals.count; i++) {
         const Site *site = &population->sites[i];
-        if (draws) {
-            population->random->normal(&population->stream, noise, population->width);
+        const double *score = noise == NOISE_FRESH ? fresh : site->score;
+        if (noise == NOISE_FRESH)
+            population->random->normal(&population->stream, fresh, population->width);
+        if (noise != NOISE_NONE) {
             block_apply(population, VECTOR_SQRT, work, site->pivot, NULL, NULL);
-            block_apply(population, VECTOR_DIVIDE, work, noise, work, NULL);
+            block_apply(population, VECTOR_DIVIDE, work, score, work, NULL);
             block_mix(population, site->step, 1, site->step, 1, work);
-            block_apply(population, VECTOR_MULTIPLY, noise, noise, noise, NULL);
+            block_apply(population, VECTOR_MULTIPLY, squares, score, score, NULL);
         }
         block_apply(population, VECTOR_LOG, work, site->pivot, NULL, NULL);
         population->kernels->combine(log(2 * M_PI) / 2, (double[]){1, -0.5, 0.5},
-                                     (const double *[]){correction, work, noise}, 3, correction,
+                                     (const double *[]){correction, work, squares}, 3, correction,
                                      population->width);
     }
     take_steps(population);
+}
+
+void banded_place(Population *population, bool draws, double *correction) {
+    bool is_skewed = find_mode(population, draws ? NEAR_TO_DRAW : NEAR_TO_CLIMB);
+    if (draws && is_skewed && population->target->band == 1)
+        aim_at_mean(population);
+    finish(population, draws ? NOISE_FRESH : NOISE_NONE, correction);
+}
+
+/* The noise that would lead `finish` to the particles. Each probe is left as their offset. */
+static void measure_scores(Population *population, size_t first) {
+    _Alignas(64) double root[BLOCK];
+    size_t count = population->target->locals.count;
+    for (size_t i = count; i-- > 0;) {
+        const Site *site = &population->sites[i];
+        block_mix(population, site->probe, -1, place_of(population, i), 1,
+                  population->coordinates[unknown_at(population, i)] + first);
+        block_mix(population, site->score, 1, site->probe, -1, site->step);
+        for (size_t k = 0; k < neighbours_before(population, count - 1 - i); k++)
+            block_apply(population, VECTOR_PRODUCT_PLUS, site->score, site[1 + k].below[k],
+                        site[1 + k].probe, site->score);
+        block_apply(population, VECTOR_SQRT, root, site->pivot, NULL, NULL);
+        block_apply(population, VECTOR_MULTIPLY, site->score, site->score, root, NULL);
+    }
+}
+
+void banded_propose(Population *population, size_t first, Noise noise, double *correction) {
+    _Alignas(64) double height[BLOCK], length[BLOCK];
+    start_search(population);
+    population_height(population, population->target->joint, height);
+    factor(population, length);
+    step_on(population, height);
+    factor(population, length);
+    if (population->target->band == 1)
+        aim_at_mean(population);
+    if (noise == NOISE_OWN)
+        measure_scores(population, first);
+    finish(population, noise, correction);
 }

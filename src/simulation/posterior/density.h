@@ -38,6 +38,14 @@ static inline Node times(const Builder *b, Node x, Node y) {
     return binary(b, OP_MULTIPLY, x, y);
 }
 
+static inline Node log_of(const Builder *b, Node x) {
+    return unary(b, OP_LOG, x);
+}
+
+static inline Node where(const Builder *b, Node condition, Node then, double otherwise) {
+    return node_if(b->compiler, condition, then, number(b, otherwise));
+}
+
 static inline Node argument_of(const Builder *b, const Expr *law, size_t position) {
     return world_expression(b->world, law->arguments[position]);
 }
@@ -89,6 +97,12 @@ bool law_pools_values(const Builder *b, ExprId law);
 /* `quantity` is needed for a table only. The density of a continuous unknown holds only inside its
  * support. */
 Node log_density(const Builder *b, size_t quantity, ExprId law, const Sample *sample);
+
+/* The same for an OP_FAMILY, which is not checked against its support. */
+Node family_density(const Builder *b, const Expr *law, const Sample *s);
+
+/* Minus infinity outside the limits, either of which may be 0 for none. */
+Node within(const Builder *b, Node least, Node x, Node greatest, Node density);
 
 Node standard_normal_log_density(const Builder *b, Node z);
 

@@ -280,7 +280,7 @@ static bool sum_labels_out(Target *target) {
 }
 
 static bool find_locals(Job *scratch, Target *target, bool is_flat) {
-    if (is_flat && target_is_regression(target))
+    if (is_flat && target_is_regression(target, false))
         return true;
     if (!choose_locals(scratch, target, COORDINATE_STATE))
         return false;
@@ -312,6 +312,8 @@ bool target_find_top(Target *target) {
     target->can_be_climbed = target->can_be_fitted = top->count > 0 && top->count <= MOST_TOGETHER;
     for (size_t i = 0; i < top->count; i++)
         target->can_be_climbed &= is_plain(target, top->items[i]);
-    target->is_regression = target->can_be_climbed && target_is_regression(target);
+    target->is_regression = target->can_be_climbed && target_is_regression(target, false);
+    target->is_linear_series =
+        target->can_be_climbed && target->band && target_is_regression(target, true);
     return true;
 }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "simulation/posterior/banded.h"
-
 /* A climb can do without far-off trials whose search is slow. It needs the first particle, from
  * whose mode the next search starts. */
 enum { TRIAL_STEPS = 8, MOST_STEPS = 60 };
@@ -214,6 +212,11 @@ static void sum_all(Population *population, size_t nodes, double *correction) {
     }
     for (size_t i = 0; i < target->locals.count; i++) {
         const Local *local = summing.local = &target->locals.items[i];
+        if (population->labels) {
+            fill(population, population->proposals[local->unknown], (double)population->labels[i]);
+            population->inputs[local->unknown] = population->proposals[local->unknown];
+            continue;
+        }
         if (nodes || target->has_labels) {
             add_sum(&summing, nodes, correction);
             continue;
@@ -225,9 +228,15 @@ static void sum_all(Population *population, size_t nodes, double *correction) {
     }
 }
 
+static void store(Population *population, size_t first) {
+    for (size_t i = 0; i < population->target->unknowns.count; i++)
+        if (population->target->unknowns.items[i].is_local)
+            memcpy(population->coordinates[i] + first, population->proposals[i],
+                   BLOCK * sizeof(double));
+}
+
 void locals_draw(Population *population, size_t first, size_t nodes, double *correction) {
-    const Target *target = population->target;
-    if (first == 0 && !target->has_labels) {
+    if (first == 0 && !population->target->has_labels) {
         /* A few particles find where the modes are, so that the rest start near theirs. */
         population->width = LANES;
         population_select(population, 0);
@@ -236,10 +245,24 @@ void locals_draw(Population *population, size_t first, size_t nodes, double *cor
     }
     population_select(population, first);
     sum_all(population, nodes, correction);
-    for (size_t i = 0; i < target->unknowns.count; i++)
-        if (target->unknowns.items[i].is_local)
-            memcpy(population->coordinates[i] + first, population->proposals[i],
-                   BLOCK * sizeof(double));
+    store(population, first);
+}
+
+void locals_anchor(Population *population, const double *top) {
+    _Alignas(64) double unused[BLOCK];
+    population->width = LANES;
+    population_gather(population, top);
+    sum_all(population, 0, unused);
+    population->width = BLOCK;
+}
+
+void locals_propose(Population *population, size_t first, Noise noise, double *correction) {
+    population_select(population, first);
+    fill(population, correction, 0);
+    share_inputs(population);
+    banded_propose(population, first, noise, correction);
+    if (noise != NOISE_OWN)
+        store(population, first);
 }
 
 void locals_integrate(Population *population, size_t nodes, size_t stage, double *density) {

@@ -8,13 +8,19 @@
 #ifndef WALD_SIMULATION_POSTERIOR_LOCALS_H
 #define WALD_SIMULATION_POSTERIOR_LOCALS_H
 
-#include "simulation/posterior/population.h"
+#include "simulation/posterior/banded.h"
 
 enum { FEWEST_NODES = 4, MOST_NODES = 32, MOST_NODES_FOR_PAIRS = 9 };
 
 /* Draws them for the block that starts with this particle. The joint score plus `correction` is
  * then the log density of the unknowns at the top. */
 void locals_draw(Population *population, size_t first, size_t nodes, double *correction);
+
+/* For a band: finds where the searches of locals_propose start, with the top at this place. */
+void locals_anchor(Population *population, const double *top);
+
+/* As locals_draw, but see banded_propose. */
+void locals_propose(Population *population, size_t first, Noise noise, double *correction);
 
 /* Gives that density for the particles at Population.inputs. With no nodes it is Laplace's
  * approximation, which is smooth enough to climb. */

@@ -270,13 +270,17 @@ static void round_discrete(const Attempt *attempt, double *density) {
     }
 }
 
-/* Gives the log weights of the new block, but for its scores. */
-static void draw_block(Attempt attempt, const Proposal *proposal, double *weights) {
-    Population *population = attempt.population;
+static void draw_top(Attempt attempt, const Proposal *proposal) {
     for (size_t k = proposal->count, left = BLOCK; k-- > 0; left -= proposal->draws[k]) {
         attempt.fit = &proposal->fits[k];
         draw_fitted(&attempt, left);
     }
+}
+
+/* Gives the log weights of the new block, but for its scores. */
+static void draw_block(Attempt attempt, const Proposal *proposal, double *weights) {
+    Population *population = attempt.population;
+    draw_top(attempt, proposal);
     _Alignas(64) double density[BLOCK];
     mixture_density(attempt, proposal, density);
     round_discrete(&attempt, density);
@@ -300,8 +304,78 @@ bool population_restart(Population *population, const Proposal *proposal) {
     return population_resample(population, population_exponentiate(population));
 }
 
+/* The log of the posterior's density over the proposal's. */
+static void weigh_block(Attempt attempt, const Proposal *proposal, Noise noise, double *weights) {
+    Population *population = attempt.population;
+    _Alignas(64) double density[BLOCK], height[BLOCK];
+    mixture_density(attempt, proposal, density);
+    locals_propose(population, attempt.first, noise, weights);
+    population_select(population, attempt.first);
+    population_height(population, population->target->joint, height);
+    population->kernels->combine(0, (double[]){1, 1, -1},
+                                 (const double *[]){weights, height, density}, 3, weights, BLOCK);
+}
+
+/* Each fit draws a part of the block, so that is turned by a random amount. */
+static void rotate_top(const Attempt *attempt) {
+    Population *population = attempt->population;
+    double turn[LANES];
+    population->random->uniform(&population->stream, turn, LANES);
+    size_t by = (size_t)(turn[0] * BLOCK);
+    for (size_t k = 0; k < attempt->move->moved.count; k++) {
+        size_t unknown = attempt->move->moved.items[k];
+        double *block = population->coordinates[unknown] + attempt->first;
+        const double *copy = memcpy(population->proposals[unknown], block, BLOCK * sizeof *block);
+        for (size_t i = 0; i < BLOCK; i++)
+            block[i] = copy[(i + by) % BLOCK];
+    }
+}
+
+static void offer_block(Attempt own, const Proposal *proposal, Noise noise, double *held,
+                        double *offered) {
+    Population *population = own.population;
+    const ParticleKernels *kernels = population->kernels;
+    _Alignas(64) double accepted[BLOCK], none[BLOCK] = {0};
+    Attempt offer = {population, own.move, .first = population->size};
+    draw_top(offer, proposal);
+    rotate_top(&offer);
+    weigh_block(offer, proposal, noise, offered);
+    population->random->uniform(&population->stream, accepted, BLOCK);
+    kernels->accept(accepted, offered, held, none, BLOCK);
+    kernels->take(held, offered, accepted, BLOCK);
+    for (size_t i = 0; i < population->target->unknowns.count; i++)
+        kernels->take(population->coordinates[i] + own.first, current(&offer, i), accepted, BLOCK);
+}
+
+static void add_to_bridge(Bridge *bridge, const double *held, const double *offered) {
+    for (size_t i = 0; i < BLOCK; i++) {
+        bridge->held += isnan(held[i]) ? 0 : 1 / (1 + exp(held[i] - bridge->log_guess));
+        bridge->offered += isnan(offered[i]) ? 0 : 1 / (1 + exp(bridge->log_guess - offered[i]));
+    }
+}
+
+void population_renew(Population *population, const Proposal *proposal, Bridge *bridge) {
+    _Alignas(64) double held[BLOCK], before[BLOCK], offered[BLOCK];
+    locals_anchor(population, proposal->fits[0].mean);
+    for (Attempt own = {population, &population->target->top}; own.first < population->size;
+         own.first += BLOCK) {
+        weigh_block(own, proposal, NOISE_OWN, held);
+        memcpy(before, held, sizeof before);
+        for (size_t round = 1; round <= OFFERS; round++)
+            offer_block(own, proposal, round < OFFERS ? NOISE_KEPT : NOISE_FRESH, held, offered);
+        add_to_bridge(bridge, before, offered);
+    }
+    population->scored = NULL;
+    population->has_shared = false;
+}
+
 void population_sweep(Population *population, const Step *step) {
     for (size_t move = 0; move < population->target->moves.count; move++)
         if (step->sizes[move] > 0)
             population_move(population, step, move);
+}
+
+void population_sweep_repeatedly(Population *population, const Step *step) {
+    for (size_t i = 0; i < step->sweeps; i++)
+        population_sweep(population, step);
 }

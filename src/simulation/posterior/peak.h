@@ -9,6 +9,7 @@ typedef struct Peak {
     const double *place; /* NULL if none was reached. */
     double *covariance;  /* Laplace's approximation, by rows. */
     double log_evidence; /* Likewise; minus infinity if none was reached. */
+    bool is_relabelled;  /* Its other orders have been sought; see peaks.c. */
 } Peak;
 
 /* If `follows_data`, the prior hardly counts at first, so a peak in its far tail can be reached.

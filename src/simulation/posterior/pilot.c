@@ -3,13 +3,13 @@
 #include <string.h>
 
 enum { MOST_STEPS = 2000, MOST_CONDITION_STEPS = 400, MOST_SWEEPS = 40, MOST_RISES = 40 };
+enum { MOST_RENEWALS = 12, SWEEPS_A_RENEWAL = 20 };
 
 /* Each rise in power keeps this share of the effective sample size. */
 #define SHARE_KEPT 0.55
 
 /* Importance sampling serves if weighting keeps this share of its draws. */
 #define SHARE_COVERED 0.1
-#define SHARE_IN_SERIES 0.01 /* There tempering is far dearer. */
 
 /* Particles move until no unknown is more correlated than this with where it was. The first is for
  * the dearer moves on the way to the posterior. */
@@ -204,7 +204,15 @@ static double mix(Pilot *pilot, Step *step, double allowed, double budget) {
     return memory[rounds];
 }
 
-/* The fitted move alone serves if it mixes for less than the others could, in three sweeps. */
+static bool has_funnels(const Target *target) {
+    for (size_t i = 0; i < target->moves.count; i++)
+        if (target->moves.items[i].kind == MOVE_CARRY)
+            return true;
+    return false;
+}
+
+/* The fitted move alone serves if it mixes for less than the others could, in three sweeps. But no
+ * fit reaches into a funnel, and the few particles stuck there do not show in correlations. */
 static bool fitted_move_serves(Pilot *pilot, Step *step) {
     const Target *target = pilot->target;
     size_t last = target->moves.count - 1;
@@ -212,7 +220,7 @@ static bool fitted_move_serves(Pilot *pilot, Step *step) {
     if (fitted->kind != MOVE_FITTED ||
         fitted->moved.count <
             (target->has_labels ? target->top.moved.count : target->unknowns.count) ||
-        !step->fit.factor)
+        !step->fit.factor || has_funnels(target))
         return false;
     for (size_t i = 0; i <= last; i++)
         step->sizes[i] = 1;
@@ -376,6 +384,47 @@ static bool refuse_as_collapsed(Job *job, const Target *target, const Unknown *u
         model_quantity(target->builder.model, unknown->quantity)->name);
 }
 
+static bool can_renew(const Target *target, const Proposal *proposal) {
+    for (size_t i = 0; i < target->top.moved.count; i++)
+        if (target->unknowns.items[target->top.moved.items[i]].coordinate != COORDINATE_REAL)
+            return false;
+    return target->band && proposal->count;
+}
+
+/* Renewal makes the long moves, so those of one unknown suffice beside it. The population holds
+ * weighted draws from the fits. False if it cannot forget them. */
+static bool plan_renewal(Pilot *pilot, Plan *plan) {
+    const Target *target = pilot->target;
+    Step *step = &plan->resting;
+    *step = (Step){{target->stage_count - 1, 1}, .sweeps = SWEEPS_A_RENEWAL};
+    population_renew(pilot->population, &plan->scouting.proposal, &(Bridge){0});
+    if (!(step->sizes = NEW(pilot->job, double, target->moves.count)) || !survey(pilot, step))
+        return false;
+    for (size_t i = 0; i < target->moves.count; i++) {
+        const Move *move = &target->moves.items[i];
+        if (move->kind == MOVE_SINGLE ||
+            (move->kind == MOVE_CARRY && !target->unknowns.items[move->moved.items[0]].is_local))
+            tune_move(pilot, step, i);
+    }
+    remember_origins(pilot, step);
+    for (plan->renewals = 1; plan->renewals <= MOST_RENEWALS; plan->renewals++) {
+        population_sweep_repeatedly(pilot->population, step);
+        population_renew(pilot->population, &plan->scouting.proposal, &(Bridge){0});
+        if (memory_left(pilot, step) < LITTLE_MEMORY)
+            return true;
+    }
+    plan->renewals = 0;
+    return false;
+}
+
+/* A linear series whose weights are uneven, or that may have peaks beside its fits, starts from
+ * their draws all the same, and then moves. */
+static bool weighting_serves(Pilot *pilot, Plan *plan) {
+    double share = plan->scouting.share_kept;
+    return (pilot->target->is_regression && share >= SHARE_COVERED) ||
+           (pilot->target->is_linear_series && share > 0 && plan_renewal(pilot, plan));
+}
+
 bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, bool must_temper,
                 Plan *plan) {
     size_t count = target->unknowns.count, moves = target->moves.count;
@@ -385,7 +434,6 @@ bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, bo
     Pilot pilot = {job,
                    target,
                    population_new(&scratch, target, size),
-
                    NEW(&scratch, double *, count),
                    NEW(&scratch, double, count),
                    NEW(&scratch, double, size),
@@ -400,11 +448,9 @@ bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, bo
         population_draw(pilot.population, ~seed);
         bool is_scouted = peaks_climb(job, pilot.population, &peaks) &&
                           scout(job, pilot.population, &peaks, &plan->scouting);
-        plan->weighs =
-            target->is_regression && !must_temper &&
-            plan->scouting.share_kept >= (target->band ? SHARE_IN_SERIES : SHARE_COVERED);
-        if (!is_scouted || plan->weighs)
-            return job_end(&scratch, is_scouted);
+        plan->weighs = is_scouted && !must_temper && weighting_serves(&pilot, plan);
+        if (plan->weighs || job_failed(job))
+            return job_end(&scratch, !job_failed(job));
     }
     if (!job_failed(job))
         population_draw(pilot.population, seed);
@@ -415,5 +461,8 @@ bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, bo
         scout_again(&pilot, &peaks, plan);
     if (collapsed && !plan->may_weigh && !job_failed(job))
         refuse_as_collapsed(job, target, collapsed);
+    if (!job_failed(job) &&
+        !(can_renew(target, &plan->scouting.proposal) && plan_renewal(&pilot, plan)))
+        plan->resting = plan->steps.items[plan->steps.count - 1];
     return job_end(&scratch, !job_failed(job));
 }

@@ -10,6 +10,8 @@ typedef struct Plan {
     bool may_weigh;      /* Its fits serve, and include one to where tempering led. */
     double log_evidence; /* By the pilot's own tempering. */
     LIST(Step) steps;    /* The last is at the posterior. There are none if weighting will serve. */
+    Step resting;        /* The moves at the posterior, if any. */
+    size_t renewals;     /* If not 0, they alternate this often with population_renew. */
     bool weighs;         /* The islands draw from the fits, and do not temper. */
 } Plan;
 

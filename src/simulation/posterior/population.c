@@ -6,33 +6,33 @@
 
 #include "model/build.h"
 #include "model/evaluate.h"
-#include "simulation/posterior/banded.h"
 #include "simulation/posterior/locals.h"
 
 /* How many particles that score NaN are looked into. The rest overflowed too, or are ruled out. */
 enum { MOST_INQUIRIES = 8 };
 
 Population *population_new(Job *job, const Target *target, size_t size) {
+    size_t room = size + (target->band ? BLOCK : 0);
     size_t count = target->unknowns.count + target->shared.count;
     Population made = {job,
                        target,
                        size,
                        NEW(job, double *, count),
-                       .scores = {NEW(job, double, size), NEW(job, double, size)},
+                       .scores = {NEW(job, double, room), NEW(job, double, room)},
                        .kernels = KERNELS(job->isa, ParticleKernels),
                        .random = KERNELS(job->isa, RandomKernels),
                        .arithmetic = KERNELS(job->isa, ArithmeticKernels),
                        .machines = NEW(job, Machine *, target->programs.count),
                        .inputs = NEW(job, const double *, count + MOST_PICKS),
                        .proposals = NEW(job, double *, count),
-                       .spare = NEW(job, double, size),
+                       .spare = NEW(job, double, room),
                        .ancestors = NEW(job, size_t, size),
                        .prior_weight = 1,
                        .width = BLOCK,
                        .modes = NEW(job, Mode, target->unknowns.count),
                        .sites = target->band ? sites_new(job, target) : NULL};
     for (size_t i = 0; i < count && !job_failed(job); i++) {
-        made.coordinates[i] = NEW(job, double, size);
+        made.coordinates[i] = NEW(job, double, room);
         made.proposals[i] = NEW(job, double, BLOCK);
     }
     for (size_t i = 0; i < target->programs.count && !job_failed(job); i++)
@@ -50,6 +50,15 @@ void population_select(Population *population, size_t first) {
     size_t count = population->target->unknowns.count + population->target->shared.count;
     for (size_t i = 0; i < count; i++)
         population->inputs[i] = population->coordinates[i] + first;
+}
+
+void population_gather(Population *population, const double *place) {
+    const Indices *top = &population->target->top.moved;
+    for (size_t i = 0; i < top->count; i++) {
+        double *block = population->proposals[top->items[i]];
+        population->kernels->combine(place[i], NULL, NULL, 0, block, population->width);
+        population->inputs[top->items[i]] = block;
+    }
 }
 
 const Machine *population_run(Population *population, size_t program, size_t first) {

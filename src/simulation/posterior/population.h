@@ -29,7 +29,7 @@ typedef struct Fit {
 /* Overwrites the covariance. Leaves the factor NULL if there is no spread in some direction. */
 bool fit_moments(Job *job, const double *mean, double *covariance, size_t count, Fit *fit);
 
-enum { MOST_PEAKS = 8 };
+enum { MOST_PEAKS = 32 }; /* Each has two fits, and each fit some lanes of a block. */
 
 /* For importance sampling: a mixture of fits to the unknowns at the top. */
 typedef struct Proposal {
@@ -59,7 +59,8 @@ typedef struct Scores {
     double *settled, *entering;
 } Scores;
 
-/* Room for one thread to work on a population of `size` particles, a multiple of BLOCK. */
+/* Room for one thread to work on a population of `size` particles, a multiple of BLOCK. Each
+ * column has one more block after them, for population_renew. */
 typedef struct Population {
     Job *job;
     const Target *target;
@@ -82,10 +83,11 @@ typedef struct Population {
     double **proposals; /* A block for each unknown. */
     double *spare;      /* As large as a coordinate. */
     size_t *ancestors;
-    double prior_weight; /* The prior's power, which is 1 except in scouting. */
-    size_t width;        /* How much of a block is worked on: all of it, except in scouting. */
-    Mode *modes;         /* For each unknown, if it is local, the latest. */
-    Site *sites;         /* For each local, if they form a band. */
+    double prior_weight;  /* The prior's power, which is 1 except in scouting. */
+    size_t width;         /* How much of a block is worked on: all of it, except in scouting. */
+    Mode *modes;          /* For each unknown, if it is local, the latest. */
+    const size_t *labels; /* If not NULL, each label's state, and they are not summed out. */
+    Site *sites;          /* For each local, if they form a band. */
 } Population;
 
 Population *population_new(Job *job, const Target *target, size_t size);
@@ -95,6 +97,9 @@ void population_draw(Population *population, uint64_t seed);
 
 /* Points `inputs` at the block that starts with this particle. */
 void population_select(Population *population, size_t first);
+
+/* Points the top's `inputs` at particles that all lie at this place. */
+void population_gather(Population *population, const double *place);
 
 /* Runs a program on `inputs`. */
 const Machine *population_run(Population *population, size_t program, size_t first);
@@ -130,11 +135,28 @@ bool population_raise(Population *population, double rise);
 /* Goes straight to the posterior, by importance sampling. False if no particle is possible. */
 bool population_restart(Population *population, const Proposal *proposal);
 
+/* The sums of bridge sampling, over particles and over as many draws from a proposal. The evidence
+ * is the guess times `offered / held`, even if the proposal misses part of the posterior. */
+typedef struct Bridge {
+    double log_guess, held, offered;
+} Bridge;
+
+enum { OFFERS = 3 };
+
+/* For a band, at the posterior: offers each particle tops from the proposal, by
+ * Metropolis-Hastings. The locals follow, and keep their standard scores until the last offer. So a
+ * particle can enter a funnel, where a small sd ties the states to each other or to the rows, in
+ * one step. */
+void population_renew(Population *population, const Proposal *proposal, Bridge *bridge);
+
 /* One Metropolis-Hastings step for every particle. Gives the share that moved. */
 double population_move(Population *population, const Step *step, size_t move);
 
 /* Each move of the step, once. */
 void population_sweep(Population *population, const Step *step);
+
+/* And as often as the step says. */
+void population_sweep_repeatedly(Population *population, const Step *step);
 
 /* Of columns as large as a coordinate. */
 double population_mean(const Population *population, const double *values);

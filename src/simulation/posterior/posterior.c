@@ -8,7 +8,7 @@
 #include "simulation/posterior/locals.h"
 #include "simulation/posterior/pilot.h"
 
-enum { MOST_EFFORT = 16, MOST_THINNING = 8, FEWEST_EFFECTIVE_DRAWS = 100 };
+enum { MOST_EFFORT = 16, MOST_THINNING = 8, MOST_PATIENCE = 16, FEWEST_EFFECTIVE_DRAWS = 100 };
 
 /* The most draws of an island that are weighted together. */
 enum { LARGEST_BATCH = 16 * BLOCK };
@@ -21,24 +21,25 @@ enum { LARGEST_BATCH = 16 * BLOCK };
 /* In the same units: tempering that is worth doing without, where the fits are good. */
 #define DEAR_TEMPERING 3e9
 
+/* Draws from fits that keep this share hardly need moves. */
+#define SHARE_AMPLE 0.3
+
 typedef struct Archipelago {
     const Target *target;
     Plan plan;
     uint64_t seed;
     size_t population_size, island_size;
     size_t batch_size;        /* The draws that a population gives at a time. */
-    size_t thinning;          /* How many times the last step's sweeps are made between draws. */
+    size_t thinning;          /* The rounds of the last step's moves between draws, */
+    size_t settling;          /* and half of those before the first. */
+    size_t patience;          /* 1, or so many times as much settling after a run that drifted. */
     Population **populations; /* For each thread. */
     double **values;
     Moments *tallies; /* For each island, for each unknown. */
     double log_evidence[ISLANDS];
+    Bridge bridges[ISLANDS];
     double tempering_work; /* Of the latest attempt; 0 if it only weighted. */
 } Archipelago;
-
-static void sweep_repeatedly(Population *population, const Step *step) {
-    for (size_t i = 0; i < step->sweeps; i++)
-        population_sweep(population, step);
-}
 
 /* Leaves the log evidence at minus infinity if the island dies out. */
 static bool temper(Population *population, const Plan *plan) {
@@ -55,7 +56,7 @@ static bool temper(Population *population, const Plan *plan) {
             population->log_evidence = -INFINITY;
             return true;
         }
-        sweep_repeatedly(population, step);
+        population_sweep_repeatedly(population, step);
     }
     return true;
 }
@@ -82,7 +83,7 @@ static void record(Archipelago *all, Population *population, size_t island, size
             double *out = all->values[k] + island * all->island_size + done;
             Moments tally = all->tallies[island * unknowns + k];
             if (done + first == 0)
-                tally = (Moments){coordinates[0]};
+                tally.origin = coordinates[0];
             for (size_t i = from; i < to; i++) {
                 double deviation = coordinates[population->ancestors[i]] - tally.origin;
                 out[i] = values[population->ancestors[i] - first];
@@ -98,16 +99,42 @@ static size_t next_batch(const Archipelago *all, size_t done) {
     return all->island_size - done < all->batch_size ? all->island_size - done : all->batch_size;
 }
 
-/* Once at the posterior, the particles go on moving, and give further draws each time they have
- * forgotten where they were. */
-static bool draw_by_tempering(Archipelago *all, Population *population, size_t island) {
-    if (!temper(population, &all->plan))
+/* Whether each batch of draws comes from the one before, and not from the fits. */
+static bool is_chain(const Plan *plan) {
+    return !plan->weighs || plan->renewals;
+}
+
+static void advance(const Plan *plan, Population *population, size_t rounds, Bridge *bridge) {
+    for (size_t i = 0; i < rounds * (plan->renewals ? plan->renewals : 1); i++) {
+        population_sweep_repeatedly(population, &plan->resting);
+        if (plan->renewals)
+            population_renew(population, &plan->scouting.proposal, bridge);
+    }
+}
+
+/* A population reaches the posterior with its tails too thin, and every island has the same fault,
+ * which their spread cannot show. So the particles settle first. Then they go on moving, and give
+ * further draws each time they have forgotten where they were. */
+static bool draw_by_moving(Archipelago *all, Population *population, size_t island) {
+    const Plan *plan = &all->plan;
+    size_t unknowns = all->target->unknowns.count;
+    all->log_evidence[island] = -INFINITY;
+    if (plan->weighs ? !population_enter(population, 1) : !temper(population, plan))
         return false;
+    if (plan->weighs ? !population_restart(population, &plan->scouting.proposal)
+                     : !isfinite(population->log_evidence))
+        return true;
     all->log_evidence[island] = population->log_evidence;
-    for (size_t done = 0; done < all->island_size && isfinite(population->log_evidence);
-         done += all->batch_size) {
-        for (size_t i = 0; i < all->thinning; i++)
-            sweep_repeatedly(population, &all->plan.steps.items[all->plan.steps.count - 1]);
+    all->bridges[island] = (Bridge){plan->scouting.log_evidence.value};
+    Bridge unsettled = {0};
+    advance(plan, population, all->settling, &unsettled);
+    for (size_t k = 0; k < unknowns; k++)
+        if (!all->target->has_labels || !all->target->unknowns.items[k].is_local)
+            all->tallies[island * unknowns + k].earlier =
+                population_mean(population, population->coordinates[k]);
+    advance(plan, population, all->settling - 1, &unsettled);
+    for (size_t done = 0; done < all->island_size; done += all->batch_size) {
+        advance(plan, population, all->thinning, &all->bridges[island]);
         record(all, population, island, done, next_batch(all, done));
     }
     return true;
@@ -125,8 +152,7 @@ static bool draw_by_weighting(Archipelago *all, Population *population, size_t i
             return true;
         log_total = log_add(log_total, population->log_evidence);
         batches++;
-        if (all->plan.steps.count)
-            sweep_repeatedly(population, &all->plan.steps.items[all->plan.steps.count - 1]);
+        population_sweep_repeatedly(population, &all->plan.resting);
         record(all, population, island, done, next_batch(all, done));
     }
     all->log_evidence[island] = log_total - log(batches);
@@ -139,11 +165,13 @@ static bool run_island(Job *worker, void *context, size_t island) {
     if (!*own && !(*own = population_new(worker, all->target, all->population_size)))
         return false;
     Population *population = *own;
-    bool tempers = !all->plan.weighs;
+    size_t unknowns = all->target->unknowns.count;
+    for (size_t k = 0; k < unknowns; k++)
+        all->tallies[island * unknowns + k] = (Moments){.earlier = NAN};
     population->job = worker;
-    population->size = tempers ? all->population_size : BLOCK;
+    population->size = is_chain(&all->plan) ? all->population_size : BLOCK;
     population_draw(population, random_mix(all->seed, island));
-    return (tempers ? draw_by_tempering : draw_by_weighting)(all, population, island);
+    return (is_chain(&all->plan) ? draw_by_moving : draw_by_weighting)(all, population, island);
 }
 
 static double step_cost(const Target *target, const Step *step) {
@@ -166,13 +194,27 @@ static size_t island_size_for(const Job *job, uint64_t draws, double cost, size_
     return whole_lanes((size_t)size);
 }
 
-/* Where tempering is most of the work, further moves between draws come almost free. */
-static void plan_tempering(const Job *job, Archipelago *all, size_t effort, uint64_t draws) {
-    double cost = 1 + step_cost(all->target, &all->plan.steps.items[all->plan.steps.count - 1]);
+/* Of one round of `advance`, for one particle. */
+static double round_cost(const Archipelago *all) {
+    double search = 50 * all->target->joint->costs[all->target->stage_count - 1];
+    double sweeps = 1 + step_cost(all->target, &all->plan.resting);
+    return all->plan.renewals ? (double)all->plan.renewals * (sweeps + (1 + OFFERS) * search)
+                              : sweeps;
+}
+
+/* Where tempering is most of the work, further moves come almost free. */
+static void plan_moving(const Job *job, Archipelago *all, size_t effort, uint64_t draws) {
+    double cost = round_cost(all), spare = all->plan.weighs ? 0 : all->tempering_work / 3;
     all->population_size = all->batch_size = effort * BLOCK;
     all->island_size = island_size_for(job, draws, cost, all->population_size);
-    all->thinning = (size_t)fmin(
-        1 + all->tempering_work / 3 / (ISLANDS * cost * (double)all->island_size), MOST_THINNING);
+    all->thinning =
+        (size_t)fmin(1 + spare / (ISLANDS * cost * (double)all->island_size), MOST_THINNING);
+    /* A renewal makes up about two fifths of what a funnel lacks, and more draws leave less room.
+     */
+    double renewals = fmin(1 + (double)all->island_size / (double)all->batch_size, 6);
+    double fewest = all->plan.renewals ? ceil(renewals / (double)all->plan.renewals) : 1;
+    double affordable = spare / 2 / (ISLANDS * cost * (double)all->population_size);
+    all->settling = all->patience * (size_t)fmax(affordable, fewest);
 }
 
 /* Enough are proposed to be worth at least half as many as are kept. */
@@ -186,8 +228,7 @@ static void plan_weighting(const Job *job, Archipelago *all, size_t effort, uint
                         : 1 + (double)target->top.moved.count / 4;
     passes *= target->band ? 2 : 1;
     double cost = passes * target->joint->costs[target->stage_count - 1];
-    if (all->plan.steps.count)
-        cost += step_cost(target, &all->plan.steps.items[all->plan.steps.count - 1]);
+    cost += step_cost(target, &all->plan.resting);
     all->island_size = island_size_for(job, draws, 1 + excess * cost, BLOCK);
     size_t batches = (all->island_size - 1) / LARGEST_BATCH + 1;
     all->batch_size = (all->island_size - 1) / batches + 1;
@@ -198,15 +239,33 @@ static bool run_islands(Job *job, Archipelago *all, size_t effort, uint64_t draw
                         Agreement *agreement) {
     size_t unknowns = all->target->unknowns.count;
     Job scratch = job_fork(job);
-    (all->plan.weighs ? plan_weighting : plan_tempering)(job, all, effort, draws);
-    for (size_t k = 0; k < unknowns; k++)
+    (is_chain(&all->plan) ? plan_moving : plan_weighting)(job, all, effort, draws);
+    for (size_t k = 0; k < unknowns && all->patience == 1; k++)
         all->values[k] = NEW(job, double, ISLANDS * all->island_size);
     all->populations = NEW(&scratch, Population *, job->settings.threads);
     if (!job_end(&scratch, !job_failed(job) && parallel_for(&scratch, "sampling the posterior",
                                                             ISLANDS, run_island, all)))
         return false;
     *agreement = agreement_of(all->log_evidence, all->tallies, unknowns, all->island_size);
+    if (all->plan.renewals && agreement->effective_draws > 0) {
+        wald_estimate bridged = bridged_evidence(all->bridges);
+        if (all->plan.weighs || bridged.se < agreement->log_evidence.se)
+            agreement->log_evidence = bridged;
+    }
     return true;
+}
+
+/* A run that drifts is repeated with more settling. */
+static bool run_until_settled(Job *job, Archipelago *all, size_t effort, uint64_t draws,
+                              Agreement *agreement) {
+    for (all->patience = 1; run_islands(job, all, effort, draws, agreement); all->patience *= 4) {
+        if (!agreement->drifts || all->patience == MOST_PATIENCE ||
+            8 * round_cost(all) * (double)(all->settling * ISLANDS * all->population_size) >
+                MOST_WORK)
+            return true;
+        all->seed = random_mix(all->seed, ISLANDS + all->patience);
+    }
+    return false;
 }
 
 static bool misses_evidence(const Plan *plan, Agreement agreement) {
@@ -221,7 +280,15 @@ static bool tempering_is_idle(const Archipelago *all) {
     double shortfall = plan->scouting.log_evidence.value - plan->log_evidence;
     return plan->may_weigh &&
            (shortfall > 5 || (all->tempering_work > DEAR_TEMPERING && shortfall > -1 &&
-                              plan->scouting.share_kept > 0.3));
+                              plan->scouting.share_kept > SHARE_AMPLE));
+}
+
+/* A mixture's sweeps were counted until it forgot its order, which the fits now draw. */
+static void turn_to_weighting(Archipelago *all) {
+    Plan *plan = &all->plan;
+    plan->weighs = true;
+    if (all->target->has_labels && plan->scouting.share_kept > SHARE_AMPLE)
+        plan->resting.sweeps = plan->resting.sweeps > 0;
 }
 
 /* If tempering finds less evidence than the fits hold, it is they that are drawn from. */
@@ -232,18 +299,19 @@ static bool attempt(Job *job, Archipelago *all, size_t effort, bool must_temper,
     if (!pilot_plan(job, all->target, random_mix(all->seed, ISLANDS), effort, must_temper, plan))
         return false;
     all->tempering_work = tempering_work(all, effort);
-    plan->weighs |= !must_temper && tempering_is_idle(all);
-    if (!run_islands(job, all, effort, draws, agreement))
+    if (!must_temper && tempering_is_idle(all))
+        turn_to_weighting(all);
+    if (!run_until_settled(job, all, effort, draws, agreement))
         return false;
     if (!plan->may_weigh || !misses_evidence(plan, *agreement))
         return true;
-    plan->weighs = true;
-    return run_islands(job, all, effort, draws, agreement);
+    turn_to_weighting(all);
+    return run_until_settled(job, all, effort, draws, agreement);
 }
 
 static bool is_sound(Agreement agreement, double effective_draws, double evidence_se) {
     return agreement.effective_draws >= effective_draws &&
-           agreement.log_evidence.se <= evidence_se && !agreement.is_lopsided;
+           agreement.log_evidence.se <= evidence_se && !agreement.is_lopsided && !agreement.drifts;
 }
 
 /* A poor run is repeated with larger islands, and if weighting fails twice then by tempering. The

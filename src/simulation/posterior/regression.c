@@ -116,16 +116,17 @@ static Shape shape_of(Inspection *inspection, ExprId id) {
 }
 
 /* The mean of a normal must be linear, since a curve can fit in several ways. */
-static bool is_linear_law(Target *target, ExprId id) {
+static bool is_linear_law(Target *target, ExprId id, bool allows_t) {
     const Expr *law = model_expr(target->builder.model, id);
     FamilyId family = law->op == OP_FAMILY ? law->family->id : FAMILY_COUNT;
     bool is_normal = family == FAMILY_NORMAL || family == FAMILY_LOGNORMAL;
-    if (!is_normal && family != FAMILY_BERNOULLI && family != FAMILY_BINOMIAL &&
+    bool is_t = allows_t && family == FAMILY_STUDENT_T;
+    if (!is_normal && !is_t && family != FAMILY_BERNOULLI && family != FAMILY_BINOMIAL &&
         family != FAMILY_GEOMETRIC && family != FAMILY_POISSON && family != FAMILY_EXPONENTIAL &&
         family != FAMILY_WEIBULL && family != FAMILY_GAMMA)
         return false;
     for (size_t i = 0; i < law->count; i++) {
-        Shape allowed = is_normal && i == 0 ? SHAPE_LINEAR : SHAPE_MONOTONE;
+        Shape allowed = (is_normal && i == 0) || (is_t && i == 1) ? SHAPE_LINEAR : SHAPE_MONOTONE;
         if (shape_of(&(Inspection){target}, law->arguments[i]) > allowed)
             return false;
     }
@@ -134,29 +135,32 @@ static bool is_linear_law(Target *target, ExprId id) {
 
 /* The heavy tails of a t leave room for a second peak, where the prior and the data conflict.
  * With groups, the search for peaks allows for that in a spread. */
-static bool is_coefficient(Target *target, const Unknown *unknown) {
+static bool is_coefficient(Target *target, const Unknown *unknown, bool allows_t) {
     const Builder *b = &target->builder;
     const Expr *law = model_expr(b->model, model_quantity(b->model, unknown->quantity)->definition);
     if ((law->op != OP_FAMILY && law->op != OP_TRUNCATE) || law->is_discrete)
         return false;
     const Expr *family = family_of(b, law);
-    if (family->family->id == FAMILY_STUDENT_T)
+    FamilyId id = family->family->id;
+    bool is_t = id == FAMILY_STUDENT_T;
+    if (is_t && !(allows_t && unknown->is_local))
         return target->locals.count && unknown->is_positive && !unknown->is_local;
-    return (family->family->id != FAMILY_NORMAL && family->family->id != FAMILY_LOGNORMAL) ||
-           shape_of(&(Inspection){target, target->band > 0}, family->arguments[0]) <= SHAPE_LINEAR;
+    return (id != FAMILY_NORMAL && id != FAMILY_LOGNORMAL && !is_t) ||
+           shape_of(&(Inspection){target, target->band > 0}, family->arguments[is_t]) <=
+               SHAPE_LINEAR;
 }
 
-bool target_is_regression(Target *target) {
+bool target_is_regression(Target *target, bool allows_t) {
     const Model *model = target->builder.model;
     bool is_one = true;
     for (size_t i = 0; is_one && i < target->unknowns.count; i++)
-        is_one = is_coefficient(target, &target->unknowns.items[i]);
+        is_one = is_coefficient(target, &target->unknowns.items[i], allows_t);
     for (size_t i = 0; is_one && i < model->observations.count; i++) {
         const Observation *seen = &model->observations.items[i];
         is_one = seen->kind == OBSERVED_VALUE && !target->depends[seen->quantity] &&
-                 is_linear_law(target, model_quantity(model, seen->quantity)->definition);
+                 is_linear_law(target, model_quantity(model, seen->quantity)->definition, allows_t);
     }
     for (size_t i = 0; is_one && i < model->plates.count; i++)
-        is_one = is_linear_law(target, model->plates.items[i].law);
+        is_one = is_linear_law(target, model->plates.items[i].law, allows_t);
     return is_one;
 }

@@ -1,18 +1,13 @@
 #include "simulation/posterior/scout.h"
 
-#include <string.h>
-
 #include "simulation/posterior/locals.h"
 
-enum { MOST_FITS = 4, TRIALS = 64 };
+enum { MOST_FITS = 4 };
 
 /* The share of a fit's draws that weighting keeps: as good as independent, and not worth a refit.
  */
 #define SHARE_AMPLE 0.8
 #define SHARE_GOOD 0.5
-
-/* A peak whose log evidence is this much lower than another's does not count. */
-#define NEGLIGIBLE 15
 
 /* The variance that the groups' quadrature may add to a log weight. */
 #define MOST_NOISE 0.15
@@ -30,124 +25,10 @@ static Widening widening_for(const Target *target) {
                                                   : (Widening){BLOCK / 4, 6};
 }
 
-static bool are_apart(const Peak *first, const Peak *second, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (fabs(first->place[i] - second->place[i]) > sqrt(first->covariance[i * count + i]))
-            return true;
-    return false;
-}
-
-/* Keeps the distinct peaks that count, the highest first. */
-static Peaks rivals_among(Peaks found, size_t dimensions) {
-    Peaks peaks = {0};
-    for (size_t round = 0; round < found.count; round++) {
-        Peak *best = found.items;
-        for (size_t i = 1; i < found.count; i++)
-            best = found.items[i].log_evidence > best->log_evidence ? &found.items[i] : best;
-        bool counts = best->log_evidence >
-                      (peaks.count ? peaks.items[0].log_evidence - NEGLIGIBLE : -INFINITY);
-        for (size_t i = 0; counts && i < peaks.count; i++)
-            counts = are_apart(&peaks.items[i], best, dimensions);
-        if (counts)
-            peaks.items[peaks.count++] = *best;
-        best->log_evidence = -INFINITY;
-    }
-    return peaks;
-}
-
-/* Where the data pull an unknown far out of its prior, it may be cheaper to do without it, as a
- * mixture does by leaving a component empty. */
-static bool climb_without_each(Job *job, Population *population, const Peak *from, Peaks *peaks) {
-    const Indices *top = &population->target->top.moved;
-    for (size_t k = 0; from->place && k < top->count && peaks->count + 2 < MOST_PEAKS; k++) {
-        const double *prior = population->coordinates[top->items[k]];
-        double start[MOST_TOGETHER], mean = population_mean(population, prior);
-        double variance = population_covariance(population, prior, mean, prior, mean);
-        if (!(pow(from->place[k] - mean, 2) > 25 * variance))
-            continue;
-        memcpy(start, from->place, top->count * sizeof *start);
-        start[k] = mean;
-        if (!peak_climb(job, population, start, false, &peaks->items[peaks->count++]))
-            return false;
-    }
-    return true;
-}
-
-/* Climbs from the origin, where no exp overflows, or else from the best draw of the prior. Data far
- * from the prior can be put down to the groups' spread or to the rows', so there both are tried. */
-bool peaks_climb(Job *job, Population *population, Peaks *peaks) {
-    const Target *target = population->target;
-    size_t best = 0;
-    if (!population_enter(population, 1))
-        return false;
-    population_weigh(population, 1);
-    for (size_t i = 0; i < population->size; i++)
-        best = population->spare[i] > population->spare[best] ? i : best;
-    double origin[MOST_TOGETHER] = {0}, drawn[MOST_TOGETHER];
-    for (size_t i = 0; i < target->top.moved.count; i++)
-        drawn[i] = population->coordinates[target->top.moved.items[i]][best];
-    for (int follows_data = 0; follows_data < 2; follows_data++) {
-        Peak *peak = &peaks->items[peaks->count++];
-        if (!peak_climb(job, population, origin, follows_data, peak) ||
-            (!peak->place && !peak_climb(job, population, drawn, follows_data, peak)))
-            return false;
-    }
-    if (target->locals.count &&
-        !peak_climb(job, population, drawn, false, &peaks->items[peaks->count++]))
-        return false;
-    return target->is_regression || climb_without_each(job, population, &peaks->items[1], peaks);
-}
-
-/* Those of a discrete unknown are of its values spread over a unit each. */
-static bool top_moments(Job *job, const Population *population, double **mean,
-                        double **covariance) {
-    const Target *target = population->target;
-    const Indices *top = &target->top.moved;
-    size_t count = top->count;
-    if (!(*mean = NEW(job, double, count)) || !(*covariance = NEW(job, double, count *count)))
-        return false;
-    population_moments(population, top, *mean, *covariance);
-    for (size_t i = 0; i < count; i++)
-        if (target->unknowns.items[top->items[i]].coordinate != COORDINATE_REAL)
-            (*covariance)[i * count + i] += 1.0 / 12;
-    return true;
-}
-
-/* Its evidence is the mean log density plus the entropy, which is taken to be a normal's. */
-bool peaks_add_population(Job *job, Population *population, Peaks *peaks) {
-    const Target *target = population->target;
-    const Indices *top = &target->top.moved;
-    size_t count = top->count;
-    double *mean, *covariance;
-    if (!top_moments(job, population, &mean, &covariance))
-        return false;
-    double *factor = COPY(job, double, covariance, count *count);
-    Fit fit;
-    if (!factor || !fit_moments(job, mean, factor, count, &fit))
-        return false;
-    _Alignas(64) double heights[BLOCK];
-    population->width = TRIALS;
-    for (size_t i = 0; i < count; i++)
-        population->inputs[top->items[i]] = population->coordinates[top->items[i]];
-    locals_integrate(population, 0, target->stage_count - 1, heights);
-    population->width = BLOCK;
-    double log_evidence = population->kernels->sum(heights, TRIALS) / TRIALS;
-    for (size_t i = 0; fit.factor && i < count; i++)
-        log_evidence += log(sqrt(2 * M_PI * M_E) * fit.factor[i * count + i]);
-    if (fit.factor && isfinite(log_evidence))
-        peaks->items[peaks->count++] = (Peak){mean, covariance, log_evidence};
-    return true;
-}
-
 /* Makes the first TRIALS particles at `inputs` all lie at the peak. */
 static void gather_at(Population *population, const Peak *peak) {
-    const Indices *top = &population->target->top.moved;
     population->width = TRIALS;
-    for (size_t i = 0; i < top->count; i++) {
-        double *block = population->proposals[top->items[i]];
-        population->kernels->combine(peak->place[i], NULL, NULL, 0, block, TRIALS);
-        population->inputs[top->items[i]] = block;
-    }
+    population_gather(population, peak->place);
 }
 
 /* A prior such as gamma(0.001, 0.001) for an sd has most of its mass hundreds of logs below any
@@ -209,11 +90,20 @@ static void widen(const Target *target, const double *covariance, double *wide) 
     }
 }
 
+/* A lesser peak gets more than its due, since that is only roughly known. */
+static double rivalry(const Peaks *peaks, size_t index) {
+    return fmax(exp(peaks->items[index].log_evidence - peaks->items[0].log_evidence), 0.1);
+}
+
 /* Leaves the proposal without fits if one has no spread in some direction. */
 static bool propose(Job *job, const Target *target, const Peaks *peaks, Proposal *proposal) {
     size_t count = target->top.moved.count,
            kinds = target->is_regression && !target->locals.count ? 1 : 2, left = BLOCK;
     proposal->count = kinds * peaks->count;
+    size_t spare_lanes = BLOCK / LANES - proposal->count; /* When each fit has one. */
+    double wide = kinds == 2 ? (double)widening_for(target).draws / BLOCK : 0, rivalries = 0;
+    for (size_t i = 0; i < peaks->count; i++)
+        rivalries += rivalry(peaks, i);
     for (size_t i = proposal->count; i-- > 0;) {
         const Peak *peak = &peaks->items[i / kinds];
         double *covariance = COPY(job, double, peak->covariance, count *count);
@@ -221,11 +111,9 @@ static bool propose(Job *job, const Target *target, const Peaks *peaks, Proposal
             widen(target, peak->covariance, covariance);
         if (!covariance || !fit_moments(job, peak->place, covariance, count, &proposal->fits[i]))
             return false;
-        double rivalry = exp(peak->log_evidence - peaks->items[0].log_evidence);
-        size_t own = i % kinds
-                         ? widening_for(target).draws / peaks->count
-                         : (size_t)(fmax(rivalry, 0.1) * BLOCK / 2 / (double)(peaks->count + 1));
-        left -= proposal->draws[i] = i ? whole_lanes(own) : left;
+        double share = (i % kinds ? wide : 1 - wide) * rivalry(peaks, i / kinds) / rivalries;
+        size_t lanes = 1 + (size_t)(share * (double)spare_lanes);
+        left -= proposal->draws[i] = i ? lanes * LANES : left;
     }
     for (size_t i = 0; i < proposal->count; i++)
         proposal->count = proposal->fits[i].factor ? proposal->count : 0;
@@ -250,7 +138,7 @@ static bool refit(Job *job, const Population *population, Peak *peak) {
 bool scout(Job *job, Population *population, const Peaks *found, Scouting *scouting) {
     const Target *target = population->target;
     Proposal *proposal = &scouting->proposal;
-    Peaks peaks = rivals_among(*found, target->top.moved.count);
+    Peaks peaks = peaks_that_count(*found, target->top.moved.count);
     *scouting = (Scouting){.log_evidence = {-INFINITY}};
     if (peaks.count && target->locals.count)
         proposal->nodes = nodes_needed(population, &peaks.items[0]);

@@ -8,14 +8,6 @@
 
 enum { MOST_SHARED = 64, FEWEST_LOCAL = 8 };
 
-static size_t add_program_given(Target *target, const NodeSet *given, const Node *outputs,
-                                size_t count) {
-    Job *job = target->builder.job;
-    const Program *program = program_new_given(job, target->builder.compiler, outputs, count, given,
-                                               target->unknowns.count);
-    return program && PUSH(job, &target->programs, program) ? target->programs.count - 1 : NO_INDEX;
-}
-
 /* The gathers that have the most to pick from, if that is more than a few. */
 static size_t widest_gathers(const Batch *batch, const Gather **widest) {
     size_t most = FEWEST_LOCAL, count = 0;
@@ -28,7 +20,7 @@ static size_t widest_gathers(const Batch *batch, const Gather **widest) {
 }
 
 static bool localize_batch(Target *target, Batch *batch) {
-    batch->local_program = add_program_given(target, &target->shared, &batch->node, 1);
+    batch->local_program = target_add_program_given(target, &target->shared, &batch->node, 1);
     const Gather *widest[MOST_PICKS];
     size_t shared = target->shared.count;
     NodeSet given = {0};
@@ -38,7 +30,7 @@ static bool localize_batch(Target *target, Batch *batch) {
                   i < shared ? target->shared.items[i]
                              : world_expression(target->builder.world, widest[i - shared]->id)))
             return false;
-    batch->picked_program = add_program_given(target, &given, &batch->node, 1);
+    batch->picked_program = target_add_program_given(target, &given, &batch->node, 1);
     return true;
 }
 
@@ -72,14 +64,14 @@ bool score_localize(Target *target, Score *score) {
             count += target->batches.items[i].pick_count;
         }
     score->is_local = true;
-    return (score->program = add_program_given(target, &target->shared, outputs, count)) !=
+    return (score->program = target_add_program_given(target, &target->shared, outputs, count)) !=
            NO_INDEX;
 }
 
 static bool localize(Target *target, const Move *move) {
     Unknown *unknown = &target->unknowns.items[move->moved.items[0]];
     if (unknown->frame != NO_INDEX)
-        unknown->scale = add_program_given(target, &target->shared, unknown->frame_nodes, 2);
+        unknown->scale = target_add_program_given(target, &target->shared, unknown->frame_nodes, 2);
     return score_localize(target, move->score);
 }
 

@@ -34,9 +34,11 @@ bool target_add_term(Target *target, Role role, Node node, Set on) {
     return on && PUSH(target->builder.job, &target->terms, (Term){role, node, on});
 }
 
-size_t target_add_program(Target *target, const Node *outputs, size_t count) {
+size_t target_add_program_given(Target *target, const NodeSet *given, const Node *outputs,
+                                size_t count) {
     Job *job = target->builder.job;
-    const Program *program = program_new(job, target->builder.compiler, outputs, count);
+    const Program *program = program_new_given(job, target->builder.compiler, outputs, count, given,
+                                               target->unknowns.count);
     return program && PUSH(job, &target->programs, program) ? target->programs.count - 1 : NO_INDEX;
 }
 

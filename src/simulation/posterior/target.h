@@ -134,10 +134,11 @@ typedef struct Target {
     bool has_labels;  /* They have states, as the rows of a mixture do, and no move changes them. */
     Move top;         /* Of all the other unknowns. */
     size_t top_prior; /* The program for their log prior. */
-    bool can_be_fitted;  /* They are few, */
-    bool can_be_climbed; /* and also continuous and independent under the prior. */
-    bool is_regression;  /* Moreover it is a generalized linear model, mixed or not. */
-    LIST(Move) moves;    /* Any MOVE_FITTED comes last. */
+    bool can_be_fitted;    /* They are few, */
+    bool can_be_climbed;   /* and also continuous and independent under the prior. */
+    bool is_regression;    /* Moreover it is a generalized linear model, mixed or not. */
+    bool is_linear_series; /* Or a band that would be one, but for Student t states or rows. */
+    LIST(Move) moves;      /* Any MOVE_FITTED comes last. */
 } Target;
 
 Target *target_new(Job *job, const Model *model);
@@ -148,7 +149,7 @@ bool target_add_evidence(Target *target);
 bool target_add_moves(Target *target);
 bool target_share(Target *target, const bool *is_central);
 bool target_find_top(Target *target);
-bool target_is_regression(Target *target);
+bool target_is_regression(Target *target, bool allows_t);
 
 /* The terms that depend on these unknowns; all of them for NULL. */
 Score *score_new(Target *target, Set moved);
@@ -172,7 +173,12 @@ static inline void set_add(Set set, size_t unknown) {
 
 bool target_add_term(Target *target, Role role, Node node, Set on);
 
-/* Its index in Target.programs. */
-size_t target_add_program(Target *target, const Node *outputs, size_t count);
+/* Its index in Target.programs. The given nodes are inputs after the coordinates. */
+size_t target_add_program_given(Target *target, const NodeSet *given, const Node *outputs,
+                                size_t count);
+
+static inline size_t target_add_program(Target *target, const Node *outputs, size_t count) {
+    return target_add_program_given(target, &(NodeSet){0}, outputs, count);
+}
 
 #endif
