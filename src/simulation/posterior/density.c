@@ -36,7 +36,7 @@ Node family_at_score(const Builder *b, ExprId id, Node z) {
     return table ? node_function(b->compiler, score_table_invert, table, &z, 1) : 0;
 }
 
-Node within(const Builder *b, Node least, Node x, Node greatest, Node density) {
+Node density_within(const Builder *b, Node least, Node x, Node greatest, Node density) {
     if (least)
         density = where(b, binary(b, OP_AT_MOST, least, x), density, -INFINITY);
     return greatest ? where(b, binary(b, OP_AT_MOST, x, greatest), density, -INFINITY) : density;
@@ -138,7 +138,7 @@ static Node limited_density(const Builder *b, const Expr *law, const Sample *s,
     support_of(b, law, &least, &greatest);
     if (law->is_discrete && s->values)
         density = where(b, binary(b, OP_EQUAL, unary(b, OP_FLOOR, s->x), s->x), density, -INFINITY);
-    return within(b, least, s->x, greatest, density);
+    return density_within(b, least, s->x, greatest, density);
 }
 
 /* Data have been checked against the support of the law as a whole, but not of each branch. */

@@ -102,7 +102,7 @@ Node log_density(const Builder *b, size_t quantity, ExprId law, const Sample *sa
 Node family_density(const Builder *b, const Expr *law, const Sample *s);
 
 /* Minus infinity outside the limits, either of which may be 0 for none. */
-Node within(const Builder *b, Node least, Node x, Node greatest, Node density);
+Node density_within(const Builder *b, Node least, Node x, Node greatest, Node density);
 
 Node standard_normal_log_density(const Builder *b, Node z);
 

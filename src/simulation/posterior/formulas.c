@@ -247,7 +247,8 @@ static Node negative_binomial_density(const Builder *b, const Expr *law, const S
 static Node uniform_density(const Builder *b, const Expr *law, const Sample *s) {
     Node least = argument_of(b, law, 0), greatest = argument_of(b, law, 1);
     Node height = unary(b, OP_NEGATE, log_of(b, minus(b, greatest, least)));
-    return s->values ? plus(b, height, within(b, least, s->x, greatest, number(b, 0))) : height;
+    return s->values ? plus(b, height, density_within(b, least, s->x, greatest, number(b, 0)))
+                     : height;
 }
 
 Node family_density(const Builder *b, const Expr *law, const Sample *s) {

@@ -248,14 +248,6 @@ void locals_draw(Population *population, size_t first, size_t nodes, double *cor
     store(population, first);
 }
 
-void locals_anchor(Population *population, const double *top) {
-    _Alignas(64) double unused[BLOCK];
-    population->width = LANES;
-    population_gather(population, top);
-    sum_all(population, 0, unused);
-    population->width = BLOCK;
-}
-
 void locals_propose(Population *population, size_t first, Noise noise, double *correction) {
     population_select(population, first);
     fill(population, correction, 0);

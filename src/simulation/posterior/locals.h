@@ -16,9 +16,6 @@ enum { FEWEST_NODES = 4, MOST_NODES = 32, MOST_NODES_FOR_PAIRS = 9 };
  * then the log density of the unknowns at the top. */
 void locals_draw(Population *population, size_t first, size_t nodes, double *correction);
 
-/* For a band: finds where the searches of locals_propose start, with the top at this place. */
-void locals_anchor(Population *population, const double *top);
-
 /* As locals_draw, but see banded_propose. */
 void locals_propose(Population *population, size_t first, Noise noise, double *correction);
 

@@ -288,9 +288,15 @@ static void draw_block(Attempt attempt, const Proposal *proposal, double *weight
     combine(&attempt, weights, 0, 1, weights, -1, density);
 }
 
+/* A search from afar is slow, and may end at a lesser mode. */
+static void recall_modes(Population *population, const Proposal *proposal) {
+    memcpy(population->modes, proposal->modes, population->target->unknowns.count * sizeof(Mode));
+}
+
 bool population_restart(Population *population, const Proposal *proposal) {
     const Target *target = population->target;
     Attempt attempt = {population, &target->top};
+    recall_modes(population, proposal);
     for (; attempt.first < population->size; attempt.first += BLOCK)
         draw_block(attempt, proposal, population->spare + attempt.first);
     population->scored = NULL;
@@ -356,7 +362,7 @@ static void add_to_bridge(Bridge *bridge, const double *held, const double *offe
 
 void population_renew(Population *population, const Proposal *proposal, Bridge *bridge) {
     _Alignas(64) double held[BLOCK], before[BLOCK], offered[BLOCK];
-    locals_anchor(population, proposal->fits[0].mean);
+    recall_modes(population, proposal);
     for (Attempt own = {population, &population->target->top}; own.first < population->size;
          own.first += BLOCK) {
         weigh_block(own, proposal, NOISE_OWN, held);

@@ -400,12 +400,9 @@ static bool plan_renewal(Pilot *pilot, Plan *plan) {
     population_renew(pilot->population, &plan->scouting.proposal, &(Bridge){0});
     if (!(step->sizes = NEW(pilot->job, double, target->moves.count)) || !survey(pilot, step))
         return false;
-    for (size_t i = 0; i < target->moves.count; i++) {
-        const Move *move = &target->moves.items[i];
-        if (move->kind == MOVE_SINGLE ||
-            (move->kind == MOVE_CARRY && !target->unknowns.items[move->moved.items[0]].is_local))
+    for (size_t i = 0; i < target->moves.count; i++)
+        if (target->moves.items[i].kind == MOVE_SINGLE)
             tune_move(pilot, step, i);
-    }
     remember_origins(pilot, step);
     for (plan->renewals = 1; plan->renewals <= MOST_RENEWALS; plan->renewals++) {
         population_sweep_repeatedly(pilot->population, step);

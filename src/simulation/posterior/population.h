@@ -29,6 +29,11 @@ typedef struct Fit {
 /* Overwrites the covariance. Leaves the factor NULL if there is no spread in some direction. */
 bool fit_moments(Job *job, const double *mean, double *covariance, size_t count, Fit *fit);
 
+/* Of a local unknown, given the rest. */
+typedef struct Mode {
+    double place, sd;
+} Mode;
+
 enum { MOST_PEAKS = 32 }; /* Each has two fits, and each fit some lanes of a block. */
 
 /* For importance sampling: a mixture of fits to the unknowns at the top. */
@@ -37,12 +42,8 @@ typedef struct Proposal {
     Fit fits[2 * MOST_PEAKS];
     size_t draws[2 * MOST_PEAKS]; /* From each, in a block. They are multiples of LANES. */
     size_t nodes;                 /* For each local unknown; see locals.h. */
+    const Mode *modes;            /* As Population.modes, at the highest peak. */
 } Proposal;
-
-/* Of a local unknown, given the rest. */
-typedef struct Mode {
-    double place, sd;
-} Mode;
 
 typedef struct Site Site;
 

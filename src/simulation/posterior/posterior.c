@@ -137,6 +137,8 @@ static bool draw_by_moving(Archipelago *all, Population *population, size_t isla
         advance(plan, population, all->thinning, &all->bridges[island]);
         record(all, population, island, done, next_batch(all, done));
     }
+    if (plan->weighs)
+        all->log_evidence[island] = log(all->bridges[island].offered / all->bridges[island].held);
     return true;
 }
 
@@ -274,13 +276,15 @@ static bool misses_evidence(const Plan *plan, Agreement agreement) {
 }
 
 /* Where the pilot's tempering fell far short of the fits, the islands' would too. Where it is dear,
- * it is enough that the pilot found nothing beyond them. */
+ * it is enough that the pilot found nothing beyond them. But its estimate is too rough to show a
+ * second path for a whole series, such as the mirror image of one whose rows see only its square.
+ */
 static bool tempering_is_idle(const Archipelago *all) {
     const Plan *plan = &all->plan;
     double shortfall = plan->scouting.log_evidence.value - plan->log_evidence;
     return plan->may_weigh &&
            (shortfall > 5 || (all->tempering_work > DEAR_TEMPERING && shortfall > -1 &&
-                              plan->scouting.share_kept > SHARE_AMPLE));
+                              !all->target->band && plan->scouting.share_kept > SHARE_AMPLE));
 }
 
 /* A mixture's sweeps were counted until it forgot its order, which the fits now draw. */

@@ -1,5 +1,7 @@
 /* Recognizing generalized linear models, with or without groups. Their likelihood has one peak, so
  * the islands need not each search for others. */
+#include <string.h>
+
 #include "simulation/posterior/target.h"
 
 /* A longer formula is taken to be of any shape. */
@@ -84,11 +86,25 @@ static bool is_at_top(Target *target, ExprId id) {
     return on != NULL;
 }
 
+/* The first state has no parents, so it is at the top. */
+static bool starts_series(const Target *target, ExprId id) {
+    const Model *model = target->builder.model;
+    const Unknown *first = unknown_named(target, id);
+    const char *family = first ? model_quantity(model, first->quantity)->family : NULL;
+    for (size_t i = 0; family && i < target->unknowns.count; i++) {
+        const char *other = model_quantity(model, target->unknowns.items[i].quantity)->family;
+        if (target->unknowns.items[i].is_local && other && strcmp(family, other) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* An autoregression: a coefficient at the top times something linear in the states. */
 static bool carries_state(Inspection *inspection, const Expr *expr) {
     for (size_t side = 0; expr->op == OP_MULTIPLY && inspection->is_series && side < 2; side++)
         if (is_at_top(inspection->target, expr->arguments[side]) &&
-            !is_at_top(inspection->target, expr->arguments[!side]))
+            (!is_at_top(inspection->target, expr->arguments[!side]) ||
+             starts_series(inspection->target, expr->arguments[!side])))
             return shape_of(inspection, expr->arguments[side]) <= SHAPE_MONOTONE &&
                    shape_of(inspection, expr->arguments[!side]) <= SHAPE_LINEAR;
     return false;

@@ -73,6 +73,15 @@ static size_t nodes_needed(Population *population, const Peak *peak) {
     return nodes;
 }
 
+static const Mode *modes_at(Job *job, Population *population, const Peak *peak) {
+    _Alignas(64) double heights[BLOCK];
+    population->width = LANES;
+    population_gather(population, peak->place);
+    locals_integrate(population, 0, population->target->stage_count - 1, heights);
+    population->width = BLOCK;
+    return COPY(job, Mode, population->modes, population->target->unknowns.count);
+}
+
 /* Each such unknown takes with it what it is correlated with. In a series either the rows'
  * spread or the states' can take all the noise, so there the shelves bend away from that line. */
 static void widen(const Target *target, const double *covariance, double *wide) {
@@ -144,7 +153,8 @@ bool scout(Job *job, Population *population, const Peaks *found, Scouting *scout
         proposal->nodes = nodes_needed(population, &peaks.items[0]);
     bool is_covered = peaks.count && !has_endless_shelf(population, &peaks.items[0]);
     for (size_t round = 1; peaks.count; round++) {
-        if (!propose(job, target, &peaks, proposal) ||
+        if (!(proposal->modes = modes_at(job, population, &peaks.items[0])) ||
+            !propose(job, target, &peaks, proposal) ||
             !job_progress(job, "tuning the sampler", NAN))
             return false;
         if (!proposal->count || !population_restart(population, proposal))
