@@ -41,6 +41,10 @@ typedef struct LeastSquaresKernels {
 
     void (*multiply)(const double *a, const double *b, size_t rows, double *out);
 
+    /* Copies the values to `out` in the rows where from <= x < to. */
+    void (*take_between)(const double *x, double from, double to, const double *values, size_t rows,
+                         double *out);
+
     /* Adds the product of columns i and j to sums[(i - first) * end + j], for first <= i < end and
      * at least all j <= i. `first` and `end` are multiples of PRODUCT_TILE. */
     void (*products)(const double *matrix, size_t rows, size_t first, size_t end, Lanes *sums);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/block.h"
+
 enum { STRIP = 256 };
 
 static const double MOST_DRAWS = 1e11;
@@ -42,9 +44,17 @@ void gains_of_rule(size_t rivals, const double *const *predicted, const double *
 
 void gain_sums_add(RatioSums *sums, const double *gains, const double *weights, size_t count) {
     RatioSums added = {(double)count};
-    for (size_t i = 0; i < count; i++) {
-        added.term += gains[i];
-        added.term_squared += gains[i] * gains[i];
+    double terms[LANES] = {0}, squares[LANES] = {0}; /* In lanes, which do not wait for each other. */
+    size_t whole = count / LANES * LANES;
+    for (size_t i = 0; i < whole; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++) {
+            terms[lane] += gains[i + lane];
+            squares[lane] += gains[i + lane] * gains[i + lane];
+        }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        double last = whole + lane < count ? gains[whole + lane] : 0;
+        added.term += terms[lane] + last;
+        added.term_squared += squares[lane] + last * last;
     }
     for (size_t i = 0; weights && i < count; i++) {
         added.weight += weights[i];

@@ -81,6 +81,14 @@ static void multiply(const double *a, const double *b, size_t rows, double *out)
         vstore(out + i, vload(a + i) * vload(b + i));
 }
 
+static void take_between(const double *x, double from, double to, const double *values, size_t rows,
+                         double *out) {
+    for (size_t i = 0; i < rows; i += WIDTH) {
+        vreal at = vload(x + i), kept = vload(out + i);
+        vstore(out + i, vselect(at >= from, vselect(at < to, vload(values + i), kept), kept));
+    }
+}
+
 /* Two columns against four, whose sums stay in registers. */
 static inline void product_tile(const double *a, const double *b, size_t rows, size_t lane,
                                 Lanes *upper, Lanes *lower) {
@@ -134,4 +142,4 @@ static void score(const double *a, const double *b, size_t rows, Lanes sums[2]) 
     }
 }
 
-DEFINE_KERNELS(LeastSquaresKernels) = {curves, functions, multiply, products, combine, score};
+DEFINE_KERNELS(LeastSquaresKernels) = {curves, functions, multiply, take_between, products, combine, score};

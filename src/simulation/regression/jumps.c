@@ -251,3 +251,10 @@ const Regression *regression_fit(Job *job, const RegressionData *data) {
 bool regression_has_inputs(const Regression *regression) {
     return regression->term_count > 1;
 }
+
+bool regression_is_one_curve(const Regression *regression) {
+    bool is_smooth = regression->input_count == 1 && !regression->inputs->is_grouped;
+    for (size_t i = 0; is_smooth && i < regression->inputs->basis.count; i++)
+        is_smooth = regression->inputs->basis.curves[i].kind != CURVE_LEVEL;
+    return is_smooth;
+}

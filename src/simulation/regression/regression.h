@@ -38,6 +38,9 @@ const Regression *regression_fit(Job *job, const RegressionData *data);
 /* False if every input is constant. */
 bool regression_has_inputs(const Regression *regression);
 
+/* Whether it has one input, and is smooth in it: no jumps, and no values treated on their own. */
+bool regression_is_one_curve(const Regression *regression);
+
 /* Sets outputs[response][0 to count - 1] from inputs[input][0 to count - 1]. Beyond the range of
  * the data each spline goes on in a straight line. It allocates nothing, and uses 64 KB of stack.
  */

@@ -7,14 +7,17 @@
 /* The curves are compared at this many points, none beyond the last few rows at either end. */
 enum { PROBES = 256, OUTERMOST_ROWS = 20, LANDMARKS = 1 << 15, FOLDS = 8 };
 
+enum { FAR_PROBES = 48 }; /* At each end, each half as far again as the last. */
+
 typedef struct Curves {
     const Regression *regression;
     size_t count;
     double **values; /* For each response, room for one of each fold. */
+    size_t first;    /* The response that is the regression's first. Any before it is 0. */
 } Curves;
 
 static size_t best_at(const Curves *curves, double x) {
-    regression_predict(curves->regression, (const double *[]){&x}, 1, curves->values);
+    regression_predict(curves->regression, (const double *[]){&x}, 1, curves->values + curves->first);
     return best_response(curves->values, curves->count, 0);
 }
 
@@ -37,7 +40,7 @@ static double crossing_error(const Curves *curves, double x, double width, size_
     for (size_t fold = 0; fold < FOLDS; fold++)
         copies[fold] = x;
     regression_predict_held_out(curves->regression, (const double *[]){copies}, 0, FOLDS,
-                                curves->values);
+                                curves->values + curves->first);
     for (size_t fold = 0; fold < FOLDS; fold++) {
         double gap = curves->values[right][fold] - curves->values[left][fold];
         mean += gap / FOLDS;
@@ -74,17 +77,15 @@ static bool place_probes(Job *job, const RegressionData *data, double *probes) {
     return true;
 }
 
-bool find_stretches(Job *job, const Regression *regression, const RegressionData *data,
-                    Stretches *stretches) {
-    Curves curves = {regression, data->response_count, NEW(job, double *, data->response_count)};
-    double probes[PROBES];
-    if (!curves.values || !place_probes(job, data, probes))
+static bool scan_probes(Job *job, Curves curves, const double *probes, size_t count,
+                        Stretches *stretches) {
+    if (!(curves.values = NEW(job, double *, curves.count)))
         return false;
     for (size_t r = 0; r < curves.count; r++)
         if (!(curves.values[r] = NEW(job, double, FOLDS)))
             return false;
     Stretch last = {best_at(&curves, probes[0]), {-INFINITY}, {INFINITY}};
-    for (size_t i = 1; i < PROBES; i++) {
+    for (size_t i = 1; i < count; i++) {
         for (size_t k = 0; k < curves.count && best_at(&curves, probes[i]) != last.response; k++) {
             Stretch next = next_stretch(&curves, last.response,
                                         fmax(probes[i - 1], last.from.value), probes[i]);
@@ -95,4 +96,25 @@ bool find_stretches(Job *job, const Regression *regression, const RegressionData
         }
     }
     return PUSH(job, stretches, last);
+}
+
+bool find_stretches(Job *job, const Regression *regression, const RegressionData *data,
+                    Stretches *stretches) {
+    double probes[PROBES];
+    return place_probes(job, data, probes) &&
+           scan_probes(job, (Curves){regression, data->response_count}, probes, PROBES, stretches);
+}
+
+bool find_rival_stretches(Job *job, const Regression *regression, const RegressionData *data,
+                          Stretches *stretches) {
+    double probes[PROBES + 2 * FAR_PROBES], *near = probes + FAR_PROBES;
+    if (!place_probes(job, data, near))
+        return false;
+    for (size_t i = 0; i < FAR_PROBES; i++) {
+        double reach = (near[PROBES - 1] - near[0]) / PROBES * pow(1.5, (double)i);
+        probes[FAR_PROBES - 1 - i] = near[0] - reach;
+        near[PROBES + i] = near[PROBES - 1] + reach;
+    }
+    return scan_probes(job, (Curves){regression, data->response_count + 1, .first = 1}, probes,
+                       COUNT_OF(probes), stretches);
 }

@@ -16,4 +16,9 @@ typedef LIST(Stretch) Stretches;
 bool find_stretches(Job *job, const Regression *regression, const RegressionData *data,
                     Stretches *stretches);
 
+/* The same for advantages over an option that gains 0, which is response 0; the others count from
+ * 1. The curves are followed far beyond the data, where a rare draw may gain much. */
+bool find_rival_stretches(Job *job, const Regression *regression, const RegressionData *data,
+                          Stretches *stretches);
+
 #endif

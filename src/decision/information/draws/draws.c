@@ -1,9 +1,12 @@
 /* The value of information from draws of a model. A rule for each inquiry is fitted on one set of
  * draws, as Strong, Oakley and Brennan proposed, and valued on a stream of others. */
+#include <string.h>
+
 #include "base/ranges.h"
 #include "decision/information/draws/peak.h"
 #include "decision/information/draws/rules.h"
 #include "decision/information/gains.h"
+#include "kernels/least_squares.h"
 
 enum {
     USUAL_EFFORT = 100, /* More runs of the model for each draw lower the default count. */
@@ -24,6 +27,19 @@ static const double *const *predict(const Valuation *work, const Rule *rule, siz
         inner_means(rule->nested, worker, space->inputs, block->first, block->count, space->means);
     regression_predict(rule->regression, space->inputs, block->count, space->predictions);
     return (const double *const *)space->predictions;
+}
+
+static void gains_by_stretches(const Job *worker, const Valuation *work, const Rule *rule,
+                               const DrawBlock *block) {
+    const Workspace *space = &work->spaces[worker->worker];
+    const double *input = block->columns[work->rivalry->plans.count + rule->column];
+    memset(space->gains, 0, block->count * sizeof *space->gains);
+    for (size_t i = 0; i < rule->stretches.count; i++) {
+        const Stretch *stretch = &rule->stretches.items[i];
+        if (stretch->response > 0)
+            KERNELS(worker->isa, LeastSquaresKernels)->take_between(input, stretch->from.value, stretch->to.value,
+                                  space->advantages[stretch->response - 1], whole_lanes(block->count), space->gains);
+    }
 }
 
 /* Perfect information searches for the best choices. */
@@ -75,9 +91,14 @@ static bool value_block(Job *worker, void *context, const DrawBlock *block) {
                         block->count, space->advantages[rival]);
     for (size_t i = 0; i < work->rule_count; i++) {
         const Rule *rule = &work->rules[i];
+        if (rule->stretches.count > 0 && !(i == 0 && work->counts_wins)) {
+            gains_by_stretches(worker, work, rule, block);
+            gain_sums_add(&sums[2 * i], space->gains, weights, block->count);
+            continue;
+        }
         const double *const *predicted = predict(work, rule, worker->worker, block);
         gains_of_rule(work->rivals, predicted, (const double *const *)space->advantages,
-                      block->count, space->gains);
+ block->count, space->gains);
         gain_sums_add(&sums[2 * i], space->gains, weights, block->count);
         if (rivalry->search) {
             if (rule->regression)

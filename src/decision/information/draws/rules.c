@@ -16,6 +16,8 @@ enum {
     CHECKED_FOR_GROUP = 1 << 15,
     DRAWS_A_CHECK = 20,
     SHORT_LIST = 1 + 8, /* With perfect information. */
+    ROWS_FOR_CUTS = 1 << 12,
+    MOST_STRETCHES = 12,
     EDGE_DRAWS = 1 << 17,
     MOST_NESTED_RIVALS = 8 /* More would add too many inputs. */
 };
@@ -154,6 +156,16 @@ static bool check_by_nesting(Job *job, Job *scratch, const Fitting *fitting, Rul
     return rule->regression;
 }
 
+/* To compare a draw with a few thresholds is many times faster than to predict it. */
+static void find_cuts(Job *job, const Fitting *fitting, Rule *rule) {
+    RegressionData data = data_for(fitting, rule);
+    data.rows = MIN(data.rows, ROWS_FOR_CUTS);
+    if (rule->regression && regression_is_one_curve(rule->regression) &&
+        find_rival_stretches(job, rule->regression, &data, &rule->stretches) &&
+        rule->stretches.count > MOST_STRETCHES)
+        rule->stretches.count = 0;
+}
+
 /* The stream's quantities are those of a search, if there is one, and then each rule's in turn. */
 static bool draw_to_fit(Job *job, Fitting *fitting, size_t end) {
     const Valuation *work = fitting->work;
@@ -197,6 +209,8 @@ static bool fit_some(Job *job, Job *scratch, Fitting *fitting) {
             check_by_nesting(job, &own, fitting, rule);
         else if (rule->regression && work->rivalry->search)
             fit_edges(job, &own, fitting, rule);
+        if (!work->rivalry->search && !job_failed(job))
+            find_cuts(job, fitting, rule);
         job_end(&own, true);
     }
     return !job_failed(job);
