@@ -158,23 +158,25 @@ def test_a_jump_is_not_blurred(tmp_path, about, pays, chance):
     ("inputs", "mean"),
     [
         (2, lambda x: np.where(x[1] > np.sin(4 * x[0]), 1, -2)),
-        (3, lambda x: np.where((x > 0).sum(0) >= 2, 1, -2)),
+        (5, lambda x: np.where((x > 0).sum(0) >= 3, 1, -2)),
         (3, lambda x: np.where(x.prod(0) > 0.1, 2, -2)),
         (2, lambda x: np.sin(2 * x[0]) + np.cos(2 * x[1]) * x[0] - 0.2),
         (1, lambda x: np.where(x[0] > 2.8, 3, -1)),
     ],
 )
 def test_errors_cover_what_a_small_sample_cannot_fit(tmp_path, inputs, mean):
-    many = mean(np.random.default_rng(0).normal(size=(inputs, 400_000)))
-    truth, scores = many.clip(0).mean() - max(many.mean(), 0), []
+    """Against the best rule on the same rows, which leaves out the luck of the sample."""
+    scores = []
     for seed in range(12):
         *x, rest = np.random.default_rng(seed).normal(size=(inputs + 1, 1000))
-        named = {f"x{i}": column for i, column in enumerate(x)}
-        path = saved(tmp_path, **named, old=0 * rest, new=mean(np.array(x)) + rest)
+        named, means = {f"x{i}": column for i, column in enumerate(x)}, mean(np.array(x))
+        new = means + rest
+        path = saved(tmp_path, **named, old=0 * rest, new=new)
         found = answer("voi", "--samples", path, *OPTIONS, "--about", ",".join(named))
         (worth,) = found["information"].values()
-        scores.append((worth["value"] - truth) / worth["value_se"])
-    assert np.sum(np.abs(scores) > 2) <= 2 and abs(np.mean(scores)) < 0.9
+        best = np.mean(new * (means > 0)) - max(new.mean(), 0)
+        scores.append((worth["value"] - best) / worth["value_se"])
+    assert np.max(np.abs(scores)) < 2 and abs(np.mean(scores)) < 0.9
 
 
 def test_resampling_that_leaves_few_draws_is_not_taken_for_a_discrete_input(tmp_path):

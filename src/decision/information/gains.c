@@ -44,7 +44,8 @@ void gains_of_rule(size_t rivals, const double *const *predicted, const double *
 
 void gain_sums_add(RatioSums *sums, const double *gains, const double *weights, size_t count) {
     RatioSums added = {(double)count};
-    double terms[LANES] = {0}, squares[LANES] = {0}; /* In lanes, which do not wait for each other. */
+    double terms[LANES] = {0},
+           squares[LANES] = {0}; /* In lanes, which do not wait for each other. */
     size_t whole = count / LANES * LANES;
     for (size_t i = 0; i < whole; i += LANES)
         for (size_t lane = 0; lane < LANES; lane++) {

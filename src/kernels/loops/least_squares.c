@@ -142,4 +142,5 @@ static void score(const double *a, const double *b, size_t rows, Lanes sums[2]) 
     }
 }
 
-DEFINE_KERNELS(LeastSquaresKernels) = {curves, functions, multiply, take_between, products, combine, score};
+DEFINE_KERNELS(LeastSquaresKernels) = {curves,   functions, multiply, take_between,
+                                       products, combine,   score};

@@ -7,12 +7,14 @@
 #include "kernels/block.h"
 #include "kernels/perceptron.h"
 #include "simulation/regression/borders.h"
+#include "simulation/regression/ranks.h"
 
 enum {
     MOST_CLASSIFIER_FEATURES = 32,
     BATCH = 32,
     EPOCHS = 120,
     FEW_ROWS = 2048,
+    MOST_RANKED = 1 << 14,
     BRIEF_FOLDS = 2,
     MOST_LESSONS = 400000 /* Rows that are learned from, over all epochs. */
 };
@@ -22,6 +24,7 @@ static const double PRIOR_ROWS = 3; /* The weight decay, as so many rows against
 /* Wide first weights put the units' folds all over the data, and narrow last ones keep them alive.
  */
 static const double FIRST_SPREAD = 8, LAST_SPREAD = 0.2;
+static const double CLEAR_STEP = 7;
 static const double FAR = 3; /* Standard deviations, beyond which a feature is drawn in. */
 
 /* An input's labels or levels, or else its line, held within bounds if its tails are heavy. */
@@ -51,7 +54,8 @@ bool classifier_may_help(const Regression *regression, const RegressionData *dat
         bent += input->used > lines;
         bends += input->used > lines ? input->used - lines : 0;
     }
-    bool is_rough = rows <= FEW_ROWS ? continuous > 1
+    bool is_rough = rows <= FEW_ROWS ? continuous > 1 && (rows <= FEW_ROWS / 4 ||
+                                                          bent + regression->border_count > 0)
                                      : bent > 1 && (double)bends >= 2 * log10((double)rows) - 3;
     for (size_t i = 0; i < regression->border_count; i++)
         is_rough |= regression->borders[i].slant != NULL;
@@ -63,9 +67,55 @@ static double draw_in(double z) {
     return fabs(z) < FAR ? z : copysign(FAR + log1p(fabs(z) - FAR), z);
 }
 
-/* Row by row, each starting with 1. */
+/* How much more of a response's variance the best step in an input explains than a line does, as a
+ * chi-squared statistic. */
+static double find_step(const Ranked *order, const double *y, size_t rows, double *cut) {
+    double n = (double)rows, mean_x = 0, mean_y = 0, xx = 0, xy = 0, yy = 0, sum = 0, best = 0;
+    for (size_t i = 0; i < rows; i++) {
+        mean_x += order[i].key / n;
+        mean_y += y[i] / n;
+    }
+    for (size_t i = 0; i < rows; i++) {
+        double dx = order[i].key - mean_x, dy = y[order[i].row] - mean_y, before = (double)i;
+        if (i >= BATCH && i + BATCH <= rows && order[i - 1].key < order[i].key &&
+            sum * sum * n > best * before * (n - before)) {
+            best = sum * sum * n / (before * (n - before));
+            *cut = order[i].key;
+        }
+        sum += dy;
+        xx += dx * dx;
+        xy += dx * dy;
+        yy += dy * dy;
+    }
+    return n * (best - xy * xy / xx) / yy;
+}
+
+/* Where many inputs each have a step, as in a vote, neither the splines nor a network can find them
+ * all. So each input that looks more like a step than a line gets its side as a feature. */
+static size_t list_steps(Job *job, const Regression *regression, const RegressionData *data,
+                         Border *steps, size_t most) {
+    size_t rows = MIN(data->rows, MOST_RANKED), count = 0;
+    for (size_t i = 0; i < data->input_count && count < most; i++) {
+        const Ranked *order =
+            regression->inputs[i].is_grouped ? NULL : rank_keys(job, data->inputs[i], rows);
+        double best = CLEAR_STEP * (1 + data->redundancy), cut = 0;
+        bool is_found = false;
+        for (size_t r = 0; order && r < data->response_count; r++) {
+            double score = find_step(order, data->responses[r], rows, &cut);
+            if (score > best) {
+                best = score;
+                is_found = true;
+                steps[count] = (Border){.input = i, .cut = cut};
+            }
+        }
+        count += is_found;
+    }
+    return count;
+}
+
+/* Row by row, each starting with 1 and ending with the sides of the steps. */
 static double *list_features(Job *job, const Regression *regression, const RegressionData *data,
-                             size_t width) {
+                             const Border *steps, size_t width) {
     size_t rows = whole_lanes(data->rows), place = 1;
     double *features = NEW(job, double, rows *width), *x = NEW(job, double, rows);
     for (size_t i = 0; i < data->input_count && !job_failed(job); i++) {
@@ -81,8 +131,12 @@ static double *list_features(Job *job, const Regression *regression, const Regre
         }
         place += count;
     }
-    for (size_t row = 0; features && row < rows; row++)
+    for (size_t row = 0; features && row < data->rows; row++) {
         features[row * width] = 1;
+        for (size_t i = 0; place + i < width; i++)
+            features[row * width + place + i] =
+                data->inputs[steps[i].input][row] < steps[i].cut ? -1 : 1;
+    }
     return features;
 }
 
@@ -177,8 +231,11 @@ bool classifier_gains(Job *job, const Regression *regression, const RegressionDa
                       bool is_brief, ClassifierGains gains) {
     const PerceptronKernels *kernels = KERNELS(job->isa, PerceptronKernels);
     Job scratch = job_fork(job);
-    Perceptron network = network_new(&scratch, count_features(regression), data->response_count);
-    const double *features = list_features(&scratch, regression, data, network.features),
+    Border steps[MOST_CLASSIFIER_FEATURES] = {0};
+    size_t width = count_features(regression);
+    width += list_steps(&scratch, regression, data, steps, MOST_CLASSIFIER_FEATURES - width);
+    Perceptron network = network_new(&scratch, width, data->response_count);
+    const double *features = list_features(&scratch, regression, data, steps, width),
                  *regrets = list_regrets(&scratch, data);
     double *fitted[MOST_SCORED_RIVALS];
     for (size_t rival = 0; rival < data->response_count; rival++)

@@ -17,7 +17,8 @@ typedef struct Curves {
 } Curves;
 
 static size_t best_at(const Curves *curves, double x) {
-    regression_predict(curves->regression, (const double *[]){&x}, 1, curves->values + curves->first);
+    regression_predict(curves->regression, (const double *[]){&x}, 1,
+                       curves->values + curves->first);
     return best_response(curves->values, curves->count, 0);
 }
 

@@ -37,8 +37,10 @@ static void gains_by_stretches(const Job *worker, const Valuation *work, const R
     for (size_t i = 0; i < rule->stretches.count; i++) {
         const Stretch *stretch = &rule->stretches.items[i];
         if (stretch->response > 0)
-            KERNELS(worker->isa, LeastSquaresKernels)->take_between(input, stretch->from.value, stretch->to.value,
-                                  space->advantages[stretch->response - 1], whole_lanes(block->count), space->gains);
+            KERNELS(worker->isa, LeastSquaresKernels)
+                ->take_between(input, stretch->from.value, stretch->to.value,
+                               space->advantages[stretch->response - 1], whole_lanes(block->count),
+                               space->gains);
     }
 }
 
@@ -98,7 +100,7 @@ static bool value_block(Job *worker, void *context, const DrawBlock *block) {
         }
         const double *const *predicted = predict(work, rule, worker->worker, block);
         gains_of_rule(work->rivals, predicted, (const double *const *)space->advantages,
- block->count, space->gains);
+                      block->count, space->gains);
         gain_sums_add(&sums[2 * i], space->gains, weights, block->count);
         if (rivalry->search) {
             if (rule->regression)

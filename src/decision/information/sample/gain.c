@@ -165,8 +165,9 @@ static bool try_classifier(Job *job, Layout layout, const Scoring *work, double 
         return true;
     if (!hold_contest(job, layout, work, false, &full))
         return false;
-    double left = fmax(0, full.held_out.value - brief.held_out.value) +
-                  OVERFIT_SHARE * fmax(0, full.seen.value - full.held_out.value),
+    double overfit = fmax(0, full.seen.value - full.held_out.value),
+           learned = fmax(0, full.held_out.value - brief.held_out.value),
+           left = fmax(overfit / 2, learned + OVERFIT_SHARE * overfit),
            limit = fmin(evpi, full.held_out.value + left),
            shown = MOST_MISSED * (full.surprise.value - full.surprise.se / 2),
            possible = MOST_MISSED * (full.surprise.value + full.surprise.se),
