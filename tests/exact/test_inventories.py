@@ -124,3 +124,44 @@ def test_wear_keeps_to_the_states_that_can_arise_and_quantiles_to_their_errors(s
     for level, found in profile["quantiles"].items():
         assert abs(found - np.quantile(total, float(level))) < 0.05 * profile["sd"]
         assert 0 < profile["quantiles_se"][level] < 0.11 * profile["sd"]
+
+
+@pytest.mark.parametrize("parents", ["ab", "ba"])
+def test_periods_with_one_formula_rule_out_different_states(parents):
+    model = "minimize (d0 - 2 * x0)^2 + (d1 - 2 * x1)^2"
+    for t, parent in enumerate(parents):
+        model += f"""
+            a{t} ~ binomial(4, 0.5); b{t} ~ binomial(4, 0.5); c{t} ~ binomial({parent}{t}, 0.5)
+            x{t} = a{t} + b{t} - c{t}; decide d{t} in {{2, 9}} knowing x{t}"""
+    period = sum(
+        math.comb(4, a) * math.comb(4, b) * math.comb(a, c) / 2 ** (8 + a)
+        * min((d - 2 * (a + b - c)) ** 2 for d in (2, 9))
+        for a, b, c in np.ndindex(5, 5, 5)
+    )
+    assert answer("solve", "-e", model)["value"] == pytest.approx(2 * period, rel=1e-12)
+
+
+QUEUE = """
+    index t = 1..{periods}; queue[0] = 0; arrive[t] ~ poisson(20); fire[t] ~ bernoulli(1e-6)
+    decide staff[t] in 0..12 knowing queue[t - 1]; served[t] ~ binomial(4 * staff[t], 0.7)
+    queue[t] = min(max(queue[t - 1] + arrive[t] - served[t], 0), 150)
+    minimize sum(9 * staff[t] + sqrt(2) * queue[t] + {loss} * fire[t] for t)
+"""
+
+
+@pytest.mark.parametrize("loss", [1e9, -1e12])
+def test_a_rare_huge_payoff_leaves_the_quantiles_where_they_were(loss):
+    usual, found = (
+        answer("solve", "-e", QUEUE.format(periods=30, loss=size))["risk_profile"]
+        for size in (0, loss)
+    )
+    for level, quantile in usual["quantiles"].items():
+        gap = abs(found["quantiles"][level] - quantile)
+        assert gap < min(usual["sd"], 2 * found["quantiles_se"][level])
+
+
+def test_quantiles_of_sums_far_from_zero():
+    model = """index i = 1..30; x[i] ~ binomial(3, 0.3); decide d in {1}
+        maximize sum(sqrt(i) * x[i] + 3e15 * (i == 17) * (x[i] < 5) for i)"""
+    profile = answer("solve", "-e", model)["risk_profile"]
+    assert abs(profile["median"] - profile["mean"]) < 2 * profile["sd"]

@@ -77,21 +77,23 @@ static inline Run span_of(Lattice *lattice, const Passage *passage, const Move *
     return span;
 }
 
-/* Widens the cell's run, whose drift stands for its end meanwhile. */
+/* Widens the cell's run, whose drift stands for its width meanwhile. Its end would not do, since
+ * far from 0 a count can be lost in rounding. */
 static bool measure(void *context, const Passage *passage, const Move *move) {
     Lattice *lattice = context;
     Run span = span_of(lattice, passage, move), *run = &lattice->targets[move->cell];
-    double end = span.low + (double)span.count;
     if (span.count == 0)
         return true;
-    *run = run->count ? (Run){MIN(span.low, run->low), MAX(end, run->drift), 1}
-                      : (Run){span.low, end, 1};
+    if (run->count == 0)
+        run->low = span.low;
+    double low = MIN(span.low, run->low);
+    *run = (Run){low, MAX(span.low - low + (double)span.count, run->low - low + run->drift), 1};
     for (size_t i = 0, count = 1; i < passage->carried.count; i++) {
         size_t next = carried_run(lattice, passage, move, i)->count;
         lattice->work += (double)(count * next);
         count += next - 1;
     }
-    return run->drift - run->low <= WIDEST_SPAN;
+    return run->drift <= WIDEST_SPAN;
 }
 
 static Run convolve(const Lattice *lattice, const MixtureKernels *kernels, const Run *a,
@@ -132,7 +134,7 @@ static bool add_move(void *context, const Passage *passage, const Move *move) {
 static bool lay_out(Lattice *lattice, Runs *runs) {
     size_t total = 0;
     for (Run *run = runs->cells.items; run < runs->cells.items + runs->cells.count; run++) {
-        *run = (Run){run->low, .count = run->count ? (size_t)(run->drift - run->low) + 2 : 0};
+        *run = (Run){run->low, .count = run->count ? (size_t)run->drift + 2 : 0};
         total += run->count;
     }
     lattice->work += 4 * (double)total;

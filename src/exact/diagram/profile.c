@@ -44,8 +44,17 @@ static void absorb(Atom *into, const Atom *other) {
     into->probability = total;
 }
 
+/* The first atom at which the probabilities come to this much. */
+static const Atom *atom_at(const Lottery *lottery, double probability) {
+    const Atom *atom = lottery->items, *last = atom + lottery->count - 1;
+    for (double below = atom->probability; atom < last && below < probability;)
+        below += (++atom)->probability;
+    return atom;
+}
+
 /* Into at most about `groups`. As in a t-digest, one at the cumulative probability q may hold a
- * share that goes as sqrt(q (1 - q)), so the tails keep their detail. */
+ * share that goes as sqrt(q (1 - q)), so the tails keep their detail. None spans a gap that is wide
+ * beside the way to the far quartile, or a rare, huge outcome would spread its variance to all. */
 static void coarsen(Profiler *p, Lottery *lottery, double groups) {
     if ((double)lottery->count <= groups)
         return;
@@ -53,6 +62,7 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
     double total = 0;
     for (size_t i = 0; i < lottery->count; i++)
         total += lottery->items[i].probability;
+    double lower = atom_at(lottery, total / 4)->value, upper = atom_at(lottery, total * 0.75)->value;
     Atom *last = lottery->items;
     double below = last->probability;
     double width = 2 * M_PI / groups;
@@ -60,7 +70,9 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
         double joined = last->probability + lottery->items[i].probability;
         below += lottery->items[i].probability;
         double middle = below - joined / 2;
-        if (joined * joined <= width * width * middle * MAX(total - middle, joined / 2))
+        double value = lottery->items[i].value;
+        if (joined * joined <= width * width * middle * MAX(total - middle, joined / 2) &&
+            value - last->value <= 4 * MAX(last->value - lower, upper - value))
             absorb(last, &lottery->items[i]);
         else
             *++last = lottery->items[i];
@@ -225,17 +237,15 @@ static double spread_chance(const Lottery *lottery, double x) {
 /* A quantile lies somewhere in its group, or towards the next. Groups that have been added together
  * overlap, so it is placed by their spreads and not at a group's mean. */
 static wald_estimate grouped_quantile(const Lottery *lottery, double level, double sd) {
-    const Atom *atom = lottery->items, *last = atom + lottery->count - 1;
-    for (double below = atom->probability; atom < last && below < level;)
-        below += (++atom)->probability;
-    double gaps = atom > lottery->items && atom < last
-                      ? (atom->value - atom[-1].value) * (atom[1].value - atom->value)
-                      : 0;
+    const Atom *atom = atom_at(lottery, level), *last = lottery->items + lottery->count - 1;
+    double below = atom > lottery->items ? atom->value - atom[-1].value : 0;
+    double above = atom < last ? atom[1].value - atom->value : 0, nearer = fmin(below, above);
+    double se = sqrt(atom->variance + fmin(below * above, 16 * nearer * nearer));
     double low = atom->value - 8 * sd, high = atom->value + 8 * sd;
-    for (int halving = 0; halving < 40; halving++)
+    for (int halving = 0; se > 0 && halving < 200 && high - low > se / 1024; halving++)
         *(spread_chance(lottery, low / 2 + high / 2) < level ? &low : &high) = low / 2 + high / 2;
-    double se = sqrt(atom->variance + gaps);
-    return (wald_estimate){se > 0 ? high : atom->value, se};
+    return se > 0 ? (wald_estimate){high, fmax(se, fabs(high - atom->value))}
+                  : (wald_estimate){atom->value};
 }
 
 static Profiler profiler_new(Job *job, const Flow *flow, double negligible) {

@@ -189,13 +189,28 @@ static bool encode_possible(Tabulator *t, const Factor *factor, size_t dependent
                                     &(Values){0}, &coded->states, &coded->function));
 }
 
+/* What is ruled out goes by the variable's table, and by where it and its parents stand. */
+static Form *dependent_result(Tabulator *t, const Factor *factor, size_t dependent) {
+    const Variable *variable = network_variable(t->network, dependent);
+    if (!is_shared(factor->count, factor->size))
+        return NEW(t->job, Form, 1);
+    recipe_start(t, RULED_OUT, NULL, 0);
+    recipe_add(t, (const void *[]){factor->cells, variable->table}, 2 * sizeof(void *));
+    for (size_t k = 0; k <= variable->parent_count; k++) {
+        size_t member = k < variable->parent_count ? variable->parents[k] : dependent;
+        size_t position = scope_find(factor->scope, factor->count, member);
+        recipe_add(t, &position, sizeof position);
+    }
+    return recipe_result(t, sizeof(Form));
+}
+
 static bool encode_once(Tabulator *t, const Factor *factor, const Values *first, Values *states,
                         const uint32_t **function) {
     size_t dependent =
         t->has_fixed_tables && !first->count ? find_dependent(t->network, factor) : NO_INDEX;
-    const void *with =
-        dependent == NO_INDEX ? first->items : network_variable(t->network, dependent)->table;
-    Form *coded = table_result(t, ENCODED, factor, with, sizeof(Form));
+    Form *coded = dependent == NO_INDEX
+                      ? table_result(t, ENCODED, factor, first->items, sizeof(Form))
+                      : dependent_result(t, factor, dependent);
     if (!coded ||
         (!coded->function &&
          !(dependent == NO_INDEX ? encode(t, factor, first, &coded->states, &coded->function)
