@@ -28,14 +28,14 @@ typedef struct MixtureKernels {
     bool (*counts_on)(const uint32_t *states, size_t count);
     /* False if every product is 0. */
     bool (*multiply)(const Strand *strands, size_t count, size_t length, double *products);
-    /* `sums` has as much room again, to work in. */
     void (*add)(const Strand *strands, size_t count, size_t length, double *sums);
     /* Sets the utilities that have no weight to minus infinity. */
     void (*exclude)(const double *weights, size_t length, double *utilities);
     Totals (*total)(const double *weights, const double *utilities, size_t length);
-    /* Adds the weighted sums of exp(x) and expm1(x), for x = (least - utility) / tolerance. */
+    /* Adds the weighted sums of exp(x) and expm1(x), for x = (least - utility) / tolerance. The
+     * weights come to `weight`. */
     void (*total_averse)(const double *weights, const double *utilities, size_t length,
-                         double least, double tolerance, double *exponential, double *excess);
+                         double weight, double least, double tolerance, double *exponential, double *excess);
 } MixtureKernels;
 
 DECLARE_KERNELS(MixtureKernels);

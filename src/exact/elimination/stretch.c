@@ -55,7 +55,7 @@ Stretch *stretch_new(Job *job, const Walk *walk, double longest) {
     s.outer.states = NEW(job, size_t, *slow);
     s.zeros = NEW(job, size_t, whole_lanes(s.length));
     s.weights = NEW(job, double, whole_lanes(s.length));
-    s.utilities = NEW(job, double, 2 * whole_lanes(s.length));
+    s.utilities = NEW(job, double, whole_lanes(s.length));
     s.ramp = NEW(job, size_t, whole_lanes(s.length));
     for (size_t k = 0; s.ramp && k < s.length; k++)
         s.ramp[k] = k;

@@ -14,52 +14,42 @@ static bool counts_on(const uint32_t *states, size_t count) {
     return !slips;
 }
 
-SPECIALISED void take_in(vreal value, size_t k, double *results, double *magnitudes) {
-    vstore(results + k, magnitudes ? vload(results + k) + value : vload(results + k) * value);
-    if (magnitudes)
-        vstore(magnitudes + k, vload(magnitudes + k) + vabs(value));
-}
-
-/* Adds each strand to the results or, with no magnitudes, multiplies them by it. */
-SPECIALISED void combine(const Strand *strands, size_t count, size_t length, double *results,
-                         double *magnitudes) {
-    for (size_t i = 0; i < count; i++) {
-        Strand strand = strands[i];
-        size_t k = 0;
-        for (; strand.is_constant && k < length; k += WIDTH)
-            take_in(vsplat(*strand.from), k, results, magnitudes);
-        for (; strand.is_consecutive && k + WIDTH <= length; k += WIDTH)
-            take_in(vload(strand.from + k), k, results, magnitudes);
-        for (; k < length; k += WIDTH) {
-            vreal gathered;
-            UNROLLED
-            for (size_t lane = 0; lane < WIDTH; lane++)
-                gathered[lane] = strand.from[strand.cells[k + lane]];
-            take_in(gathered, k, results, magnitudes);
-        }
-    }
+static inline vreal strand_at(const Strand *strand, size_t k, size_t length) {
+    if (strand->is_consecutive && k + WIDTH <= length)
+        return vload(strand->from + k);
+    if (strand->is_constant)
+        return vsplat(*strand->from);
+    vreal gathered;
+    UNROLLED
+    for (size_t lane = 0; lane < WIDTH; lane++)
+        gathered[lane] = strand->from[strand->cells[k + lane]];
+    return gathered;
 }
 
 static bool multiply(const Strand *strands, size_t count, size_t length, double *products) {
     static const double places[LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
-    size_t k = 0;
-    for (; k + WIDTH < length; k += WIDTH)
-        vstore(products + k, vsplat(1));
-    vstore(products + k, vindicator(vload(places) < (double)(int64_t)(length - k)));
-    combine(strands, count, length, products, NULL);
-    for (k = 0; k < length; k += WIDTH)
-        if (vmask_bits(vload(products + k) != 0))
-            return true;
-    return false;
+    vreal sum = {0};
+    for (size_t k = 0; k < length; k += WIDTH) {
+        vreal product = k + WIDTH <= length
+                            ? vsplat(1)
+                            : vindicator(vload(places) < (double)(int64_t)(length - k));
+        for (size_t i = 0; i < count; i++)
+            product *= strand_at(&strands[i], k, length);
+        vstore(products + k, product);
+        sum += product;
+    }
+    return vmask_bits(sum != 0);
 }
 
 static void add(const Strand *strands, size_t count, size_t length, double *sums) {
-    double *magnitudes = sums + whole_lanes(length);
-    memset(sums, 0, 2 * whole_lanes(length) * sizeof *sums);
-    combine(strands, count, length, sums, magnitudes);
     for (size_t k = 0; k < length; k += WIDTH) {
-        vreal sum = vload(sums + k);
-        vstore(sums + k, vselect(vabs(sum) < CANCELLATION * vload(magnitudes + k), vsplat(0), sum));
+        vreal sum = {0}, magnitude = {0};
+        for (size_t i = 0; i < count; i++) {
+            vreal value = strand_at(&strands[i], k, length);
+            sum += value;
+            magnitude += vabs(value);
+        }
+        vstore(sums + k, vselect(vabs(sum) < CANCELLATION * magnitude, vsplat(0), sum));
     }
 }
 
@@ -91,21 +81,31 @@ static Totals total(const double *weights, const double *utilities, size_t lengt
     return totals;
 }
 
-static void total_averse(const double *weights, const double *utilities, size_t length,
-                         double least, double tolerance, double *exponential, double *excess) {
+SPECIALISED double sum_averse(const double *weights, const double *utilities, size_t length,
+                              double least, double tolerance, bool less_one) {
+    double sum = 0;
     for (size_t part = 0; part < LANES; part += WIDTH) {
-        vreal exponentials = {0}, excesses = {0};
+        vreal sums = {0};
         for (size_t k = part; k < length; k += LANES) {
             vreal weight = vload(weights + k);
             vreal x = vselect(weight != 0, (least - vload(utilities + k)) / tolerance, vsplat(0));
-            exponentials += weight * vexp(x);
-            excesses += weight * vexpm1(x);
+            sums += weight * (less_one ? vexpm1(x) : vexp(x));
         }
-        for (size_t i = 0; i < WIDTH; i++) {
-            *exponential += exponentials[i];
-            *excess += excesses[i];
-        }
+        for (size_t i = 0; i < WIDTH; i++)
+            sum += sums[i];
     }
+    return sum;
+}
+
+/* The slower expm1 is needed only where taking the weight away would lose over five bits. */
+static void total_averse(const double *weights, const double *utilities, size_t length,
+                         double weight, double least, double tolerance, double *exponential,
+                         double *excess) {
+    double sum = sum_averse(weights, utilities, length, least, tolerance, false);
+    *exponential += sum;
+    *excess += weight - sum > weight / 32
+                   ? sum - weight
+                   : sum_averse(weights, utilities, length, least, tolerance, true);
 }
 
 DEFINE_KERNELS(MixtureKernels) = {add_scaled, counts_on, multiply,    add,
