@@ -5,10 +5,7 @@
 #include <string.h>
 
 #include "base/digits.h"
-#include "base/sort.h"
-#include "base/text.h"
 #include "formats/source.h"
-#include "model/evaluate.h"
 #include "probability/numeric.h"
 
 /* Beyond this many candidates, rounding could move the answer by one. */
@@ -56,51 +53,31 @@ bool wald_stop_odds(const double *probabilities, size_t count, wald_stopping_rul
 
 typedef struct Search {
     Distribution distribution; /* Unless there is a table: */
-    size_t count;
-    double *values, *chances;
+    Masses table;
     double mean, highest;
     double stride; /* A distance over which the tail changes gently. */
     double cost, discount;
 } Search;
 
-static bool read_table(Job *job, const char *text, Search *search) {
-    const char *statement = text_format(job, "offer ~ %s", text);
-    const wald_model *handle = statement ? source_parse(job, "--offer", statement, NULL) : NULL;
-    if (!handle)
-        return false;
-    const Model *model = source_model(handle);
-    size_t offer = model_find(model, "offer");
-    Values values = {0};
-    Indices varying = {0};
-    if (!model_varying(job, model, &varying) ||
-        !model_quantity_values(job, model, offer, MOST_LOOKS, &values) ||
-        !(search->chances = NEW(job, double, values.count)))
-        return false;
-    if (varying.count > 1 || values.count == 0 || !isfinite(values.items[0]) ||
-        model_quantity(model, offer)->type != TYPE_NUMBER)
-        return fail(job, WALD_BAD_INPUT, "offers must be numbers, as in {280: 0.3, 300: 0.7}");
-    Law law = model_law(model, model_quantity(model, offer)->definition, (Outcome){0});
-    if (law.kind == LAW_INVALID)
-        return fail(job, WALD_BAD_INPUT, "%s", law_fault(job, model, &law, (Outcome){0}));
-    sort_numbers(values.items, values.count);
-    search->count = values.count;
-    search->values = values.items;
+static bool survey_table(Job *job, Search *search) {
     search->highest = -INFINITY;
-    for (size_t i = 0; i < values.count; i++) {
-        search->chances[i] = law_probability(model, offer, &law, (Outcome){0}, values.items[i]);
-        search->mean += search->chances[i] * values.items[i];
-        if (search->chances[i] > 0)
-            search->highest = fmax(search->highest, values.items[i]);
+    for (size_t i = 0; i < search->table.count; i++) {
+        Mass offer = search->table.items[i];
+        if (is_label(offer.value) || !isfinite(offer.value))
+            return fail(job, WALD_BAD_INPUT, "offers must be numbers, as in {280: 0.3, 300: 0.7}");
+        search->mean += offer.probability * offer.value;
+        if (offer.probability > 0)
+            search->highest = fmax(search->highest, offer.value);
     }
     return true;
 }
 
 static bool read_offer(Job *job, const char *text, Search *search) {
-    if (text[strspn(text, " \t")] == '{')
-        return read_table(job, text, search);
     Distribution *d = &search->distribution;
-    if (!source_distribution(job, "--offer", text, d))
+    if (!source_distribution_or_table(job, "--offer", text, d, &search->table))
         return false;
+    if (search->table.count > 0)
+        return survey_table(job, search);
     double least;
     distribution_support(d, &least, &search->highest);
     search->mean = distribution_mean(d);
@@ -130,9 +107,10 @@ static Distribution size_biased(const Distribution *d) {
 /* E[max(offer - threshold, 0)] */
 static double excess_over(const Search *search, double threshold) {
     double sum = 0;
-    for (size_t i = search->count; i > 0 && search->values[i - 1] > threshold; i--)
-        sum += search->chances[i - 1] * (search->values[i - 1] - threshold);
-    if (search->count > 0)
+    const Mass *offers = search->table.items;
+    for (size_t i = 0; i < search->table.count; i++)
+        sum += offers[i].probability * MAX(offers[i].value - threshold, 0);
+    if (search->table.count > 0)
         return sum;
     Distribution above = search->distribution;
     double chance = distribution_tail(&above, threshold, UPPER_TAIL);

@@ -191,7 +191,12 @@ const wald_model *source_wrap(Job *job, const Model *model) {
 bool source_distribution(Job *job, const char *name, const char *text, Distribution *distribution) {
     Job scratch = job_fork(job);
     return job_end(&scratch, expand_distribution(&scratch, source_from_string(&scratch, name, text),
-                                                 distribution));
+                                                 distribution, NULL));
+}
+
+bool source_distribution_or_table(Job *job, const char *name, const char *text,
+                                  Distribution *distribution, Masses *table) {
+    return expand_distribution(job, source_from_string(job, name, text), distribution, table);
 }
 
 bool source_number(Job *job, const char *name, const char *text, double *value) {

@@ -63,6 +63,10 @@ const wald_model *source_extend(Job *job, const Model *base, const char *name, c
 bool source_distribution(Job *job, const char *name, const char *text, Distribution *distribution);
 bool source_number(Job *job, const char *name, const char *text, double *value);
 
+/* Also takes "{280: 0.3, 300: 0.7}" or one value, and appends those, labels too, to `table`. */
+bool source_distribution_or_table(Job *job, const char *name, const char *text,
+                                  Distribution *distribution, Masses *table);
+
 bool scenario_is_empty(const wald_scenario *scenario);
 
 #endif

@@ -35,7 +35,8 @@ typedef struct MixtureKernels {
     /* Adds the weighted sums of exp(x) and expm1(x), for x = (least - utility) / tolerance. The
      * weights come to `weight`. */
     void (*total_averse)(const double *weights, const double *utilities, size_t length,
-                         double weight, double least, double tolerance, double *exponential, double *excess);
+                         double weight, double least, double tolerance, double *exponential,
+                         double *excess);
 } MixtureKernels;
 
 DECLARE_KERNELS(MixtureKernels);

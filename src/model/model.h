@@ -35,6 +35,13 @@ static inline bool is_guarded(const Decision *decision) {
     return decision->allowed || decision->skipped;
 }
 
+/* A value of a distribution that is written as a table. */
+typedef struct Mass {
+    double value, probability;
+} Mass;
+
+typedef LIST(Mass) Masses;
+
 typedef struct Quantity {
     const char *name;   /* As JSON and messages spell it: "share[3,sick]". */
     const char *family; /* "share" for an element, otherwise NULL. */

@@ -134,7 +134,10 @@ def test_periods_with_one_formula_rule_out_different_states(parents):
             a{t} ~ binomial(4, 0.5); b{t} ~ binomial(4, 0.5); c{t} ~ binomial({parent}{t}, 0.5)
             x{t} = a{t} + b{t} - c{t}; decide d{t} in {{2, 9}} knowing x{t}"""
     period = sum(
-        math.comb(4, a) * math.comb(4, b) * math.comb(a, c) / 2 ** (8 + a)
+        math.comb(4, a)
+        * math.comb(4, b)
+        * math.comb(a, c)
+        / 2 ** (8 + a)
         * min((d - 2 * (a + b - c)) ** 2 for d in (2, 9))
         for a, b, c in np.ndindex(5, 5, 5)
     )

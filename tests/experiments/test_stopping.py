@@ -166,3 +166,9 @@ def test_each_rule_has_a_chart(tmp_path, problem, label):
 def test_waiting_for_ever_has_its_exact_value(cost, value):
     problem = ["--offer", "uniform(-2, -1)", "--discount-factor", 0.5, "--cost", cost]
     assert answer("stop", "offers", *problem)["value"] == value
+
+
+@pytest.mark.parametrize("offer", ["{5: 0.25, 1: rest}", "weights {1: 3, 5: 1}"])
+def test_a_table_of_offers_is_written_as_in_a_model(offer):
+    result = answer("stop", "offers", "--offer", offer, "--cost", 0.1)
+    assert result["threshold"] == pytest.approx(5 - 0.1 / 0.25)

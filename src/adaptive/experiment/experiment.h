@@ -73,8 +73,10 @@ sqlite3_stmt *transaction_overdue(Job *job, Transaction *transaction);
 /* An unknown name is refused with the nearest, and gives NO_INDEX. */
 size_t transaction_find_arm(Job *job, const Transaction *transaction, const char *name);
 
-/* These work on the file directly. A fresh arm's state is NULL. */
+/* Refuses repeats, and names that an exported table would not give back unchanged. */
 bool check_arm_names(Job *job, wald_strings names);
+
+/* Works on the file directly. A fresh arm's state is NULL. */
 bool insert_arm(Job *job, Database *database, size_t number, const char *name);
 
 #endif

@@ -62,7 +62,8 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
     double total = 0;
     for (size_t i = 0; i < lottery->count; i++)
         total += lottery->items[i].probability;
-    double lower = atom_at(lottery, total / 4)->value, upper = atom_at(lottery, total * 0.75)->value;
+    double lower = atom_at(lottery, total / 4)->value,
+           upper = atom_at(lottery, total * 0.75)->value;
     Atom *last = lottery->items;
     double below = last->probability;
     double width = 2 * M_PI / groups;

@@ -48,8 +48,8 @@ static void average_stretch(Average *average, const Stretch *s, double tolerance
     average->least = MIN(totals.least, average->least);
     average->weight += totals.weight;
     if (tolerance > 0) {
-        s->kernels->total_averse(s->weights, s->utilities, s->length, totals.weight, average->least, tolerance,
-                                 &average->exponential, &average->excess);
+        s->kernels->total_averse(s->weights, s->utilities, s->length, totals.weight, average->least,
+                                 tolerance, &average->exponential, &average->excess);
     } else {
         average->sum += totals.sum;
         average->magnitude += totals.magnitude;

@@ -132,7 +132,15 @@ bool sums_add(Tabulator *t, Sums *sums, const Factor *factor);
 
 /* repeats.c */
 
-typedef enum RecipeKind { EVALUATED, APPLIED, DRAWN, ENCODED, RULED_OUT, SUMMED, MEASURED } RecipeKind;
+typedef enum RecipeKind {
+    EVALUATED,
+    APPLIED,
+    DRAWN,
+    ENCODED,
+    RULED_OUT,
+    SUMMED,
+    MEASURED
+} RecipeKind;
 
 /* Whether a table of this size may serve several forms. It must then never be changed. */
 bool is_shared(size_t variables, size_t cells);

@@ -225,7 +225,21 @@ bool expand_number(Job *job, const SourceText *source, double *value) {
            expand_constant(&expander, node, "this", value);
 }
 
-bool expand_distribution(Job *job, const SourceText *source, Distribution *distribution) {
+static bool list_masses(Job *job, const Model *model, const Law *law, Masses *table) {
+    if (law->kind == LAW_CERTAIN)
+        return PUSH(job, table, (Mass){law->value, 1});
+    for (size_t i = 0; i < law->choice->count; i += 2) {
+        const ExprId *entry = law->choice->arguments + i;
+        if (!PUSH(job, table,
+                  (Mass){model_expr(model, entry[0])->number,
+                         model_evaluate(model, entry[1], (Outcome){0}) / law->total}))
+            return false;
+    }
+    return true;
+}
+
+bool expand_distribution(Job *job, const SourceText *source, Distribution *distribution,
+                         Masses *table) {
     Expander expander = {job, .text = &(ModelText){.folder = ""}};
     const Node *node = parse_alone(&expander, source);
     ExprId id = node ? expand_law(&expander, node).id : 0;
@@ -233,6 +247,8 @@ bool expand_distribution(Job *job, const SourceText *source, Distribution *distr
         return false;
     Law law = model_law(expander.model, id, (Outcome){0});
     *distribution = law.distribution;
+    if (table && (law.kind == LAW_CHOICE || law.kind == LAW_CERTAIN))
+        return list_masses(job, expander.model, &law, table);
     return law.kind == LAW_FAMILY ||
            fail_at(job, node->place, "expected a named distribution, such as beta(1, 19)");
 }

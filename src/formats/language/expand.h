@@ -41,6 +41,7 @@ Model *extend_model(Job *job, ModelText *text, const Model *expansion,
 
 /* A text that needs no model. */
 bool expand_number(Job *job, const SourceText *source, double *value);
-bool expand_distribution(Job *job, const SourceText *source, Distribution *distribution);
+bool expand_distribution(Job *job, const SourceText *source, Distribution *distribution,
+                         Masses *table);
 
 #endif

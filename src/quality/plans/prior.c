@@ -2,9 +2,7 @@
 
 #include "base/digits.h"
 #include "base/sort.h"
-#include "base/text.h"
 #include "formats/source.h"
-#include "model/evaluate.h"
 #include "probability/special.h"
 #include "quality/sums.h"
 
@@ -89,28 +87,15 @@ static bool read_family(Job *job, FractionPrior *prior, const Distribution *d, c
 }
 
 static bool read_text(Job *job, FractionPrior *prior, const char *text, double lot) {
-    const char *statement = text_format(job, "fraction ~ %s", text);
-    const wald_model *handle = statement ? source_parse(job, "--prior", statement, NULL) : NULL;
-    if (!handle)
+    Distribution d;
+    Masses table = {0};
+    if (!source_distribution_or_table(job, "--prior", text, &d, &table))
         return false;
-    const Model *model = source_model(handle);
-    Law law = {LAW_INVALID};
-    if (model->quantities.count == 1 && !model_has_evidence(model))
-        law = model_law(model, model_quantity(model, 0)->definition, (Outcome){0});
-    if (law.kind == LAW_INVALID)
-        return fail(
-            job, WALD_BAD_INPUT,
-            "the prior must be one distribution, such as beta(1, 19) or {0.01: 0.8, 0.1: 0.2}");
-    if (law.kind == LAW_FAMILY)
-        return read_family(job, prior, &law.distribution, text, lot);
-    if (law.kind == LAW_CERTAIN)
-        return add_atom(job, prior, law.value, 1);
-    for (size_t i = 0; i < law.choice->count; i += 2) {
-        const ExprId *entry = law.choice->arguments + i;
-        if (!add_atom(job, prior, model_evaluate(model, entry[0], (Outcome){0}),
-                      model_evaluate(model, entry[1], (Outcome){0})))
+    if (table.count == 0)
+        return read_family(job, prior, &d, text, lot);
+    for (size_t i = 0; i < table.count; i++)
+        if (!add_atom(job, prior, table.items[i].value, table.items[i].probability))
             return false;
-    }
     return true;
 }
 
