@@ -361,6 +361,23 @@ def test_a_mixture_under_vague_or_mistaken_priors(level, prior_sd, tmp_path):
     check(model, truth(joint, a=a, b=b, w=w, **label), 16000)
 
 
+@pytest.mark.parametrize("level", [0, 200])
+def test_a_regression_with_many_coefficients_for_its_rows(level, tmp_path):
+    """At the higher level a lesser peak puts it all down to noise."""
+    random = np.random.default_rng(6)
+    x = random.normal(0, 1, (200, 70)).round(2)
+    y = random.normal(level + x @ random.normal(0, 0.5, 70), 1).round(2)
+    s, cell = grid((0.5, 2))
+    variances, axes = np.linalg.eigh(100 + x @ x.T)
+    spreads = variances + s[:, None] ** 2
+    joint = normal(y @ axes, 0, np.sqrt(spreads)).sum(1) + cell - math.log(1000)
+    model = table(tmp_path / "rows.csv", y=y, **{f"x{k}": x[:, k] for k in range(70)})
+    terms = " + ".join(f'b[{k}] * column(i, "x{k}")' for k in range(70))
+    model += f"""index k = 0..69; b[k] ~ normal(0, 1); a ~ normal(0, 10); s ~ uniform(0, 1000)
+        y[i] ~ normal(a + {terms}, s); observe y[i] == column(i, "y")"""
+    check(model, truth(joint, s=s, a=100 * (y @ axes / spreads) @ axes.sum(0)), 16000)
+
+
 def swappable(path, weights, priors):
     y = np.random.default_rng(5).normal(6 * (np.arange(30) % len(weights)), 1).round(2)
     model = table(path, y=y) + "".join(f"m{k} ~ normal({at}, 300); " for k, at in enumerate(priors))

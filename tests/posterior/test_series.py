@@ -49,6 +49,17 @@ def test_a_decision_on_the_next_state(tmp_path):
     assert abs(found["value"] - 0.5) < 4.5 * found["value_se"]
 
 
+def test_a_series_with_a_count_at_the_top(tmp_path):
+    y = np.random.default_rng(7).normal(np.sin(np.arange(16) / 3), 0.5).round(2)
+    k, (w, cell) = np.arange(7)[:, None], grid((0.1, 1.5))
+    joint, last = kalman(y, 0, 1, 1, (1 + k) / 10, w)
+    joint = joint + np.log([[math.comb(6, n) / 64 / 1.4] for n in range(7)]) + cell
+    model = f"""{table(tmp_path / "rows.csv", t=np.arange(1, 17), y=y)}index t = 1..16
+        k ~ binomial(6, 0.5); w ~ uniform(0.1, 1.5); x[0] ~ normal(0, 1); last = x[16]
+        x[t] ~ normal(x[t - 1], (1 + k) / 10); y[i] ~ normal(x[column(i, "t")], w); {OBSERVE}"""
+    check(model, truth(joint, k=k, w=w, last=last), 16000)
+
+
 def test_an_autoregression(tmp_path):
     random, x = np.random.default_rng(2), [0]
     for _ in range(80):
@@ -62,7 +73,9 @@ def test_an_autoregression(tmp_path):
     check(model, truth(joint + cell - math.log(10), phi=phi, s=s, last=last), 16000)
 
 
-def test_a_trend_has_a_wider_band(tmp_path):
+@pytest.mark.parametrize("law", ["normal(", "student_t(1e6, "])
+def test_a_trend_has_a_wider_band(law, tmp_path):
+    """The t is as good as normal, but the states are renewed."""
     random, t = np.random.default_rng(3), np.arange(1, 41)
     y = random.normal(random.normal(random.normal(0, 0.2, 40).cumsum(), 0.5).cumsum(), 1).round(2)
     s, cell = grid((0, 1.5), points=200)
@@ -73,7 +86,7 @@ def test_a_trend_has_a_wider_band(tmp_path):
     joint = -(np.linalg.slogdet(2 * math.pi * spread)[1] + solved @ y) / 2 - s + cell
     model = f"""{table(tmp_path / "rows.csv", t=t, y=y)}index t = 1..40; s ~ exponential(mean = 1)
         b[0] = 0; b[t] ~ normal(b[t - 1], s); x[0] = 0; x[t] ~ normal(x[t - 1] + b[t], 0.5)
-        middle = x[20]; y[i] ~ normal(x[column(i, "t")], 1); {OBSERVE}"""
+        middle = x[20]; y[i] ~ {law}x[column(i, "t")], 1); {OBSERVE}"""
     check(model, truth(joint, s=s, middle=(slopes[:, 19] * solved).sum(1)), 16000)
 
 

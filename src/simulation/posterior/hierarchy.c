@@ -309,7 +309,7 @@ bool target_find_top(Target *target) {
         (target->has_labels && !sum_labels_out(target)))
         return false;
     const Indices *top = &target->top.moved;
-    target->can_be_climbed = target->can_be_fitted = top->count > 0 && top->count <= MOST_TOGETHER;
+    target->can_be_climbed = target->can_be_fitted = top->count > 0 && top->count <= MOST_AT_TOP;
     for (size_t i = 0; i < top->count; i++)
         target->can_be_climbed &= is_plain(target, top->items[i]);
     target->is_regression = target->can_be_climbed && target_is_regression(target, false);

@@ -310,11 +310,28 @@ bool population_restart(Population *population, const Proposal *proposal) {
     return population_resample(population, population_exponentiate(population));
 }
 
+/* The reverse of round_discrete. */
+static void spread_discrete(const Attempt *attempt) {
+    Population *population = attempt->population;
+    _Alignas(64) double part[BLOCK];
+    for (size_t k = 0; k < attempt->move->moved.count; k++) {
+        size_t index = attempt->move->moved.items[k];
+        double *values = population->coordinates[index] + attempt->first;
+        if (population->target->unknowns.items[index].coordinate == COORDINATE_REAL)
+            continue;
+        population->random->uniform(&population->stream, part, BLOCK);
+        combine(attempt, values, -0.5, 1, values, 1, part);
+    }
+}
+
 /* The log of the posterior's density over the proposal's. */
 static void weigh_block(Attempt attempt, const Proposal *proposal, Noise noise, double *weights) {
     Population *population = attempt.population;
     _Alignas(64) double density[BLOCK], height[BLOCK];
+    if (noise == NOISE_OWN)
+        spread_discrete(&attempt);
     mixture_density(attempt, proposal, density);
+    round_discrete(&attempt, density);
     locals_propose(population, attempt.first, noise, weights);
     population_select(population, attempt.first);
     population_height(population, population->target->joint, height);

@@ -65,19 +65,26 @@ static double bend_sought(const Climb *climb) {
     return fmax(BEND, 1e-8 * fabs(climb->height));
 }
 
-/* Measures the slopes and bends, and rescales the axes that do not suit. True if all did. */
-static bool measure_axes(Climb *climb) {
+static void measure_bends(Climb *climb) {
     size_t count = climb->count;
     for (size_t i = 0; i < 2 * count; i++)
         set_point(climb, i, i % 2 ? -1 : 1, axis(climb, i / 2), NULL);
     set_point(climb, 2 * count, 0, climb->place, NULL);
     evaluate(climb, 2 * count + 1);
     climb->height = climb->heights[2 * count];
-    bool suits = true;
     for (size_t i = 0; i < count; i++) {
         const double *ends = climb->heights + 2 * i;
         climb->slopes[i] = (ends[0] - ends[1]) / 2;
         climb->bends[i] = 2 * climb->height - ends[0] - ends[1];
+    }
+}
+
+/* Measures the slopes and bends, and rescales the axes that do not suit. True if all did. */
+static bool measure_axes(Climb *climb) {
+    size_t count = climb->count;
+    bool suits = true;
+    measure_bends(climb);
+    for (size_t i = 0; i < count; i++) {
         double factor = sqrt(bend_sought(climb) / fabs(climb->bends[i]));
         if (factor > 0.3 && factor < 10)
             continue;
@@ -149,7 +156,7 @@ static double advance(Climb *climb, const double *step) {
 
 /* False if it did not reach the top. */
 static bool ascend(Climb *climb) {
-    double step[MOST_TOGETHER];
+    double step[MOST_AT_TOP];
     for (size_t i = 0; i < MOST_CLIMBING_STEPS; i++) {
         for (size_t rescalings = 0; !measure_axes(climb); rescalings++)
             if (rescalings == MOST_RESCALINGS || !isfinite(climb->height))
@@ -179,6 +186,49 @@ static void describe(Climb *climb, Peak *peak) {
     peak->log_evidence = climb->height;
     for (size_t i = 0; i < count; i++)
         peak->log_evidence += log(sqrt(2 * M_PI) * climb->hessian[i * count + i]);
+}
+
+/* The log of the peak's volume, but for a constant, so many sds along an unknown's line of
+ * regression. */
+static double log_volume(Climb *climb, const Peak *peak, size_t along, double sds) {
+    const double *row = peak->covariance + along * climb->count;
+    double total = 0;
+    for (size_t k = 0; k < climb->count; k++)
+        climb->place[k] = peak->place[k] + sds * row[k] / sqrt(row[along]);
+    measure_bends(climb);
+    for (size_t i = 0; i < climb->count; i++)
+        total -= log(climb->bends[i]) / 2;
+    return total;
+}
+
+/* With many coefficients, the rows' sd is too small at the peak, as its maximum likelihood estimate
+ * is. The mass lies where the peak is wider, so it is described there if that is over an sd away.
+ */
+static bool move_to_mass(Job *job, Climb *climb, Peak *peak) {
+    const Target *target = climb->population->target;
+    size_t count = climb->count;
+    double *centre = COPY(job, double, peak->place, count), unused[MOST_AT_TOP];
+    Peak moved = {NULL, NEW(job, double, count *count)};
+    if (!(climb->place = NEW(job, double, count)) || !centre || !moved.covariance)
+        return false;
+    bool is_far = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!target->unknowns.items[target->top.moved.items[i]].is_positive)
+            continue;
+        const double *row = peak->covariance + i * count;
+        double sds = log_volume(climb, peak, i, 0.5) - log_volume(climb, peak, i, -0.5);
+        for (size_t k = 0; isfinite(sds) && fabs(sds) > 1 && k < count; k++) {
+            centre[k] += sds * row[k] / sqrt(row[i]);
+            is_far = true;
+        }
+    }
+    climb->place = centre;
+    if (is_far && measure_axes(climb) && measure_hessian(climb)) {
+        turn_axes(climb, unused);
+        describe(climb, &moved);
+    }
+    *peak = moved.place ? moved : *peak;
+    return true;
 }
 
 /* Each stage starts from the peak of the one before, so few steps see all the rows. */
@@ -212,5 +262,7 @@ bool peak_climb(Job *job, Population *population, const double *start, bool foll
     climb.prior_weight = 1;
     if (follows_data ? ascend(&climb) : is_at_top)
         describe(&climb, peak);
+    if (peak->place && population->target->is_regression && !population->target->locals.count)
+        move_to_mass(job, &climb, peak);
     return job_end(&scratch, !job_failed(job));
 }

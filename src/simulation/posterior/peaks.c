@@ -40,7 +40,7 @@ static bool climb_without_each(Job *job, Population *population, const Peak *fro
     const Indices *top = &population->target->top.moved;
     for (size_t k = 0; from->place && k < top->count && peaks->count < FIRST_CLIMBS; k++) {
         const double *prior = population->coordinates[top->items[k]];
-        double start[MOST_TOGETHER], mean = population_mean(population, prior);
+        double start[MOST_AT_TOP], mean = population_mean(population, prior);
         double variance = population_covariance(population, prior, mean, prior, mean);
         if (!(pow(from->place[k] - mean, 2) > 25 * variance))
             continue;
@@ -162,7 +162,7 @@ bool peaks_climb(Job *job, Population *population, Peaks *peaks) {
     population_weigh(population, 1);
     for (size_t i = 0; i < population->size; i++)
         best = population->spare[i] > population->spare[best] ? i : best;
-    double origin[MOST_TOGETHER] = {0}, drawn[MOST_TOGETHER];
+    double origin[MOST_AT_TOP] = {0}, drawn[MOST_AT_TOP];
     place_of_particle(population, best, drawn);
     for (int follows_data = 0; follows_data < 2; follows_data++) {
         Peak *peak = &peaks->items[peaks->count++];
@@ -193,7 +193,7 @@ bool top_moments(Job *job, const Population *population, double **mean, double *
 
 /* A mixture's population lies about several peaks. */
 static bool climb_from_particles(Job *job, Population *population, Peaks *peaks) {
-    double start[MOST_TOGETHER];
+    double start[MOST_AT_TOP];
     for (size_t i = 0; i < CLIMBS_FROM_PARTICLES; i++) {
         place_of_particle(population, i * population->size / CLIMBS_FROM_PARTICLES, start);
         if (!peak_climb(job, population, start, false, &peaks->items[peaks->count++]))

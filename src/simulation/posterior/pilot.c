@@ -384,13 +384,6 @@ static bool refuse_as_collapsed(Job *job, const Target *target, const Unknown *u
         model_quantity(target->builder.model, unknown->quantity)->name);
 }
 
-static bool can_renew(const Target *target, const Proposal *proposal) {
-    for (size_t i = 0; i < target->top.moved.count; i++)
-        if (target->unknowns.items[target->top.moved.items[i]].coordinate != COORDINATE_REAL)
-            return false;
-    return target->band && proposal->count;
-}
-
 /* Renewal makes the long moves, so those of one unknown suffice beside it. The population holds
  * weighted draws from the fits. False if it cannot forget them. */
 static bool plan_renewal(Pilot *pilot, Plan *plan) {
@@ -459,7 +452,7 @@ bool pilot_plan(Job *job, const Target *target, uint64_t seed, size_t effort, bo
     if (collapsed && !plan->may_weigh && !job_failed(job))
         refuse_as_collapsed(job, target, collapsed);
     if (!job_failed(job) &&
-        !(can_renew(target, &plan->scouting.proposal) && plan_renewal(&pilot, plan)))
+        !(target->band && plan->scouting.proposal.count && plan_renewal(&pilot, plan)))
         plan->resting = plan->steps.items[plan->steps.count - 1];
     return job_end(&scratch, !job_failed(job));
 }

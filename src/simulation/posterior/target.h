@@ -9,7 +9,8 @@ enum {
     MOST_UNKNOWNS = 4096,
     MOST_PICKS = 4,
     MOST_BAND = 4,
-    MOST_TOGETHER = 64 /* A joint move costs the square of this. */
+    MOST_TOGETHER = 64, /* A joint move costs the square of this, */
+    MOST_AT_TOP = 256   /* and a step of the search for peaks the cube of this. */
 };
 
 /* A set of unknowns, as Target.words words of bits. */
