@@ -156,6 +156,7 @@ def leaves(tree):
         ("maximize gain", ["--set", "worth=[9, 9, 9, 9, 9, 12]", "--do", "good=1"]),
         ("maximize gain", ["--vary", "worth[2]=0:90", "--vary", "count", "--vary", "both=0:1"]),
         ("maximize gain", ["--do", "plan=high", "--vary", "p", "--vary", "fee"]),
+        ("wide ~ binomial(6, q); maximize gain + log(wide + 1)", ["--vary", "q"]),
         ("maximize gain", ["--given", "count=2", "--two-way", "q,fee"]),
         ("observe count > size - 4; maximize gain; risk_tolerance 20", []),
         ("meter ~ normal(count, fee); observe meter == 7; maximize gain", []),

@@ -13,6 +13,10 @@
 /* Past these, tables do better, since they keep independent terms apart. */
 enum { ENDS_A_SWEEP = 256, MOST_ENDS = 8192, MOST_OPERATIONS = 2000000, MOST_LEVELS = 256 };
 
+/* A lone, blind decision can have its outcomes as rows, which are quicker to compile than to run.
+ */
+enum { MOST_ENDS_IN_ROWS = 1024, MOST_UNROLLED = 100000 };
+
 enum { MOST_AT_ONCE = 2, SWEEPS_A_MAP = 12 };
 
 /* The program's outputs for a fork. */
@@ -20,12 +24,14 @@ enum { WEIGHT, TOTAL, IS_OPEN, OUTPUT_COUNT };
 
 static const double LEAST_TOTAL = 1e-280; /* Smaller sums may have lost terms to underflow. */
 static const double ROUNDING = 1e-15;     /* Of a weighted mean, so that a sure 80 stays 80. */
+static const double CANCELLED = 1e-13;    /* Of the size. */
 static const double AGREEMENT = 1e-11;    /* With the full method, relative. */
 
 struct Formula {
     TreePlan plan;
     Loosening loose; /* A constant that shapes the model has no name here. */
-    size_t most_ends;
+    size_t most_ends, output_count;
+    double size; /* Of the value and the shortfalls with nothing moved. */
     const Fork *root;
     Machine **machines; /* For each thread. */
 };
@@ -59,18 +65,24 @@ static bool take_model(Job *job, Formula *f, const Model *model, size_t movers) 
     if (!model || model->plates.count || model->correlations.count || model->limited_memory)
         return false;
     Values *supports = NEW(job, Values, model->quantities.count);
-    f->plan = (TreePlan){model, movers, supports, f->plan.origin};
-    size_t ends = 1, levels = 0, known = 0;
+    f->plan = (TreePlan){model, movers, supports, f->plan.origin, 1};
+    size_t ends = 1, levels = 0, known = 0, options = 1, decisions = 0;
     for (size_t i = movers; supports && i < model->quantities.count; i++) {
         const Quantity *quantity = model_quantity(model, i);
         if (quantity->kind == QUANTITY_FORMULA)
             continue;
         known += quantity->decision.known_count;
         if (++levels + known > MOST_LEVELS || !find_support(job, model, i, &supports[i]) ||
-            (ends *= supports[i].count) == 0 || ends > f->most_ends)
+            (ends *= supports[i].count) == 0 || ends > MOST_ENDS)
             return false;
+        decisions += quantity->kind == QUANTITY_DECISION;
+        options *= quantity->kind == QUANTITY_DECISION ? supports[i].count : 1;
     }
-    return supports && ends * model->expressions.count <= MOST_OPERATIONS &&
+    if (decisions <= 1 && known == 0 && ends <= MOST_ENDS_IN_ROWS &&
+        (ends > f->most_ends || ends * model->expressions.count > MOST_UNROLLED))
+        f->plan.rows = ends / options;
+    ends /= f->plan.rows;
+    return supports && ends <= f->most_ends && ends * model->expressions.count <= MOST_OPERATIONS &&
            !(known && sees_movers(job, model, movers));
 }
 
@@ -114,20 +126,40 @@ static bool compile(Job *job, Formula *f) {
     Fork *root = compiler ? tree_compile(job, compiler, &f->plan) : NULL;
     NodeSet outputs = {0};
     f->root = root;
-    return root && add_outputs(job, root, false, &outputs) &&
-           (f->machines =
+    if (!root || !add_outputs(job, root, false, &outputs))
+        return false;
+    f->output_count = outputs.count;
+    return (f->machines =
                 machines_new(job, program_new(job, compiler, outputs.items, outputs.count)));
 }
 
-/* The certain equivalent at a fork, signed so that more is better; NaN if it cannot be told. */
-static double worth_at(const Formula *f, const Machine *machine, const Fork *fork, size_t lane) {
-    double weight = machine_output(machine, fork->output + WEIGHT)[lane],
-           total = machine_output(machine, fork->output + TOTAL)[lane],
+/* Each point's outputs, summed over the rows. */
+static double *sum_rows(Job *job, const Formula *f, Run run) {
+    Machine *machine = f->machines[job->worker];
+    double *sums = NEW(job, double, run.count * f->output_count);
+    machine_run(machine, run);
+    for (size_t row = 0; sums && row < f->plan.rows; row++) {
+        machine_run_row(machine, row);
+        for (size_t output = 0; output < f->output_count; output++) {
+            const double *values = machine_output(machine, output);
+            for (size_t i = 0; i < run.count; i++)
+                sums[i * f->output_count + output] += values[i];
+        }
+    }
+    return sums;
+}
+
+/* The certain equivalent at a fork, signed so that more is better; NaN if it cannot be told,
+ * or may be just what is left of terms that cancel. */
+static double worth_at(const Formula *f, const double *sums, const Fork *fork) {
+    double weight = sums[fork->output + WEIGHT], total = sums[fork->output + TOTAL],
            tolerance = f->plan.model->risk_tolerance;
     if (!(weight > LEAST_TOTAL) || !isfinite(weight + total) ||
         (tolerance != 0 && total > -LEAST_TOTAL))
         return NAN;
-    return tolerance == 0 ? total / weight : f->plan.origin - tolerance * log(-total / weight);
+    double worth =
+        tolerance == 0 ? total / weight : f->plan.origin - tolerance * log(-total / weight);
+    return worth != 0 && fabs(worth) < CANCELLED * f->size ? NAN : worth;
 }
 
 /* Where the first decision is made in a situation or, given none, if it can see only one thing. */
@@ -141,19 +173,18 @@ static const Fork *find_choice(const Formula *f, const Situation *situation) {
 }
 
 /* Sets the probe's options and the best of them, and gives its worth; NaN if any is in doubt. */
-static double compare_options(Job *job, const Formula *f, const Fork *choice, size_t lane,
+static double compare_options(Job *job, const Formula *f, const Fork *choice, const double *sums,
                               Probe *probe) {
-    const Machine *machine = f->machines[job->worker];
     size_t count = 0;
     for (const Fork *option = choice->first; option; option = option->next)
         count++;
     double *worths = NEW(job, double, count);
     probe->options = NEW(job, Shortfall, count);
     for (const Fork *option = choice->first; option && !job_failed(job); option = option->next) {
-        double is_open = machine_output(machine, option->output + IS_OPEN)[lane];
+        double is_open = sums[option->output + IS_OPEN];
         if (is_open == 0)
             continue;
-        if (isnan(is_open + (worths[probe->option_count] = worth_at(f, machine, option, lane))))
+        if (isnan(is_open + (worths[probe->option_count] = worth_at(f, sums, option))))
             return NAN;
         probe->options[probe->option_count++].option =
             model_export(job, f->plan.model, option->value);
@@ -183,19 +214,19 @@ static bool run_points(Job *job, const Formula *f, const Situation *situation, d
         blocks[2][i] = second[0];
         blocks[3][i] = second[1];
     }
-    machine_run(f->machines[job->worker], run);
-    for (size_t i = 0; i < xs->count && !job_failed(job); i++) {
+    Job scratch = job_fork(job);
+    const double *sums = sum_rows(&scratch, f, run);
+    for (size_t i = 0; i < xs->count && !job_failed(job); i++, sums += f->output_count) {
         Probe probe = {xs->items[i], WALD_EXACT};
-        double worth = worth_at(f, f->machines[job->worker], f->root, i);
-        if (choice && !isnan(worth))
-            worth = compare_options(job, f, choice, i, &probe);
+        double worth =
+            choice ? compare_options(job, f, choice, sums, &probe) : worth_at(f, sums, f->root);
         if (isnan(worth))
             continue;
         worth = simplest_between(worth - ROUNDING * fabs(worth), worth + ROUNDING * fabs(worth));
         probe.value.value = objective_value(f->plan.model, worth);
         (void)PUSH(job, probes, probe);
     }
-    return !job_failed(job);
+    return job_end(&scratch, !job_failed(job));
 }
 
 /* A check that nothing in the model has escaped the tree, and that it keeps enough digits. */
@@ -204,14 +235,11 @@ static bool agrees(Job *job, const Formula *f, const wald_solution *base) {
     if (!run_points(job, f, NULL, -1, &(Values){&(double){0}, 1}, (double[]){-1, 0}, &probes) ||
         probes.count == 0 || probes.items->option_count != base->option_count)
         return false;
-    double size = fabs(base->value.value),
-           gap = fabs(probes.items->value.value - base->value.value);
-    for (size_t i = 0; i < base->option_count; i++) {
-        double shortfall = fabs(base->options[i].shortfall.value);
-        size += shortfall;
-        gap += fabs(probes.items->options[i].shortfall.value - shortfall);
-    }
-    return gap <= AGREEMENT * size;
+    double gap = fabs(probes.items->value.value - base->value.value);
+    for (size_t i = 0; i < base->option_count; i++)
+        gap +=
+            fabs(probes.items->options[i].shortfall.value - fabs(base->options[i].shortfall.value));
+    return gap <= AGREEMENT * f->size;
 }
 
 const Formula *formula_new(Job *job, const wald_model *model, wald_strings constants,
@@ -222,9 +250,13 @@ const Formula *formula_new(Job *job, const wald_model *model, wald_strings const
     size_t all_sweeps = at_once > 1 ? SWEEPS_A_MAP : 0;
     for (size_t i = 0; i < constants.count; i++)
         all_sweeps += constants.items[i] ? sweeps : 0;
+    double size = fabs(base->value.value);
+    for (size_t i = 0; i < base->option_count; i++)
+        size += fabs(base->options[i].shortfall.value);
     if (f)
         *f = (Formula){{.origin = objective_value(source_model(model), base->value.value)},
-                       .most_ends = MIN(all_sweeps * ENDS_A_SWEEP, MOST_ENDS)};
+                       .most_ends = MIN(all_sweeps * ENDS_A_SWEEP, MOST_ENDS),
+                       .size = size};
     bool ok = names && f && all_sweeps > 0 && take_model(&own, f, source_model(model), 0);
     if (ok) {
         loosen(&own, model, f, constants, names, 0, constants.count);

@@ -11,6 +11,7 @@ typedef struct Walker {
     const TreePlan *plan;
     Builder b;
     World **worlds;    /* For each chance and decision, the one in which it has been bound. */
+    Node *columns;     /* For each chance, if the plan has rows. */
     Map probabilities; /* By a law and the nodes of its arguments. */
 } Walker;
 
@@ -41,9 +42,9 @@ static double family_probability(const Distribution *d, double x, double unused)
     return exp(distribution_log_density(d, x));
 }
 
-static Node shared_probability(Walker *w, const Expr *law, ExprId id, double value) {
+static Node shared_probability(Walker *w, const Expr *law, ExprId id, Node x) {
     const Builder *b = &w->b;
-    Node x = number(b, value), *key = NEW(b->job, Node, law->count + 2);
+    Node *key = NEW(b->job, Node, law->count + 2);
     size_t size = (law->count + 2) * sizeof *key;
     for (size_t i = 0; key && i < law->count + 2; i++)
         key[i] = i == 0 ? id : i == 1 ? x : argument_of(b, law, i - 2);
@@ -56,23 +57,23 @@ static Node shared_probability(Walker *w, const Expr *law, ExprId id, double val
 }
 
 /* For a continuous quantity, which is observed, the density of a plain family. */
-static Node probability_of(Walker *w, size_t chance, ExprId id, double value) {
+static Node probability_of(Walker *w, size_t chance, ExprId id, Node x) {
     const Builder *b = &w->b;
     const Expr *law = model_expr(b->model, id);
     if (law->op == OP_IF && law->is_law) {
         Node condition = argument_of(b, law, 0);
         double truth;
         if (node_constant(b->compiler, condition, &truth) && !isnan(truth))
-            return probability_of(w, chance, law->arguments[truth != 0 ? 1 : 2], value);
-        return node_if(b->compiler, condition, probability_of(w, chance, law->arguments[1], value),
-                       probability_of(w, chance, law->arguments[2], value));
+            return probability_of(w, chance, law->arguments[truth != 0 ? 1 : 2], x);
+        return node_if(b->compiler, condition, probability_of(w, chance, law->arguments[1], x),
+                       probability_of(w, chance, law->arguments[2], x));
     }
     if (!model_quantity(b->model, chance)->is_discrete &&
         (law->op != OP_FAMILY || law->is_discrete))
         return number(b, NAN);
     if (law->op == OP_CHOICE || law->op == OP_FAMILY)
-        return shared_probability(w, law, id, value);
-    return unary(b, OP_EXP, log_density(b, chance, id, &(Sample){number(b, value)}));
+        return shared_probability(w, law, id, x);
+    return unary(b, OP_EXP, log_density(b, chance, id, &(Sample){x}));
 }
 
 static Node likelihood_of(const Builder *b, const Observation *seen) {
@@ -104,6 +105,8 @@ static bool reach_end(Walker *w, Fork *fork, Node weight) {
                         unary(b, OP_EXP,
                               times(b, minus(b, number(b, w->plan->origin), utility),
                                     number(b, 1 / model->risk_tolerance))));
+    if (w->columns) /* An outcome that cannot happen need have no utility. */
+        utility = node_if(b->compiler, binary(b, OP_EQUAL, weight, number(b, 0)), weight, utility);
     fork->weight = plus(b, fork->weight, weight);
     fork->total = plus(b, fork->total, times(b, weight, utility));
     return fork->total;
@@ -135,10 +138,12 @@ static bool walk(Walker *w, size_t index, Fork *fork, Node weight) {
     if ((!w->worlds[index] && !(w->worlds[index] = world_new(b->compiler))) ||
         (decides && !(fork = look(w, &quantity->decision, fork))))
         return false;
-    for (size_t state = 0; state < w->plan->supports[index].count; state++) {
+    Node column = w->columns ? w->columns[index] : 0;
+    for (size_t state = 0; state < (column ? 1 : w->plan->supports[index].count); state++) {
         double value = w->plan->supports[index].items[state];
+        Node x = column ? column : number(b, value);
         b->world = before;
-        Node factor = !decides  ? probability_of(w, index, quantity->definition, value)
+        Node factor = !decides  ? probability_of(w, index, quantity->definition, x)
                       : allowed ? world_expression(before, allowed[state])
                                 : number(b, 1);
         if (is_zero(w, factor))
@@ -148,7 +153,7 @@ static bool walk(Walker *w, size_t index, Fork *fork, Node weight) {
             return false;
         next->is_open = decides ? factor : next->is_open;
         world_copy(b->world = w->worlds[index], before);
-        world_bind(b->world, index, number(b, value));
+        world_bind(b->world, index, x);
         if (!walk(w, index + 1, next, decides ? weight : times(b, weight, factor)))
             return false;
     }
@@ -178,12 +183,29 @@ static Node first_weight(const Builder *b, const Indices *movers) {
     return binary(b, OP_AT_MOST, least, number(b, INFINITY));
 }
 
+/* Each chance's value in every outcome. */
+static Node *list_outcomes(Job *job, Compiler *compiler, const TreePlan *plan) {
+    Node *columns = NEW(job, Node, plan->model->quantities.count);
+    for (size_t i = plan->movers, stride = 1; columns && i < plan->model->quantities.count; i++) {
+        const Values *support = &plan->supports[i];
+        if (model_quantity(plan->model, i)->kind != QUANTITY_CHANCE)
+            continue;
+        double *cells = NEW(job, double, plan->rows);
+        for (size_t row = 0; cells && row < plan->rows; row++)
+            cells[row] = support->items[row / stride % support->count];
+        columns[i] = node_column(compiler, cells);
+        stride *= support->count;
+    }
+    return columns;
+}
+
 Fork *tree_compile(Job *job, Compiler *compiler, const TreePlan *plan) {
     size_t count = plan->model->quantities.count;
     Walker w = {plan,
                 {job, plan->model, compiler, world_new(compiler),
                  KERNELS(job->isa, ParticleKernels), NEW(job, Node, count)},
-                NEW(job, World *, count)};
+                NEW(job, World *, count),
+                plan->rows > 1 ? list_outcomes(job, compiler, plan) : NULL};
     Indices movers = {0};
     for (size_t i = 0; !job_failed(job) && i < plan->movers && PUSH(job, &movers, i); i++)
         world_bind(w.b.world, i, node_input(compiler, i));

@@ -24,6 +24,10 @@ typedef struct TreePlan {
     /* Under a risk tolerance, a utility is -exp((origin - objective) / tolerance), with the
      * objective signed so that more is better. */
     double origin;
+    /* If more than 1, the chances are not walked. Their outcomes are the rows of the program, over
+     * which each option's nodes must be summed; so there can be only one decision, and it is blind.
+     */
+    size_t rows;
 } TreePlan;
 
 /* Nodes are NaN where the model is invalid. NULL if the inputs can change what a decision sees;
