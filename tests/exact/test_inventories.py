@@ -168,3 +168,14 @@ def test_quantiles_of_sums_far_from_zero():
         maximize sum(sqrt(i) * x[i] + 3e15 * (i == 17) * (x[i] < 5) for i)"""
     profile = answer("solve", "-e", model)["risk_profile"]
     assert abs(profile["median"] - profile["mean"]) < 2 * profile["sd"]
+
+
+def test_groups_of_outcomes_suit_the_memory():
+    model = """
+        index t = 1..4; s[0] = 3; a[t] ~ binomial(40, 0.5)
+        decide d[t] in 0..40 knowing s[t - 1], a[t]
+        b[t] ~ binomial(d[t], 0.4); c[t] ~ hypergeometric(s[t - 1] + 1, 40, 3)
+        s[t] = min(max(a[t] - b[t], 0) + c[t], 40)
+        minimize sum(0.9^t * (if t < 4 then 1.3^d[t] + 2 * b[t]
+                              else -(c[t] - a[t])^2 - (s[t - 1] - d[t])^2) for t)"""
+    assert answer("solve", "-e", model, "--memory", "100MB")["method"] == "exact"

@@ -250,10 +250,9 @@ static wald_estimate grouped_quantile(const Lottery *lottery, double level, doub
 }
 
 static Profiler profiler_new(Job *job, const Flow *flow, double negligible) {
-    double room = (double)job_memory_left(job) / (4 * sizeof(Atom));
-    return (Profiler){job, .most_work = fmin(MOST_WORK, room),
-                      .work_a_cell = 3 * MOST_WORK / flow->moves, .share = 1 / flow->moves,
-                      .negligible = negligible};
+    double work = fmin(MOST_WORK, (double)job_memory_left(job) / (4 * sizeof(Atom)));
+    return (Profiler){job, .most_work = work, .work_a_cell = 3 * work / flow->moves,
+                      .share = 1 / flow->moves, .negligible = negligible};
 }
 
 /* Appends the rising outcomes of the utility, unless they are too many. */
