@@ -155,7 +155,7 @@ QUEUE = """
 @pytest.mark.parametrize("loss", [1e9, -1e12])
 def test_a_rare_huge_payoff_leaves_the_quantiles_where_they_were(loss):
     usual, found = (
-        answer("solve", "-e", QUEUE.format(periods=30, loss=size))["risk_profile"]
+        answer("solve", "-e", QUEUE.format(periods=60, loss=size))["risk_profile"]
         for size in (0, loss)
     )
     for level, quantile in usual["quantiles"].items():
