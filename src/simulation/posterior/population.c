@@ -154,10 +154,12 @@ void population_score_block(Population *population, const Score *score, size_t s
     const double *sums[ROLE_COUNT];
     for (Role role = 0; role < ROLE_COUNT; role++)
         sums[role] = machine_output(machine, role);
-    size_t settled = stage < ROLE_COUNT ? stage + 1 : ROLE_COUNT;
+    bool is_parted = out.entering != out.settled;
+    size_t settled = is_parted && stage < ROLE_COUNT ? stage + 1 : ROLE_COUNT;
     population->kernels->combine(0, (double[]){population->prior_weight, -FORBIDDING, 1}, sums,
                                  settled, out.settled, population->width);
-    population->kernels->combine(0, (double[]){stage == 0 ? -1 : 1}, sums + settled,
+    if (is_parted)
+        population->kernels->combine(0, (double[]){stage == 0 ? -1 : 1}, sums + settled,
                                  settled < ROLE_COUNT, out.entering, population->width);
     for (size_t i = 0; i < target->batches.count; i++) {
         const Batch *batch = &target->batches.items[i];
@@ -172,10 +174,8 @@ void population_score_block(Population *population, const Score *score, size_t s
 }
 
 void population_height(Population *population, const Score *score, double *out) {
-    _Alignas(64) double entering[BLOCK];
     population_score_block(population, score, population->target->stage_count - 1,
-                           (Scores){out, entering});
-    block_apply(population, VECTOR_ADD, out, out, entering, NULL);
+                           (Scores){out, out});
 }
 
 void population_score(Population *population, const Score *score, size_t stage) {

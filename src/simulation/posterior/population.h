@@ -111,7 +111,7 @@ void population_share(Population *population);
 /* Scores the block at `inputs`. */
 void population_score_block(Population *population, const Score *score, size_t stage, Scores out);
 
-/* The same with all the evidence, in one part. */
+/* The same with all the evidence, in one part. Not for a score that sums labels. */
 void population_height(Population *population, const Score *score, double *out);
 
 /* Brings Population.scores up to date. */

@@ -7,7 +7,7 @@
 
 enum {
     MOST_UNKNOWNS = 4096,
-    MOST_PICKS = 4,
+    MOST_PICKS = 32, /* A mixture may look up its label for each parameter of each component. */
     MOST_BAND = 4,
     MOST_TOGETHER = 64, /* A joint move costs the square of this, */
     MOST_AT_TOP = 256   /* and a step of the search for peaks the cube of this. */

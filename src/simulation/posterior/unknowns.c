@@ -52,8 +52,11 @@ static void look_up_state(const void *states, const Operand *arguments, double *
 }
 
 static Node state_at(const Builder *b, const double *states, size_t count, Node position) {
-    if (count == 2 && states[0] == 0 && states[1] == 1)
-        return position;
+    size_t in_step = 0;
+    while (in_step < count && states[in_step] == states[0] + (double)in_step)
+        in_step++;
+    if (in_step == count)
+        return states[0] == 0 ? position : plus(b, position, number(b, states[0]));
     if (count > FEW_STATES)
         return node_function(b->compiler, look_up_state, states, &position, 1);
     Node value = number(b, NAN);
