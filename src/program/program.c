@@ -1,6 +1,7 @@
 /* From nodes to instructions: which kernel computes each, and where its result is kept. */
 #include <string.h>
 
+#include "program/excerpt.h"
 #include "program/instruction.h"
 #include "program/order.h"
 
@@ -253,9 +254,11 @@ Program *program_new_given(Job *job, const Compiler *compiler, const Node *outpu
     program->random = KERNELS(job->isa, RandomKernels);
     program->copy = KERNELS(job->isa, ArithmeticKernels)->apply[VECTOR_COPY];
     Job scratch = job_fork(job);
-    Assembly assembly = {
-        .job = &scratch, .compiler = compiler, .given = given, .first_input = first_input};
-    return job_end(&scratch, assemble(job, &assembly, program, outputs, count)) ? program : NULL;
+    Excerpt excerpt;
+    Assembly assembly = {&scratch, &excerpt.compiler, &excerpt.given, first_input};
+    bool is_made = excerpt_new(&scratch, compiler, outputs, count, given, &excerpt) &&
+                   assemble(job, &assembly, program, excerpt.outputs, count);
+    return job_end(&scratch, is_made) ? program : NULL;
 }
 
 Program *program_new(Job *job, const Compiler *compiler, const Node *outputs, size_t count) {

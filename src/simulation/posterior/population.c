@@ -160,7 +160,7 @@ void population_score_block(Population *population, const Score *score, size_t s
                                  settled, out.settled, population->width);
     if (is_parted)
         population->kernels->combine(0, (double[]){stage == 0 ? -1 : 1}, sums + settled,
-                                 settled < ROLE_COUNT, out.entering, population->width);
+                                     settled < ROLE_COUNT, out.entering, population->width);
     for (size_t i = 0; i < target->batches.count; i++) {
         const Batch *batch = &target->batches.items[i];
         size_t program = score->is_local ? batch->local_program : batch->program;
