@@ -153,19 +153,28 @@ static Node normal_density(const Builder *b, const Expr *law, const Sample *s) {
     return is_log ? minus(b, density, x) : density;
 }
 
+/* The standard t's log density at 0. The formula loses digits to a huge df. */
+static Node student_peak(const Builder *b, Node df) {
+    double known;
+    if (node_constant(b->compiler, df, &known) && known > 0) {
+        Distribution t = distribution_of(FAMILY_STUDENT_T, (double[]){known, 0, 1});
+        return number(b, distribution_log_density(&t, 0));
+    }
+    Node half = times(b, df, number(b, 0.5));
+    return minus(b, minus(b, log_gamma_of(b, plus(b, half, number(b, 0.5))), log_gamma_of(b, half)),
+                 times(b, number(b, 0.5), log_of(b, times(b, df, number(b, M_PI)))));
+}
+
 /* The log is quicker than log1p, and as good unless the power is huge. */
 static Node student_density(const Builder *b, const Expr *law, const Sample *s) {
-    Node df = argument_of(b, law, 0), half = times(b, df, number(b, 0.5));
-    Node power = plus(b, half, number(b, 0.5));
+    Node df = argument_of(b, law, 0), power = times(b, plus(b, df, number(b, 1)), number(b, 0.5));
     Node width = times(b, unary(b, OP_SQRT, df), argument_of(b, law, 2));
-    Node peak = minus(b, minus(b, log_gamma_of(b, power), log_gamma_of(b, half)),
-                      log_of(b, times(b, width, number(b, sqrt(M_PI)))));
     Node z = times(b, minus(b, s->x, argument_of(b, law, 1)), reciprocal(b, width));
     double known;
     Node fall = node_constant(b->compiler, df, &known) && known < 1000
                     ? log_of(b, plus(b, times(b, z, z), number(b, 1)))
                     : unary(b, OP_LOG1P, times(b, z, z));
-    return minus(b, peak, times(b, power, fall));
+    return minus(b, minus(b, student_peak(b, df), log_argument(b, law, 2)), times(b, power, fall));
 }
 
 static Node beta_density(const Builder *b, const Expr *law, const Sample *s) {
@@ -271,7 +280,7 @@ Node family_density(const Builder *b, const Expr *law, const Sample *s) {
     case FAMILY_GEOMETRIC: return log_sequence(b, law, one, plus(b, s->x, one));
     case FAMILY_NEGATIVE_BINOMIAL: return negative_binomial_density(b, law, s);
     case FAMILY_STUDENT_T:
-        if (node_constant(b->compiler, first, &df) && df > 1e6)
+        if (node_constant(b->compiler, first, &df) && isinf(df))
             break;
         return student_density(b, law, s);
     default: break;

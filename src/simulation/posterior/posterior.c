@@ -313,6 +313,14 @@ static bool attempt(Job *job, Archipelago *all, size_t effort, bool must_temper,
     return run_until_settled(job, all, effort, draws, agreement);
 }
 
+/* Tempering's estimate is skewed: it is usually too low, and then so is its error. The fits can
+ * only miss evidence too, so theirs is the better if it is both higher and more precise. */
+static wald_estimate best_evidence(const Plan *plan, wald_estimate found) {
+    wald_estimate scouted = plan->scouting.log_evidence;
+    bool is_better = scouted.value > found.value && scouted.se < found.se;
+    return !plan->weighs && plan->may_weigh && is_better ? scouted : found;
+}
+
 static bool is_sound(Agreement agreement, double effective_draws, double evidence_se) {
     return agreement.effective_draws >= effective_draws &&
            agreement.log_evidence.se <= evidence_se && !agreement.is_lopsided && !agreement.drifts;
@@ -329,7 +337,7 @@ static bool sample(Job *kept, Archipelago *all, uint64_t draws, Particles *parti
             return false;
         particles->island_size = all->island_size;
         particles->effective_draws = agreement.effective_draws;
-        particles->log_evidence = agreement.log_evidence;
+        particles->log_evidence = best_evidence(&all->plan, agreement.log_evidence);
         double count = (double)(ISLANDS * all->island_size);
         double next_work = 4 * all->tempering_work;
         bool wants_many = kept->settings.draws || (next_work < DEFAULT_WORK && !all->target->band);
