@@ -54,6 +54,33 @@ def test_twenty_inputs_have_no_upward_bias(tmp_path):
     )
 
 
+def test_skewed_noise_does_not_pass_for_a_sharp_border(tmp_path):
+    def advantages(onset, death, ratio, price):
+        """Of two doses that slow an illness, by the discounted years well and sick."""
+        benefits = []
+        for power, cost in [(0, 0), (1, price), (1.5, 2.2 * price)]:
+            well = (1 - onset) ** ratio**power
+            sick = 0.96 * (1 - well) / (1 - 0.96 * (1 - death))
+            benefits.append((18000 - 2.5 * cost + 9500 * sick) / (1 - 0.95 * well))
+        return np.array(benefits) - benefits[0]
+
+    def others(rng, count):
+        return rng.lognormal(math.log(0.7), 0.25, count), rng.gamma(6, 150, count)
+
+    scores, inner = [], others(np.random.default_rng(99), 200)
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x, y = rng.beta(4, 36, 1000), rng.beta(6, 34, 1000)
+        values = advantages(x, y, *others(rng, 1000))
+        rule = advantages(x[:, None], y[:, None], *inner).mean(2).argmax(0)
+        truth = values[rule, range(1000)].mean() - values.mean(1).max()
+        path = saved(tmp_path, x=x, y=y, a=values[0], b=values[1], c=values[2])
+        found = answer("voi", "--samples", path, "--options", "a,b,c", "--about", "x,y")
+        worth = found["information"]["x,y"]
+        scores.append((worth["value"] - truth) / worth["value_se"])
+    assert abs(np.mean(scores)) < 0.25
+
+
 def test_labels_are_grouped_and_odd_columns_get_an_answer_or_a_note(tmp_path):
     random = np.random.default_rng(1)
     level, rows = random.integers(3, size=3000), np.arange(3000)

@@ -14,6 +14,7 @@ enum { ROWS_A_STEP = 16 * BLOCK, ROWS_AN_INPUT = 2, HIDDEN_ROWS = 6 };
 static const double OVERFIT_SHARE = 0.2; /* Of a network's gap between rows seen and held out. */
 static const double CURVE_DOUBT = 0.4;   /* The relative error of what a learning curve adds. */
 static const double MOST_MISSED = 4;     /* What splines miss, over what a network finds of it. */
+static const double CHANCE_LEAD = 3;     /* In standard errors, squared. */
 
 double *layout_spread(Job *job, Layout layout, const double *column) {
     size_t repeated = layout_repeated(layout);
@@ -151,6 +152,12 @@ static bool hold_contest(Job *job, Layout layout, const Scoring *work, bool is_b
     return job_end(&scratch, !job_failed(job));
 }
 
+/* Shrunk by the non-negative garrote, which keeps nearly all of a clear lead. A doubtful one counts
+ * for nothing, since only the lucky side of its noise would be added, and that many times over. */
+static double beyond_chance(wald_estimate lead) {
+    return lead.value > 0 ? fmax(0, lead.value - CHANCE_LEAD * lead.se * lead.se / lead.value) : 0;
+}
+
 /* At a sharp border no rule that can be learned is near the best, even on the rows that it saw. But
  * a network's loss falls about as the root of its training, so what is left after the full training
  * is as much as it won back since the brief one. That limit raises the splines' gain only as far as
@@ -169,13 +176,14 @@ static bool try_classifier(Job *job, Layout layout, const Scoring *work, double 
            learned = fmax(0, full.held_out.value - brief.held_out.value),
            left = fmax(overfit / 2, learned + OVERFIT_SHARE * overfit),
            limit = fmin(evpi, full.held_out.value + left),
-           shown = MOST_MISSED * (full.surprise.value - full.surprise.se / 2),
+           shown = MOST_MISSED * beyond_chance(full.surprise),
            possible = MOST_MISSED * (full.surprise.value + full.surprise.se),
-           added = fmax(0, fmin(limit - gain->value, shown));
+           added = fmax(0, fmin(limit - gain->value, shown)),
+           withheld = fmin(limit - gain->value, MOST_MISSED * full.surprise.value) - added;
     found->is_sharp = added > gain->se && full.surprise.value > 2 * full.surprise.se;
     gain->value += added;
     gain->se = hypot(added > 0 ? fmax(gain->se, full.held_out.se) : gain->se,
-                     fmax(0, fmin(CURVE_DOUBT * left, possible)));
+                     fmax(fmax(0, withheld), fmin(CURVE_DOUBT * left, possible)));
     return true;
 }
 
