@@ -52,6 +52,15 @@ def test_an_option_that_is_best_only_between_grid_points():
     assert switches(found) == [(close(0.3336), "a", "b"), (close(0.3338), "b", "a")]
 
 
+@pytest.mark.parametrize("first", ["", "decide go in {no, yes}; when go == 'yes'"])
+def test_an_option_that_is_best_only_just_before_a_guard_closes_it(first):
+    model = f"""x = 1; {first} decide d in {{stay, move when x < 10.5}}
+        maximize (d == 'move') * x - 10.1 * (d != {"'none'" if first else "'stay'"})"""
+    found = answer("sensitivity", "-e", model.replace("'", '"'), "--vary", "x=0:100")
+    places = [switch["at"] for switch in found["inputs"]["x"]["switches"]]
+    assert places == pytest.approx([10.1, 10.5])
+
+
 def test_a_switch_at_zero_and_a_tie_at_the_end():
     model = 'x = 1; decide d in {a, b}; maximize (d == "b") * x'
     assert switches(inputs(model, "--vary", "x=-1:2")["x"]) == [(0, "a", "b")]

@@ -78,16 +78,17 @@ static bool add_switch(Sweep *s, const Probe *a, const Probe *b) {
     return is_end_tie || PUSH(s->job, &s->switches, (wald_switch){at, a->best, b->best});
 }
 
-/* Whether some option may have been best between three points at which it is not. */
+/* Whether some option may have been best between three points at which it is not. A shortfall
+ * also jumps, either way, where a guard opens or closes an option. */
 static bool may_hide_switch(const Probe *a, const Probe *middle, const Probe *b) {
     if (a->option_count != middle->option_count || b->option_count != middle->option_count)
-        return false;
+        return true;
     for (size_t i = 0; i < middle->option_count; i++) {
         double left = a->options[i].shortfall.value;
         double centre = middle->options[i].shortfall.value;
         double right = b->options[i].shortfall.value;
         double least = fmin(centre, fmin(left, right));
-        if (least > 0 && least < left - 2 * centre + right)
+        if (least > 0 && least < fabs(left - 2 * centre + right))
             return true;
     }
     return false;
