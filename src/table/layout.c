@@ -174,13 +174,17 @@ static bool read_names(Job *job, Cell line, Sheet *sheet) {
 }
 
 static bool keep_title(Job *job, Cell line, Sheet *sheet) {
-    Cell cell = {"", 0};
-    while (cell.length == 0 && line.length > 0)
-        cell = cell_trim(cut_at(&line, sheet->delimiter));
-    char *title = text_copy(job, cell.text, cell.length);
-    if (title)
-        reveal(title, cell.length, sheet->delimiter);
-    return add_note(job, &sheet->titles, title);
+    while (line.length > 0) {
+        Cell cell = cell_trim(cut_at(&line, sheet->delimiter));
+        if (cell.length == 0)
+            continue;
+        char *title = text_copy(job, cell.text, cell.length);
+        if (title)
+            reveal(title, cell.length, sheet->delimiter);
+        if (!add_note(job, &sheet->titles, title))
+            return false;
+    }
+    return true;
 }
 
 bool layout_read_header(Job *job, Lines *lines, Sheet *sheet) {

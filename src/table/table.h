@@ -16,7 +16,7 @@ typedef struct wald_table {
     size_t row_count, column_count;
     const char *const *names; /* Trimmed; "" for a column that has none. */
     size_t header_line;
-    wald_strings titles; /* A workbook's name for the sheet, and the lines above the header. */
+    wald_strings titles; /* A workbook's name for the sheet, and the cells above the header. */
 
     /* The rest is private to this folder. */
     const wald_column *given; /* The caller's columns, if it was not read from a file. */

@@ -65,7 +65,8 @@ static Agreement compare(const Sheet *sheet, size_t row, Rows rows, double toler
             continue;
         found.sums++;
         found.nonzero += size > 0;
-        found.large += size > LEAST_BARE_TOTAL && terms > 1;
+        bool are_shares = total == 1 && size <= 1 + ROUNDING;
+        found.large += (size > LEAST_BARE_TOTAL || are_shares) && terms > 1;
         found.terms += terms > 2 ? terms : 0;
         found.begins_with_sum |= column == 0;
     }

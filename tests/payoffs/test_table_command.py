@@ -152,6 +152,8 @@ LARGE, SMALL = "Large,200,50,-180", "Small,100,60,-20"
         [HEAD, PRIOR, LARGE, SMALL, "", "Source: finance", "Do not circulate"],
         [HEAD, PRIOR, LARGE, SMALL, "", "Regrets", HEAD, "Large,0,10,160", "Small,100,0,0"],
         ["Decision,Strong (30%),Fair (50%),Weak (20%)", LARGE, SMALL],
+        ["Decision,Strong (p = 0.3),Fair (P=.5),Weak (p = 20%)", LARGE, SMALL],
+        ["Decision,Demand,,,EMV", ",Strong,Fair,Weak,", f"{LARGE},49", f"{SMALL},56", PRIOR],
         [",.3,.5,.2", HEAD, LARGE, SMALL],
         [PRIOR, HEAD, LARGE, SMALL],
         [f"{HEAD},Espérance", "Probabilité,30,50,20,100", f"{LARGE},49", f"{SMALL},56"],
@@ -173,6 +175,18 @@ def test_a_user_s_own_workings_change_nothing(tmp_path, lines):
     values = {name: option["value"] for name, option in found["options"].items()}
     assert values == approx({"Large": 49, "Small": 56})
     assert found["evpi"] == approx(30)
+
+
+def test_a_test_s_chances_may_be_summed_below_them(tmp_path):
+    payoffs = saved(tmp_path, "\n".join([HEAD, PRIOR, LARGE, SMALL]))
+    test = saved(tmp_path, f"{HEAD}\nUp,.8,.5,.1\nDown,.2,.5,.9\nTotal,1,1,1\n", "test.csv")
+    assert answer("table", payoffs, "--test", test)["evsi"] == approx(24 - 2.5 - 3.2)
+
+
+@pytest.mark.parametrize(("heading", "figure"), [("", ""), (",EMV", ",1.5")])
+def test_a_merged_heading_can_speak_of_costs(tmp_path, heading, figure):
+    text = f"Plan,Cost if it is,,{heading}\n,a,b,c\nprior,.5,.5,0\ngo,1,2,3{figure}\n"
+    assert "--minimize" in refusal("table", saved(tmp_path, text), status=2)
 
 
 def test_an_option_is_not_mistaken_for_workings(tmp_path):

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "formats/payoffs/names.h"
 #include "formats/payoffs/probabilities.h"
+#include "table/cell.h"
 
 enum { MOST_NOTES = 20 };
 
@@ -146,6 +147,28 @@ static bool find_columns(Job *job, Grid *grid, size_t labels) {
     return true;
 }
 
+/* A heading merged over several columns leaves their own names to the next row. */
+static bool take_second_header(Job *job, Grid *grid) {
+    const Sheet *sheet = grid->sheet;
+    bool is_merged = false;
+    if (grid->rows.count < 2 || grid->rows.places[0] > 0 || *grid->rows.names[0])
+        return true;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        const char *name = grid->columns.names[i];
+        size_t place = grid->columns.places[i];
+        if (sheet_is_number(sheet, 0, place) || cell_is_number((Cell){name, strlen(name)}))
+            return true;
+        is_merged |= !*name && !sheet_is_empty(sheet, 0, place);
+    }
+    if (!is_merged)
+        return true;
+    for (size_t i = 0; i < grid->columns.count; i++)
+        if (!sheet_is_empty(sheet, 0, grid->columns.places[i]))
+            grid->columns.names[i] = sheet_text(job, sheet, 0, grid->columns.places[i]);
+    axis_remove(&grid->rows, 0);
+    return !job_failed(job);
+}
+
 static Axis axis_with_room(Job *job, size_t room) {
     return (Axis){0, NEW(job, const char *, room), NEW(job, size_t, room)};
 }
@@ -153,7 +176,8 @@ static Axis axis_with_room(Job *job, size_t room) {
 static bool lay_out(Job *job, const Sheet *sheet, size_t labels, wald_strings *notes, Grid *grid) {
     *grid = (Grid){sheet, axis_with_room(job, sheet->row_count),
                    axis_with_room(job, sheet->column_count), false, notes};
-    if (job_failed(job) || !find_rows(job, grid, labels) || !find_columns(job, grid, labels))
+    if (job_failed(job) || !find_rows(job, grid, labels) || !find_columns(job, grid, labels) ||
+        !take_second_header(job, grid))
         return false;
     return grid->columns.count > 0 ||
            fail_in(job, sheet->name, sheet->header_line, 0,

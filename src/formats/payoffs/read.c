@@ -59,21 +59,26 @@ static bool find_likely_prior(Job *job, const Grid *grid, Prior *prior) {
 
 static double number_in(const char *text, size_t length) {
     double value;
-    return cell_read((Cell){text, length}, DECIMAL_UNKNOWN, &value) == SPELT_AS_TEXT ? NAN : value;
+    return cell_read(cell_trim((Cell){text, length}), DECIMAL_UNKNOWN, &value) == SPELT_AS_TEXT
+               ? NAN
+               : value;
 }
 
-/* As Wald's own report has them: "high (30%)". */
+/* As Wald's own report has them, "high (30%)", or as "high (p = 0.3)". */
 static bool find_prior_in_names(Job *job, const Grid *grid, Prior *prior) {
     for (size_t column = 0; column < grid->columns.count; column++) {
         const char *open = strrchr(grid->columns.names[column], '(');
-        prior->numbers[column] = open ? number_in(open + 1, strcspn(open + 1, ")")) : NAN;
+        const char *start = open && strchr(open, '=') ? strchr(open, '=') : open;
+        prior->numbers[column] = open ? number_in(start + 1, strcspn(start + 1, ")")) : NAN;
     }
     if (!choice_sums_to_one(total_of(prior->numbers, grid->columns.count)))
         return false;
     for (size_t column = 0; column < grid->columns.count; column++) {
         const char **name = &grid->columns.names[column];
-        if (!isnan(prior->numbers[column]))
-            *name = text_trimmed(job, *name, (size_t)(strrchr(*name, '(') - *name));
+        if (isnan(prior->numbers[column]))
+            continue;
+        Cell bare = cell_trim((Cell){*name, (size_t)(strrchr(*name, '(') - *name)});
+        *name = text_copy(job, bare.text, bare.length);
     }
     return !job_failed(job);
 }
@@ -255,8 +260,11 @@ static bool read_options(Job *job, Grid *grid, wald_payoffs *table) {
 }
 
 static const char *find_cost_heading(Job *job, const Sheet *sheet) {
-    if (names_costs(sheet->names[0]))
-        return text_duplicate(job, sheet->names[0]);
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        bool is_merged = i + 1 < sheet->column_count && !*sheet->names[i + 1];
+        if ((i == 0 || is_merged) && names_costs(sheet->names[i]))
+            return text_duplicate(job, sheet->names[i]);
+    }
     for (size_t i = 0; i < sheet->titles.count; i++)
         if (names_costs(sheet->titles.items[i]))
             return text_duplicate(job, sheet->titles.items[i]);
