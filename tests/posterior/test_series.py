@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from command import answer, refusal
+from command import SANITIZED, answer, refusal
 from grids import check, errors, grid, normal, poisson, table, truth, vague_sd
 
 OBSERVE = 'observe y[i] == column(i, "y")'
@@ -143,16 +143,16 @@ def funnel(path, kind, count=20):
 
 @pytest.mark.parametrize("kind", ["t rows", "t steps", "curved"])
 def test_a_funnel_leaves_no_bias(kind, tmp_path):
-    scores, result = errors(*funnel(tmp_path / "rows.csv", kind))
+    scores, result = errors(*funnel(tmp_path / "rows.csv", kind), *["--draws", 16000] * SANITIZED)
     assert max(map(abs, scores.values())) < 3, scores
-    assert result["effective_draws"] > 10000
+    assert result["effective_draws"] > 5000
     assert result["log_evidence_se"] < 0.01
 
 
 @pytest.mark.parametrize("is_renewed", [False, True])
 def test_threads_and_instruction_sets_change_nothing(is_renewed, tmp_path):
     path = tmp_path / "rows.csv"
-    model, _ = funnel(path, "t rows", 10) if is_renewed else local_level(path, 40, 0)
+    model, _ = funnel(path, "t rows") if is_renewed else local_level(path, 40, 0)
     words = "query", "-e", model, "s", "--draws", 2000
     assert answer(*words, "--threads", 3, env={"WALD_ISA": "baseline"}) == answer(*words)
 

@@ -211,10 +211,11 @@ static void plan_moving(const Job *job, Archipelago *all, size_t effort, uint64_
     all->island_size = island_size_for(job, draws, cost, all->population_size);
     all->thinning =
         (size_t)fmin(1 + spare / (ISLANDS * cost * (double)all->island_size), MOST_THINNING);
-    /* A renewal makes up about two fifths of what a funnel lacks, and more draws leave less room.
-     */
-    double renewals = fmin(1 + (double)all->island_size / (double)all->batch_size, 6);
-    double fewest = all->plan.renewals ? ceil(renewals / (double)all->plan.renewals) : 1;
+    /* A funnel fills by about two fifths in a round, or in a renewal, and more draws leave less
+     * room for what it lacks. */
+    bool has_funnels = all->target->locals.count && !all->target->has_labels;
+    double rounds = fmin(1 + (double)all->island_size / (double)all->batch_size, 6);
+    double fewest = has_funnels ? ceil(rounds / fmax((double)all->plan.renewals, 1)) : 1;
     double affordable = spare / 2 / (ISLANDS * cost * (double)all->population_size);
     all->settling = all->patience * (size_t)fmax(affordable, fewest);
 }
