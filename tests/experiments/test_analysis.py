@@ -194,12 +194,6 @@ def test_a_table_of_counts_and_a_named_control():
     assert "row 3" in refusal(*SUMMARY, "--trials-column", "n", stdin=swapped)
 
 
-def test_a_table_s_control_need_not_come_first():
-    text = table(v=["B", "Control"], won=[150, 120], n=[1000, 1000])
-    found = answer(*SUMMARY, "--trials-column", "n", stdin=text)
-    assert found["arms"]["B"]["lift"] == pytest.approx(30 / 1002)
-
-
 def test_a_table_of_means_is_the_log_that_it_sums_up():
     random = np.random.default_rng(1)
     arms, days = ["A", "B", "A"], [random.gamma(2, 9, size) for size in (5, 40, 12)]

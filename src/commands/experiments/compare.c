@@ -303,16 +303,6 @@ static const wald_comparison *against_control(Job *job, const wald_comparison *c
                : keep(job, wald_compare(arms, c->count, &c->model, &job->settings, job->error));
 }
 
-/* Which arm comes first in a table is a matter of chance, so there a name may tell. */
-static const char *find_control(const Call *call, const wald_comparison *c) {
-    if (arg_given(call, "control"))
-        return arg_text(call, "control");
-    for (size_t k = 1; k < c->count && arg_given(call, "data"); k++)
-        if (names_alike(c->arms[k].data.name, "control"))
-            return c->arms[k].data.name;
-    return NULL;
-}
-
 static bool run_compare(Job *job, const Call *call, Document *doc) {
     if (arg_given(call, "arm") == arg_given(call, "data"))
         return fail(job, WALD_BAD_USAGE,
@@ -334,9 +324,8 @@ static bool run_compare(Job *job, const Call *call, Document *doc) {
     const wald_comparison *comparison =
         keep(job, arg_given(call, "arm") ? compare_counts(job, call, &model)
                                          : compare_data(job, call, &model));
-    const char *control = comparison ? find_control(call, comparison) : NULL;
-    if (control)
-        comparison = against_control(job, comparison, control);
+    if (comparison && arg_given(call, "control"))
+        comparison = against_control(job, comparison, arg_text(call, "control"));
     if (comparison)
         report_comparison(doc, comparison);
     return comparison;
@@ -356,8 +345,7 @@ const Operation bandit_compare_operation = {
          "For a table of counts: the column that holds each row's number of trials"},
         {"sd-column", WALD_TEXT, "NAME",
          "For a table of mean amounts: the standard deviation of each row's rewards"},
-        {"control", WALD_TEXT, "NAME",
-         "The arm that lifts are measured from (default: a table's 'control', or else the first)"},
+        {"control", WALD_TEXT, "NAME", "The arm that lifts are measured from (default: the first)"},
         {"reward", WALD_CHOICE, REWARD_CHOICES, "Rewards are 0 or 1, or amounts", "binary"},
         BETA_PRIOR_PARAMETER, LEVEL_PARAMETER),
     .takes = TAKES_TABLES | TAKES_THREADS,
