@@ -230,8 +230,12 @@ def sizes(folder: Path) -> None:
     problems |= {f"series of {count}": series(count) for count in (200, 1000)}
     for name, problem in (problems | {"50 coefficients": coefficients(50)}).items():
         problem.iterations = 1000
-        wald, jags = run_wald(problem, folder, None), run_jags(problem, folder, "load glm\n")
-        show(name, problem, {"wald": wald, "JAGS, glm module": jags})
+        results = {
+            "wald": run_wald(problem, folder, None),
+            "wald, 2,000 draws": run_wald(problem, folder, 2000),
+            "JAGS, glm module": run_jags(problem, folder, "load glm\n"),
+        }
+        show(name, problem, results)
 
 
 def main() -> None:

@@ -71,7 +71,23 @@ def chart(path: Path) -> None:
     compare("p chart of a million rows", words, "NumPy and Arrow", lambda: peers.p_chart(path))
 
 
+def hardest() -> None:
+    """Searches that have no peer."""
+    rare = "--null bernoulli(1e-5) --alternative bernoulli(5e-5) --prior 0.5 --sample-cost 1"
+    costs = "--stages 2 --sample-cost 1 --defect-cost 10 --screen-cost 0.5"
+    for line in (
+        f"sprt --design bayes {rare} --false-alarm-cost 1e6 --miss-cost 1e6",
+        "plan design --aql 1e-5 --ltpd 5e-5 --stages 7",
+        "plan design --aql 1% --ltpd 1.1% --stages 2",
+        "plan design --aql 1e-9 --ltpd 5e-9 --stages 2",
+        f"plan optimize --lot 1e5 --prior beta(1,19) {costs}",
+        f"plan optimize --lot 1e5 --prior uniform(0,0.1) {costs}",
+    ):
+        report(line, best_times({"wald": command(WALD, *line.split())}))
+
+
 designs()
 curve()
+hardest()
 with tempfile.TemporaryDirectory() as folder:
     chart(Path(folder) / "samples.csv")

@@ -6,7 +6,7 @@
 #include "table/delimited.h"
 #include "table/totals.h"
 
-enum { SAMPLE_LINES = 64 };
+enum { SAMPLE_LINES = 64, MOST_TITLES = 200 };
 
 static size_t count_outside_quotes(Cell line, char delimiter) {
     size_t count = 0;
@@ -174,7 +174,7 @@ static bool read_names(Job *job, Cell line, Sheet *sheet) {
 }
 
 static bool keep_title(Job *job, Cell line, Sheet *sheet) {
-    while (line.length > 0) {
+    while (line.length > 0 && sheet->titles.count < MOST_TITLES) {
         Cell cell = cell_trim(cut_at(&line, sheet->delimiter));
         if (cell.length == 0)
             continue;
