@@ -179,3 +179,23 @@ def test_groups_of_outcomes_suit_the_memory():
         minimize sum(0.9^t * (if t < 4 then 1.3^d[t] + 2 * b[t]
                               else -(c[t] - a[t])^2 - (s[t - 1] - d[t])^2) for t)"""
     assert answer("solve", "-e", model, "--memory", "100MB")["method"] == "exact"
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["+ come - go", "- come + go", "- come - go", "- come + go + staff", "+ come - go - staff"],
+)
+def test_a_queue_whose_terms_are_taken_in_another_order(change):
+    written = change.replace("come", "come[t]").replace("go", "go[t]").replace("staff", "staff[t]")
+    model = f"""index t = 1..3; queue[0] = 12; decide staff[t] in 0..3 knowing queue[t - 1]
+        come[t] ~ binomial(10, 0.5); go[t] ~ binomial(3 * staff[t], 0.5)
+        queue[t] = min(max(queue[t - 1] {written}, 0), 25)
+        minimize sum(2 * staff[t] + (queue[t] - 9)^2 for t)"""
+    queue, staff, come, go = np.ogrid[:26, :4, :11, :10]
+    ways = np.vectorize(math.comb)
+    chances = ways(10, come) * ways(3 * staff, go) / 2.0 ** (10 + 3 * staff)
+    after = eval(f"queue {change}", {"queue": queue, "staff": staff, "come": come, "go": go})
+    after, cost = np.clip(after, 0, 25), np.zeros(26)
+    for _ in range(3):
+        cost = (chances * (2 * staff + (after - 9) ** 2 + cost[after])).sum(axis=(2, 3)).min(axis=1)
+    assert answer("solve", "-e", model)["value"] == pytest.approx(cost[12], rel=1e-12)

@@ -27,13 +27,44 @@ static bool is_associative(Op op) {
            op == OP_OR;
 }
 
+static bool is_additive(const Expr *expr) {
+    return expr->op == OP_ADD || expr->op == OP_SUBTRACT;
+}
+
+/* The variable of a chance quantity that is named here and nowhere else; or NULL. */
+static const Variable *lone_chance(const Tabulator *t, ExprId id) {
+    const Expr *expr = model_expr(t->model, id);
+    size_t variable = expr->op == OP_QUANTITY ? t->variable_of[expr->quantity] : NO_INDEX;
+    return variable != NO_INDEX && t->uses[id] == 1 &&
+                   model_quantity(t->model, expr->quantity)->kind == QUANTITY_CHANCE
+               ? network_variable(t->network, variable)
+               : NULL;
+}
+
+/* In `queue + arrivals - served`, the arrivals depend on nothing and so are best added last: the
+ * rest then sums up all that the decision did, as a post-decision state. Not if they came
+ * before the decision, which may have seen them. */
+static bool defers_noise(const Tabulator *t, const Expr *expr) {
+    const Expr *inner = is_additive(expr) ? model_expr(t->model, expr->arguments[0]) : NULL;
+    if (!inner || !is_additive(inner) || (inner->op == OP_ADD && expr->op == OP_ADD) ||
+        t->uses[expr->arguments[0]] > 1 || t->forms[expr->arguments[0]].is_done)
+        return false;
+    const Variable *noise = lone_chance(t, inner->arguments[1]);
+    const Variable *effect = lone_chance(t, expr->arguments[1]);
+    return noise && effect && noise->parent_count == 0 && effect->parent_count > 0 &&
+           network_variable(t->network, effect->parents[effect->parent_count - 1]) < noise &&
+           noise->count * effect->count > SMALL_TABLE;
+}
+
 /* The operands of an operation. Those of a sum within a sum count as its own. */
 static bool list_operands(Tabulator *t, const Expr *expr, ExprIds *operands) {
+    if (defers_noise(t, expr))
+        return PUSH(t->job, operands, model_expr(t->model, expr->arguments[0])->arguments[0]);
     for (size_t i = 0; i < expr->count; i++) {
         ExprId id = expr->arguments[i];
         const Expr *operand = model_expr(t->model, id);
-        bool is_inner =
-            operand->op == expr->op && is_associative(expr->op) && !t->forms[id].is_done;
+        bool is_inner = operand->op == expr->op && is_associative(expr->op) &&
+                        !t->forms[id].is_done && !defers_noise(t, operand);
         if (!(is_inner ? list_operands(t, operand, operands) : PUSH(t->job, operands, id)))
             return false;
     }
@@ -115,6 +146,20 @@ static bool evaluate_chain(Tabulator *t, Op op, const ExprIds *operands, Form *r
     return true;
 }
 
+/* See defers_noise. The two chance quantities have their forms already. */
+static bool evaluate_deferring(Tabulator *t, const Expr *expr, Form *result) {
+    const Expr *inner = model_expr(t->model, expr->arguments[0]);
+    Form *rest = form_apply(t, op_apply, expr->op, tabulator_form(t, inner->arguments[0]),
+                            tabulator_form(t, expr->arguments[1]));
+    if (rest)
+        rest->chain = (Chain){expr->op, 2, inner->arguments[0], expr->arguments[1]};
+    const Form *whole =
+        form_apply(t, op_apply, inner->op, rest, tabulator_form(t, inner->arguments[1]));
+    if (whole)
+        result->direct = whole->direct;
+    return whole;
+}
+
 static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
     const Expr *expr = model_expr(t->model, id);
     Form *form = &t->forms[id];
@@ -123,6 +168,8 @@ static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
         form->direct = (Factor){.size = 1, .cells = &expr->number};
         return form->is_done = true;
     }
+    if (defers_noise(t, expr))
+        return form->is_done = evaluate_deferring(t, expr, form);
     Form **forms = forms_of(t, operands);
     if (!forms)
         return false;

@@ -118,6 +118,7 @@ static bool prepare(Tabulator *t) {
     t->network = NEW(t->job, Network, 1);
     t->variable_of = NEW(t->job, size_t, model->quantities.count);
     t->forms = NEW(t->job, Form, slots);
+    t->uses = NEW(t->job, size_t, model->expressions.count);
     t->values = NEW(t->job, double, slots + 1);
     t->shadow = *model;
     t->shadow.expressions.items =
@@ -126,6 +127,10 @@ static bool prepare(Tabulator *t) {
         return false;
     for (size_t i = 0; i < model->quantities.count; i++)
         t->variable_of[i] = NO_INDEX;
+    for (const Expr *expr = model->expressions.items;
+         expr < model->expressions.items + model->expressions.count; expr++)
+        for (size_t i = 0; i < expr->count; i++)
+            t->uses[expr->arguments[i]]++;
     *t->network = (Network){model, .variable_of = t->variable_of};
     describe_forms(t);
     return true;

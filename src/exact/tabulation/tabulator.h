@@ -64,10 +64,10 @@ typedef struct Tabulator {
     Network *network;
     size_t *variable_of;
     double depth, work;
-    bool
-        has_fixed_tables; /* No other probabilities will be put in their place, as learning does. */
-    double outcomes;      /* The combinations of the chance quantities and decisions so far. */
-    Form *forms; /* For each expression, and then for each quantity that is not a formula. */
+    bool has_fixed_tables; /* Nothing will replace their probabilities, as learning does. */
+    double outcomes;       /* The combinations of the chance quantities and decisions so far. */
+    Form *forms;  /* For each expression, and then for each quantity that is not a formula. */
+    size_t *uses; /* For each expression, how often it is an argument. */
     /* A copy of the model in which tabulated expressions have become quantities, whose values stand
      * after the real ones. So evaluate.h alone says what an operation means. */
     Model shadow;
