@@ -5,8 +5,9 @@
 /* A variable in more potentials than this waits for the others without being costed. */
 enum { MOST_COSTED = 64 };
 
-/* The steps that take about as long as planning again. */
+/* The steps that take about as long as planning again: so many, and more for each contraction. */
 #define WORTH_REPLANNING 1e5
+#define STEPS_A_CONTRACTION 1000
 
 typedef struct Entry {
     Potentials holders; /* Some may have been taken. */
@@ -151,7 +152,8 @@ bool plan_least_work(Job *job, Planner *plan, void *context, const Schedule *sch
         double work = plan(job, context, tried) ? schedule->work : INFINITY;
         if (job_failed(job) && !job_recover(job, WALD_TOO_LARGE))
             return false;
-        if (work < INFINITY && work <= least && (work < WORTH_REPLANNING || tried == OPERANDS_LAST))
+        double little = WORTH_REPLANNING + STEPS_A_CONTRACTION * (double)schedule->steps.count;
+        if (work < INFINITY && work <= least && (work < little || tried == OPERANDS_LAST))
             return true;
         best = work < least ? tried : best;
         least = fmin(work, least);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/graph.h"
+#include "kernels/particles.h"
 
 enum { INNER_DRAWS = 32, MOST_HELD = 256, GRID_STEPS = 16, HALVINGS = 14, LEVEL_BLOCKS = 5 };
 
@@ -23,6 +24,7 @@ struct Inner {
     size_t held_count;
     double *held;      /* INNER_DRAWS values of each. */
     Workspace *spaces; /* For each thread. */
+    const ParticleKernels *kernels;
 };
 
 World *world_with_plan(Compiler *compiler, World *world, const Plans *plans, size_t plan) {
@@ -42,6 +44,7 @@ static World *world_knowing(Compiler *compiler, const Indices *known) {
 static Inner *inner_new(Job *job, Inner draft, const Compiler *compiler, const Node *outputs) {
     const Program *program = program_new(job, compiler, outputs, draft.output_count);
     draft.seed = job->settings.seed ^ INNER_STREAM;
+    draft.kernels = KERNELS(job->isa, ParticleKernels);
     draft.spaces = NEW(job, Workspace, job->settings.threads);
     for (size_t i = 0; !job_failed(job) && i < job->settings.threads; i++)
         draft.spaces[i] = (Workspace){
@@ -105,9 +108,8 @@ Inner *inner_for_means(Job *job, const Model *model, const Indices *known, const
 
 static void hold(const Inner *inner, const Workspace *space, size_t draw) {
     for (size_t i = 0; i < inner->held_count; i++) {
-        double *block = space->blocks + i * BLOCK, value = inner->held[i * INNER_DRAWS + draw];
-        for (size_t row = 0; row < BLOCK; row++)
-            block[row] = value;
+        double *block = space->blocks + i * BLOCK;
+        inner->kernels->combine(inner->held[i * INNER_DRAWS + draw], NULL, NULL, 0, block, BLOCK);
         space->inputs[inner->known_count + i] = block;
     }
 }
