@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "model/graph.h"
 #include "kernels/particles.h"
+#include "model/graph.h"
 
 enum { INNER_DRAWS = 32, MOST_HELD = 256, GRID_STEPS = 16, HALVINGS = 14, LEVEL_BLOCKS = 5 };
 
