@@ -12,9 +12,11 @@ static bool believe_exactly(Job *job, const Model *model, wald_beliefs *beliefs)
     job->settings.method = WALD_EXACT;
     bool ok = query_model(job, model, beliefs);
     job->settings.method = asked;
-    if (!ok && job_recover_from_method(job))
+    if (!ok && job_recover(job, WALD_UNSUPPORTED))
         return fail(job, WALD_UNSUPPORTED,
                     "--steps needs a model that can be answered exactly; ask without it");
+    if (job->error->status == WALD_TOO_LARGE)
+        return fail_further(job, "; --steps needs an exact answer");
     return ok;
 }
 

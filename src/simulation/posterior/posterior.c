@@ -214,7 +214,7 @@ static void plan_moving(const Job *job, Archipelago *all, size_t effort, uint64_
     /* A funnel fills by about two fifths in a round, or in a renewal, and more draws leave less
      * room for what it lacks. */
     bool has_funnels = all->target->locals.count && !all->target->has_labels;
-    double rounds = fmin(1 + (double)all->island_size / (double)all->batch_size, 6);
+    double rounds = fmin(4 + (double)all->island_size / (double)all->batch_size, 7);
     double fewest = has_funnels ? ceil(rounds / fmax((double)all->plan.renewals, 1)) : 1;
     double affordable = spare / 2 / (ISLANDS * cost * (double)all->population_size);
     all->settling = all->patience * (size_t)fmax(affordable, fewest);
