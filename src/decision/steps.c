@@ -15,8 +15,10 @@ static bool believe_exactly(Job *job, const Model *model, wald_beliefs *beliefs)
     if (!ok && job_recover(job, WALD_UNSUPPORTED))
         return fail(job, WALD_UNSUPPORTED,
                     "--steps needs a model that can be answered exactly; ask without it");
-    if (job->error->status == WALD_TOO_LARGE)
-        return fail_further(job, "; --steps needs an exact answer");
+    if (!ok && job_recover(job, WALD_TOO_LARGE))
+        return fail(job, WALD_TOO_LARGE,
+                    "--steps needs an exact answer, which takes more memory or work than the "
+                    "limits allow; ask without it");
     return ok;
 }
 
