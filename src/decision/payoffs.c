@@ -112,7 +112,8 @@ static bool analyze(Job *job, const Model *model, const wald_payoffs *table,
     for (size_t i = 0; i < table->signals.count; i++)
         if (!follow_signal(job, model, table, i, &analysis->signals[i]))
             return false;
-    analysis->evpi = analysis->options[analysis->best].expected_regret;
+    analysis->evpi =
+        gain_beyond_rounding(analysis->options[analysis->best].expected_regret, analysis->value);
     size_t signal = PAYOFF_SIGNAL;
     return table->signals.count == 0 ||
            gain_exactly(job, model, analysis->value, &(Indices){&signal, 1}, &analysis->evsi);

@@ -177,6 +177,11 @@ def test_a_user_s_own_workings_change_nothing(tmp_path, lines):
     assert found["evpi"] == approx(30)
 
 
+def test_rounding_in_the_payoffs_gives_information_no_worth(tmp_path):
+    text = f"Plan,a,b\nprior,.5,.5\ngo,0.3,5\nstay,{0.1 + 0.2},1\n"
+    assert answer("table", saved(tmp_path, text))["evpi"] == 0
+
+
 def test_a_test_s_chances_may_be_summed_below_them(tmp_path):
     payoffs = saved(tmp_path, "\n".join([HEAD, PRIOR, LARGE, SMALL]))
     test = saved(tmp_path, f"{HEAD}\nUp,.8,.5,.1\nDown,.2,.5,.9\nTotal,1,1,1\n", "test.csv")

@@ -6,8 +6,7 @@
 
 static const double ROUNDING = 1e-13;
 
-static double gain_between(const Model *model, double value, double informed) {
-    double gain = model->minimizing ? value - informed : informed - value;
+double gain_beyond_rounding(double gain, double value) {
     return gain > ROUNDING * fabs(value) ? gain : 0;
 }
 
@@ -17,6 +16,6 @@ bool gain_exactly(Job *job, const Model *model, double value, const Indices *kno
     informed = informed ? conjugate_predictives(&scratch, informed) : NULL;
     double informed_value = value;
     bool solved = informed && diagram_value(&scratch, informed, &informed_value);
-    *gain = gain_between(model, value, informed_value);
+    *gain = gain_beyond_rounding(objective_sign(model) * (informed_value - value), value);
     return job_end(&scratch, solved);
 }

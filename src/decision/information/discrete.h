@@ -7,4 +7,7 @@
 /* For a discrete model whose best strategy is worth `value`. Fails as diagram_value does. */
 bool gain_exactly(Job *job, const Model *model, double value, const Indices *known, double *gain);
 
+/* The gain, or 0 if it is only rounding beside the value. */
+double gain_beyond_rounding(double gain, double value);
+
 #endif
