@@ -141,9 +141,11 @@ static size_t find_header(const RowShape *rows, size_t count) {
         if (row->filled == 0)
             continue;
         bool tops_numbers = row->numbers == 0 && i + 1 < count && rows[i + 1].numbers > 0;
-        if (row->filled + empty_corner >= fullest && header_above(rows, i) != NO_INDEX)
-            return header_above(rows, i);
-        if (row->filled + empty_corner >= fullest)
+        bool is_full = row->filled + empty_corner >= fullest;
+        size_t above = is_full ? header_above(rows, i) : NO_INDEX;
+        if (above != NO_INDEX)
+            return above;
+        if (is_full)
             return has_names && (header == NO_INDEX || set_apart || tops_numbers) ? i
                    : header != NO_INDEX                                           ? header
                                                                                   : first;

@@ -22,7 +22,7 @@ enum { LARGEST_BATCH = 16 * BLOCK };
 #define DEAR_TEMPERING 3e9
 
 /* Draws from fits that keep this share hardly need moves. */
-#define SHARE_AMPLE 0.3
+#define SHARE_NEEDING_NO_MOVES 0.3
 
 typedef struct Archipelago {
     const Target *target;
@@ -284,15 +284,16 @@ static bool tempering_is_idle(const Archipelago *all) {
     const Plan *plan = &all->plan;
     double shortfall = plan->scouting.log_evidence.value - plan->log_evidence;
     return plan->may_weigh &&
-           (shortfall > 5 || (all->tempering_work > DEAR_TEMPERING && shortfall > -1 &&
-                              !all->target->band && plan->scouting.share_kept > SHARE_AMPLE));
+           (shortfall > 5 ||
+            (all->tempering_work > DEAR_TEMPERING && shortfall > -1 && !all->target->band &&
+             plan->scouting.share_kept > SHARE_NEEDING_NO_MOVES));
 }
 
 /* A mixture's sweeps were counted until it forgot its order, which the fits now draw. */
 static void turn_to_weighting(Archipelago *all) {
     Plan *plan = &all->plan;
     plan->weighs = true;
-    if (all->target->has_labels && plan->scouting.share_kept > SHARE_AMPLE)
+    if (all->target->has_labels && plan->scouting.share_kept > SHARE_NEEDING_NO_MOVES)
         plan->resting.sweeps = plan->resting.sweeps > 0;
 }
 
