@@ -13,6 +13,14 @@ def normal(x, mean, sd):
     return -0.5 * ((x - mean) / sd) ** 2 - np.log(sd * math.sqrt(2 * math.pi))
 
 
+def log_beta(a, b):
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+def binomial(k, n, p):
+    return k * np.log(p) + (n - k) * np.log1p(-p) - np.log(n + 1) - log_beta(k + 1, n - k + 1)
+
+
 def poisson(k, rate):
     return k * np.log(rate) - rate - lgamma(k + 1)
 
