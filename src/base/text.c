@@ -57,9 +57,11 @@ bool text_append(Job *job, Text *to, const char *bytes, size_t length) {
 bool text_print_list(Job *job, Text *to, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
-    bool fits = RESERVE(job, to, to->count + length + 1);
-    if (fits) {
+    char brief[256]; /* Most texts fit here, and are then formatted only once. */
+    size_t length = (size_t)vsnprintf(brief, sizeof brief, format, arguments);
+    bool fits = length < sizeof brief ? text_append(job, to, brief, length)
+                                      : RESERVE(job, to, to->count + length + 1);
+    if (fits && length >= sizeof brief) {
         vsnprintf(to->items + to->count, length + 1, format, again);
         to->count += length;
     }

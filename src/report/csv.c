@@ -36,7 +36,7 @@ bool render_csv(Output *out, const Document *doc) {
         return false;
     for (size_t i = 0; i < columns.count; i++) {
         Slot slot = {.reader = columns.items[i].reader, .is_error = columns.items[i].is_error};
-        output_repeat(out, ",", i > 0);
+        output_repeat(out, ',', i > 0);
         if (!quote(job, &out->pending, columns.items[i].name) ||
             !text_append(job, &slot.prefix, ",", i > 0) || !PUSH(job, &slots, slot))
             return false;

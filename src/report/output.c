@@ -15,9 +15,12 @@ void output_string(Output *out, const char *string) {
     text_append(out->job, &out->pending, string, strlen(string));
 }
 
-void output_repeat(Output *out, const char *string, size_t times) {
-    for (size_t i = 0; i < times; i++)
-        output_string(out, string);
+void output_repeat(Output *out, char byte, size_t times) {
+    Text *to = &out->pending;
+    if (times == 0 || !RESERVE(out->job, to, to->count + times + 1))
+        return;
+    memset(to->items + to->count, byte, times);
+    to->items[to->count += times] = '\0';
 }
 
 /* Writes the bytes after the first `skip`, and empties the buffer. */

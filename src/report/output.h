@@ -13,7 +13,7 @@ typedef struct Output {
 } Output;
 
 void output_string(Output *out, const char *string);
-void output_repeat(Output *out, const char *string, size_t times);
+void output_repeat(Output *out, char byte, size_t times);
 
 /* Appends block `index` to `to`. */
 typedef bool FormatBlock(Job *worker, void *context, size_t index, Text *to);

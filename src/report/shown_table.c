@@ -8,10 +8,6 @@
 
 enum { MOST_ROWS = 200, PERCENT_PLACES = 2, MOST_PLACES = 9 };
 
-static Cell cell_at(const ShownTable *table, const ShownColumn *column, size_t row) {
-    return column_cell(&column->reader, row < ROWS_AT_EACH_END ? row : row + table->left_out);
-}
-
 static size_t width_of(const char *text) {
     return utf8_width(text, strlen(text));
 }
@@ -22,20 +18,17 @@ static bool is_exact_figure(Cell cell) {
 }
 
 /* The decimal places that give the largest figure its digits, less those that none needs. */
-static int shared_places(const ShownTable *table, const ShownColumn *column) {
+static int shared_places(const Cell *cells, size_t count, bool is_percent) {
     double largest = 0;
-    for (size_t row = 0; row < table->rows; row++) {
-        Cell cell = cell_at(table, column, row);
-        if (is_exact_figure(cell))
-            largest = fmax(largest, fabs(cell.number));
-    }
-    int most = column->is_percent ? PERCENT_PLACES : SHOWN_DIGITS - 1 - leading_power(largest);
+    for (size_t row = 0; row < count; row++)
+        if (is_exact_figure(cells[row]))
+            largest = fmax(largest, fabs(cells[row].number));
+    int most = is_percent ? PERCENT_PLACES : SHOWN_DIGITS - 1 - leading_power(largest);
     most = MIN(most, MOST_PLACES);
     int places = 0;
-    for (size_t row = 0; row < table->rows; row++) {
-        Cell cell = cell_at(table, column, row);
+    for (size_t row = 0; row < count && places < most; row++) {
         int needed =
-            is_exact_figure(cell) ? places_needed(cell.number, most, column->is_percent) : 0;
+            is_exact_figure(cells[row]) ? places_needed(cells[row].number, most, is_percent) : 0;
         places = MAX(needed, places);
     }
     return places;
@@ -80,17 +73,22 @@ static bool is_word(Cell cell) {
            (cell.kind == CELL_STRING && !number_parse(cell.string, strlen(cell.string), &number));
 }
 
-static bool add_column(Job *job, ShownTable *table, const Node *rows, ReportColumn described) {
+/* `cells` is room for the column's. */
+static bool add_column(Job *job, ShownTable *table, const Node *rows, ReportColumn described,
+                       Cell *cells) {
     ShownColumn column = {column_reader(rows, described), NEW(job, ShownCell, table->rows)};
     if (!column.cells)
         return false;
     column.is_percent = described.style == AS_PERCENT || described.style == AS_PROBABILITY;
     column.has_bar = described.style == AS_PROBABILITY && table->has_bars;
-    column.places = shared_places(table, &column);
+    for (size_t row = 0; row < table->rows; row++)
+        cells[row] =
+            column_cell(&column.reader, row < ROWS_AT_EACH_END ? row : row + table->left_out);
+    column.places = shared_places(cells, table->rows, column.is_percent);
     size_t words = 0;
     size_t filled = 0;
     for (size_t row = 0; row < table->rows; row++) {
-        Cell cell = cell_at(table, &column, row);
+        Cell cell = cells[row];
         ShownCell *shown = &column.cells[row];
         *shown = show_cell(job, &column, cell);
         words += is_word(cell);
@@ -110,11 +108,12 @@ bool show_table(Job *job, const Block *block, bool has_bars, ShownTable *table) 
         table->left_out = table->rows - 2 * (size_t)ROWS_AT_EACH_END;
         table->rows -= table->left_out;
     }
-    for (size_t i = 0; i < block->column_count; i++) {
+    Cell *cells = NEW(job, Cell, table->rows);
+    for (size_t i = 0; cells && i < block->column_count; i++) {
         const char *title = block->columns[i].title;
-        if (title && !add_column(job, table, block->rows, block->columns[i]))
+        if (title && !add_column(job, table, block->rows, block->columns[i], cells))
             return false;
         table->has_titles |= title && *title;
     }
-    return true;
+    return cells;
 }

@@ -6,14 +6,16 @@
 
 static void output_part(Output *out, const char *style, const char *bytes, size_t length) {
     bool is_styled = out->sink->has_color && *style && length;
-    output_string(out, is_styled ? style : "");
+    if (is_styled)
+        output_string(out, style);
     if (text_append(out->job, &out->pending, bytes, length)) {
         char *end = out->pending.items + out->pending.count;
         for (char *at = end - length; at < end; at++)
             if ((unsigned char)*at < ' ' || *at == 0x7F) /* A label must not drive the terminal. */
                 *at = ' ';
     }
-    output_string(out, is_styled ? "\033[0m" : "");
+    if (is_styled)
+        output_string(out, "\033[0m");
 }
 
 void output_styled(Output *out, const char *style, const char *string) {
@@ -79,7 +81,7 @@ bool render_text(Output *out, const Document *doc) {
         const Block *block = &doc->blocks.items[i];
         if (!block_is_shown(block))
             continue;
-        output_repeat(out, "\n", out->pending.count && !follows_heading);
+        output_repeat(out, '\n', out->pending.count && !follows_heading);
         output_block(out, block);
         follows_heading = block->kind == BLOCK_HEADING;
     }

@@ -11,9 +11,9 @@ enum { BAR_WIDTH = 20 };
 static void output_aligned(Output *out, const char *style, const char *text, size_t width,
                            bool is_left) {
     size_t padding = width - MIN(width, utf8_width(text, strlen(text)));
-    output_repeat(out, " ", is_left ? 0 : padding);
+    output_repeat(out, ' ', is_left ? 0 : padding);
     output_styled(out, style, text);
-    output_repeat(out, " ", is_left ? padding : 0);
+    output_repeat(out, ' ', is_left ? padding : 0);
 }
 
 static void output_bar(Output *out, double share) {
@@ -39,7 +39,8 @@ static void output_row(Output *out, const ShownTable *table, size_t row) {
         } else {
             const ShownCell *cell = &column->cells[row];
             output_aligned(out, STYLE_PLAIN, cell->text, column->width, column->is_words);
-            output_aligned(out, STYLE_FAINT, cell->error, column->error_width, true);
+            if (column->error_width > 0)
+                output_aligned(out, STYLE_FAINT, cell->error, column->error_width, true);
         }
         if (column->has_bar)
             output_bar(out, row == NO_INDEX ? 0 : column->cells[row].bar);
@@ -50,15 +51,16 @@ static void output_row(Output *out, const ShownTable *table, size_t row) {
 }
 
 void output_table(Output *out, const Block *block) {
+    Job scratch = job_fork(out->job);
     ShownTable table;
-    if (!show_table(out->job, block, out->sink->is_terminal, &table))
-        return;
-    if (table.has_titles)
+    bool ok = show_table(&scratch, block, out->sink->is_terminal, &table);
+    if (ok && table.has_titles)
         output_row(out, &table, NO_INDEX);
-    for (size_t row = 0; row < table.rows; row++) {
+    for (size_t row = 0; ok && row < table.rows; row++) {
         if (table.left_out && row == ROWS_AT_EACH_END)
             text_print(out->job, &out->pending, "  ... %s more rows, which --json gives ...\n",
                        figure_rounded((double)table.left_out, SHOWN_DIGITS).text);
         output_row(out, &table, row);
     }
+    job_end(&scratch, ok);
 }

@@ -42,10 +42,15 @@ static bool find_live(const Passage *passage, Stretch *stretch, double floor) {
 /* Turns the stretch's weights into chances given their cells. */
 static void condition(const Contraction *step, Stretch *stretch) {
     int exponent = (int)lround(step->log_scale / M_LN2);
+    bool is_one_cell = stretch->traces[step->count].is_fixed;
     for (size_t k = 0; k < stretch->length; k++) {
         double all = step->weights[stretch_cell(stretch, step->count, k)];
-        double weight = exponent ? ldexp(stretch->weights[k], -exponent) : stretch->weights[k];
-        stretch->weights[k] = all > 0 ? weight / all : 0;
+        all = all == 0 ? INFINITY : exponent ? ldexp(all, exponent) : all;
+        if (is_one_cell) {
+            stretch->kernels->divide(stretch->weights, stretch->length, all);
+            return;
+        }
+        stretch->weights[k] /= all;
     }
 }
 
@@ -96,14 +101,13 @@ static void pass_on(const Flow *flow, Passage *passage, Stretch *stretch) {
 }
 
 static bool open_passage(Job *job, const Buckets *buckets, size_t at, Passage *passage) {
-    Contraction *step = passage->step = buckets->schedule.steps.items[at];
+    const Contraction *step = passage->step = buckets->schedule.steps.items[at];
     for (size_t i = 0; i < step->count; i++)
         if (step->inputs[i]->pays && step->inputs[i]->source != NO_INDEX &&
             !PUSH(job, &passage->carried, i))
             return false;
     passage->chances = NEW(job, double, step->size);
-    return passage->chances &&
-           (buckets->risk_tolerance == 0 || contraction_run(job, step, NULL, 0));
+    return passage->chances;
 }
 
 static bool follow(Job *job, const Flow *flow, Passage *passage) {

@@ -6,7 +6,7 @@
 #include "exact/elimination/buckets.h"
 
 typedef struct Passage {
-    Contraction *step;
+    const Contraction *step;
     Indices carried;         /* Its inputs that are the results of other passages. */
     double *chances;         /* The probability of each of its cells. */
     double moves;            /* The steps of its walk that can arise. */
@@ -21,7 +21,7 @@ typedef struct Flow {
     double mean, variance, moves;
 } Flow;
 
-/* Leaves means in the steps, in place of any certain equivalents. */
+/* The buckets must be neutral to risk. */
 bool flow_find(Job *job, const Buckets *buckets, Flow *flow);
 
 /* One step of a walk, which adds its payoff to the sums that it carries. */

@@ -298,7 +298,8 @@ static void choose(void *context, Stretch *stretch, size_t start, size_t count) 
         if (c->options && row == 0)
             memcpy(c->options, worths, c->states * sizeof *worths);
         for (; worths < end; worths += c->states, row++) {
-            size_t choice = first_best(worths, c->states);
+            size_t choice =
+                first_tying(worths, c->states, stretch->kernels->greatest(worths, c->states));
             c->choices[row] = (uint32_t)choice;
             c->best[row] = c->options || isinf(worths[choice]) ? 0 : worths[choice];
         }

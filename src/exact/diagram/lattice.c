@@ -16,8 +16,8 @@ typedef struct Run {
 
 /* A passage's runs, one for each cell, and their memory. */
 typedef struct Runs {
-    LIST(Run) cells;
-    LIST(double) probabilities;
+    Run *cells;
+    Job memory;
 } Runs;
 
 typedef struct Lattice {
@@ -27,7 +27,6 @@ typedef struct Lattice {
     bool is_exact;      /* Those are all whole. */
     double floor;       /* What is no likelier than this is left out. */
     Runs *results;      /* By step. */
-    LIST(Runs) spares;  /* Those that have been used up. */
     Run *targets;       /* Of the current passage. */
     double *sums[2];
     double work, done;
@@ -62,7 +61,7 @@ static inline const Run *carried_run(const Lattice *lattice, const Passage *pass
                                      const Move *move, size_t i) {
     size_t input = passage->carried.items[i];
     return &lattice->results[passage->step->inputs[input]->source]
-                .cells.items[stretch_cell(move->stretch, input, move->at)];
+                .cells[stretch_cell(move->stretch, input, move->at)];
 }
 
 /* Where a move's sum lies; nowhere, if all that it carries was left out. */
@@ -131,20 +130,19 @@ static bool add_move(void *context, const Passage *passage, const Move *move) {
 
 /* Gives the measured runs their memory. False if that is too much work, or soon will be: runs grow,
  * so later steps cost no less than earlier ones. */
-static bool lay_out(Lattice *lattice, Runs *runs) {
+static bool lay_out(Lattice *lattice, Runs *runs, size_t count) {
     size_t total = 0;
-    for (Run *run = runs->cells.items; run < runs->cells.items + runs->cells.count; run++) {
+    for (Run *run = runs->cells; run < runs->cells + count; run++) {
         *run = (Run){run->low, .count = run->count ? (size_t)run->drift + 2 : 0};
         total += run->count;
     }
     lattice->work += 4 * (double)total;
-    if (lattice->work > MOST_WORK * fmin(1, 0.05 + 2 * lattice->done) ||
-        !RESERVE(lattice->job, &runs->probabilities, total + 1))
+    if (lattice->work > MOST_WORK * fmin(1, 0.05 + 2 * lattice->done))
         return false;
-    double *next = memset(runs->probabilities.items, 0, total * sizeof *next);
-    for (size_t cell = 0; cell < runs->cells.count; next += runs->cells.items[cell++].count)
-        runs->cells.items[cell].probabilities = next;
-    return true;
+    double *next = NEW(&runs->memory, double, total);
+    for (size_t cell = 0; next && cell < count; next += runs->cells[cell++].count)
+        runs->cells[cell].probabilities = next;
+    return next;
 }
 
 /* Gives a run back its exact mean, so that rounding does not build up from step to step, and cuts
@@ -162,20 +160,17 @@ static void settle(Run *run, double least) {
 static bool run_passage(Lattice *lattice, const Passage *passage, Runs *runs) {
     Job *job = lattice->job;
     const Contraction *step = passage->step;
-    if (lattice->spares.count > 0)
-        *runs = lattice->spares.items[--lattice->spares.count];
-    if (!RESERVE(job, &runs->cells, step->size))
+    runs->memory = job_fork(job);
+    if (!(lattice->targets = runs->cells = NEW(&runs->memory, Run, step->size)))
         return false;
-    lattice->targets = memset(runs->cells.items, 0, step->size * sizeof(Run));
-    runs->cells.count = step->size;
     lattice->done += passage->moves / lattice->flow->moves;
     bool ok = flow_visit(job, passage, lattice->floor, measure, lattice) &&
-              lay_out(lattice, runs) && flow_visit(job, passage, lattice->floor, add_move, lattice);
+              lay_out(lattice, runs, step->size) &&
+              flow_visit(job, passage, lattice->floor, add_move, lattice);
     for (size_t cell = 0; ok && cell < step->size; cell++)
         settle(&lattice->targets[cell], lattice->floor / passage->chances[cell]);
     for (size_t i = 0; ok && i < passage->carried.count; i++)
-        ok = PUSH(job, &lattice->spares,
-                  lattice->results[step->inputs[passage->carried.items[i]]->source]);
+        job_end(&lattice->results[step->inputs[passage->carried.items[i]]->source].memory, true);
     return ok && job_progress(job, "finding the risk profile", lattice->done);
 }
 
@@ -195,6 +190,9 @@ static const Run *run_passages(Lattice *lattice) {
         size_t at = flow->order.items[turn];
         ok = run_passage(lattice, &flow->passages[at], &lattice->results[at]);
     }
+    for (size_t at = 0; lattice->results && at < flow->step_count; at++)
+        if (lattice->results[at].memory.parent)
+            job_merge(&lattice->results[at].memory);
     job_recover(lattice->job, WALD_TOO_LARGE);
     return ok ? lattice->targets : NULL;
 }

@@ -2,17 +2,19 @@
 
 #include <string.h>
 
-size_t first_best(const double *values, size_t count) {
-    double even = -INFINITY, odd = -INFINITY; /* Two chains run twice as fast. */
-    for (size_t i = 0; i < count; i += 2) {
-        even = MAX(values[i], even);
-        odd = MAX(values[i + (i + 1 < count)], odd);
-    }
-    double best = MAX(even, odd), far_below = best - 1e-9 * fabs(best);
+size_t first_tying(const double *values, size_t count, double best) {
+    double far_below = best - 1e-9 * fabs(best);
     size_t first = 0;
     while (first + 1 < count && (values[first] < far_below || !values_tie(values[first], best, 0)))
         first++;
     return first;
+}
+
+size_t first_best(const double *values, size_t count) {
+    double best = -INFINITY;
+    for (size_t i = 0; i < count; i++)
+        best = MAX(values[i], best);
+    return first_tying(values, count, best);
 }
 
 const double *read_worths(Stretch *stretch) {
@@ -93,14 +95,6 @@ bool strategy_find(Job *job, const Network *network, Strategy *strategy) {
                : induct_backward(job, strategy);
 }
 
-/* Whether a scope holds all that an earlier decision's policy looks at. */
-static bool settles(const Indices *scope, const Potential *policy) {
-    for (size_t i = 0; policy && i + 1 < policy->count; i++)
-        if (!indices_hold(scope, policy->scope[i]))
-            return false;
-    return policy;
-}
-
 /* Under a strategy, earlier decisions follow from what they saw, so a policy that sees that too
  * need not look at them. Where all the past matters, this leaves about the square root of its rows.
  */
@@ -111,8 +105,8 @@ static Potential *follow_policy(Job *job, const Network *network, Potential *con
     Indices scope = {0};
     bool ok = PUSH(job, &inputs, potential_new(job, (Potential){all->count, all->items}));
     for (size_t i = 0; ok && i < all->count; i++)
-        ok = settles(all, tables[all->items[i]]) ? PUSH(job, &inputs, tables[all->items[i]])
-                                                 : PUSH(job, &scope, all->items[i]);
+        ok = scope_settles(all, tables[all->items[i]]) ? PUSH(job, &inputs, tables[all->items[i]])
+                                                       : PUSH(job, &scope, all->items[i]);
     Walk walk;
     if (job_failed(job) || !walk_plan(job, network, inputs.items, inputs.count, &scope, &walk))
         return NULL;
@@ -138,17 +132,26 @@ bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets) {
     *buckets = (Buckets){network,
                          tables,
                          &network->utility,
-                         network->model->risk_tolerance,
                          .stages = strategy->count > 2 ? strategy->stages : NULL,
                          .most_work = 1.5 * strategy->work,
                          .schedule.fuses = true};
     for (size_t k = 0; tables && k < strategy->count; k++) {
         Policy *policy = &strategy->policies[k];
         Potential *table = tables[policy->decision] = follow_policy(job, network, tables, policy);
-        if (!table || !buckets_want(job, buckets, table->scope, table->count - 1))
+        if (!table)
             return false;
         if (table->count <= policy->scope.count)
             buckets->stages = NULL;
     }
-    return tables && buckets_collect(job, buckets);
+    return tables;
+}
+
+bool strategy_collect(Job *job, const Strategy *strategy, Buckets *buckets) {
+    buckets->risk_tolerance = strategy->network->model->risk_tolerance;
+    for (size_t k = 0; k < strategy->count; k++) {
+        const Potential *table = buckets->policies[strategy->policies[k].decision];
+        if (!buckets_want(job, buckets, table->scope, table->count - 1))
+            return false;
+    }
+    return buckets_collect(job, buckets);
 }

@@ -43,7 +43,8 @@ bool search_limited_memory(Job *job, Strategy *strategy);
 /* Gives each policy its place in `tables`, which then follows later changes to its choices. */
 bool strategy_link(Job *job, Strategy *strategy);
 
-/* The first that ties with the greatest. */
+/* The first that ties with `best`, which is the greatest; and the same where that is not known. */
+size_t first_tying(const double *values, size_t count, double best);
 size_t first_best(const double *values, size_t count);
 
 /* The worths in the current stretch of a policy's walk, and minus infinity where a state is not
@@ -53,15 +54,17 @@ const double *read_worths(Stretch *stretch);
 /* Whether the choice is ahead of each other option by the same amount in two lists of worths. */
 bool leads_agree(const double *first, const double *second, size_t choice, size_t states);
 
-/* Collects the objective under the strategy, with what each policy then looks at wanted, for the
- * next two. */
+/* Sets up the sum of the objective under the strategy, neutral to risk. */
 bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets);
 
-/* Results go into `job`, and working tables into `scratch`. */
+/* Collects it under the model's risk tolerance, with what each policy looks at wanted. */
+bool strategy_collect(Job *job, const Strategy *strategy, Buckets *buckets);
+
+/* From what strategy_collect made. Results go into `job`, and working tables into `scratch`. */
 bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, Buckets *buckets,
                     wald_solution *solution);
 
-/* Comes after the rules, whose values it overwrites. `depth` is that of the tabulation. Sets
+/* From a sum that is neutral to risk. `depth` is that of the tabulation. Sets
  * `is_grouped` if there were too many outcomes to keep them apart, so that the quantiles have a
  * standard error. */
 bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, double depth,

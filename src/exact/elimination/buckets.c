@@ -78,6 +78,8 @@ static Pool *fill_pool(Job *job, const Buckets *buckets, Heuristic heuristic) {
         ok = load(job, &loading, table);
         if (network_variable(network, variable)->function)
             buckets->schedule.functions[variable] = table;
+        else if (ok && table->function && buckets->schedule.fuses)
+            buckets->schedule.policies[variable] = table;
     }
     return ok ? loading.pool : NULL;
 }
@@ -97,8 +99,9 @@ static bool plan(Job *job, void *context, Heuristic heuristic) {
     Schedule *schedule = &buckets->schedule;
     *schedule = (Schedule){buckets->network, buckets->risk_tolerance,
                            NEW(job, Potential *, buckets->network->variables.count),
+                           NEW(job, Potential *, buckets->network->variables.count),
                            .fuses = schedule->fuses};
-    Pool *pool = schedule->functions ? fill_pool(job, buckets, heuristic) : NULL;
+    Pool *pool = job_failed(job) ? NULL : fill_pool(job, buckets, heuristic);
     Potentials bucket = {0};
     size_t variable = NO_INDEX;
     while (pool && pool_take(job, pool, &variable, &bucket) && variable != NO_INDEX) {

@@ -40,6 +40,11 @@ static double closed_size(const Network *network, Potential *const *functions,
     return size;
 }
 
+static bool look_up(Job *job, const Potential *function, Potentials *inputs) {
+    Potential copy = {function->count, function->scope, .function = function->function};
+    return PUSH(job, inputs, potential_new(job, copy)) && !job_failed(job);
+}
+
 bool look_through(Job *job, const Network *network, Potential *const *functions, Indices *scope,
                   Potentials *inputs) {
     sort_scope(scope);
@@ -59,11 +64,21 @@ bool look_through(Job *job, const Network *network, Potential *const *functions,
         best = size;
         scope->count = 0;
         ok = scope_extend(job, scope, trial.items, trial.count, NO_INDEX);
-        for (; ok && used <= count; used++) {
-            Potential copy = {opened[used]->count, opened[used]->scope,
-                              .function = opened[used]->function};
-            ok = PUSH(job, inputs, potential_new(job, copy));
-        }
+        for (; ok && used <= count; used++)
+            ok = look_up(job, opened[used], inputs);
     }
     return !job_failed(job);
+}
+
+bool look_up_choices(Job *job, Potential *const *policies, Indices *scope, Potentials *inputs) {
+    for (size_t i = scope->count; i-- > 0;) {
+        const Potential *policy = policies[scope->items[i]];
+        if (!can_open(policy) || !scope_settles(scope, policy))
+            continue;
+        if (!look_up(job, policy, inputs))
+            return false;
+        scope->items[i] = scope->items[--scope->count];
+    }
+    sort_scope(scope);
+    return true;
 }

@@ -14,4 +14,8 @@ enum { SMALL_TABLE = 64 };
 bool look_through(Job *job, const Network *network, Potential *const *functions, Indices *scope,
                   Potentials *inputs);
 
+/* The same for each decision whose policy looks at nothing outside the scope. Other policies stay
+ * closed: many situations tend to share one choice, which sums them up. */
+bool look_up_choices(Job *job, Potential *const *policies, Indices *scope, Potentials *inputs);
+
 #endif

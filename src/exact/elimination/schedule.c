@@ -116,7 +116,8 @@ bool schedule_scope(Job *job, const Schedule *schedule, Potentials *inputs, size
     for (size_t i = 0; i < inputs->count; i++)
         if (!scope_extend(job, scope, inputs->items[i]->scope, inputs->items[i]->count, except))
             return false;
-    return look_through(job, schedule->network, schedule->functions, scope, inputs);
+    return look_through(job, schedule->network, schedule->functions, scope, inputs) &&
+           (!schedule->policies || look_up_choices(job, schedule->policies, scope, inputs));
 }
 
 Contraction *schedule_sum_out(Job *job, Schedule *schedule, Potential *const *inputs, size_t count,

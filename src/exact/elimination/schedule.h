@@ -9,6 +9,7 @@ typedef struct Schedule {
     const Network *network;
     double risk_tolerance;
     Potential **functions; /* As look_through takes them. */
+    Potential **policies;  /* As look_up_choices takes them, or NULL. */
     LIST(Contraction *) steps;
     size_t done;
     double cells_pending, work;

@@ -15,19 +15,19 @@ static size_t *list_offsets(Job *job, const Walk *walk, const Stretch *stretch, 
 }
 
 static Trace plan_trace(Job *job, const Walk *walk, const Stretch *stretch, size_t table) {
-    bool is_free = false, is_derived = false, is_ramp = true;
+    bool is_free = false, is_derived = false, is_rising = true;
     for (size_t k = walk->free_count, done = 1; k-- > stretch->outer.free_count;
          done *= walk->extents[k]) {
         is_free |= walk->strides[k * walk->width + table] > 0;
-        is_ramp &= walk->strides[k * walk->width + table] == done;
+        is_rising &= walk->strides[k * walk->width + table] == done;
     }
     for (size_t d = 0; d < walk->derived_count; d++)
         is_derived |= stretch->derived_strides[d * walk->width + table] > 0;
     bool is_function = table + 1 < walk->width && walk->inputs[table]->function;
     size_t padded = whole_lanes(stretch->length);
-    return (Trace){.offsets = !is_free  ? stretch->zeros
-                              : is_ramp ? stretch->ramp
-                                        : list_offsets(job, walk, stretch, table),
+    return (Trace){.offsets = !is_free    ? stretch->zeros
+                              : is_rising ? stretch->rising
+                                          : list_offsets(job, walk, stretch, table),
                    .room = is_derived ? NEW(job, size_t, padded) : NULL,
                    .states = is_function ? NEW(job, size_t, padded) : NULL,
                    .is_fixed = !is_free && !is_derived};
@@ -56,9 +56,10 @@ Stretch *stretch_new(Job *job, const Walk *walk, double longest) {
     s.zeros = NEW(job, size_t, whole_lanes(s.length));
     s.weights = NEW(job, double, whole_lanes(s.length));
     s.utilities = NEW(job, double, whole_lanes(s.length));
-    s.ramp = NEW(job, size_t, whole_lanes(s.length));
-    for (size_t k = 0; s.ramp && k < s.length; k++)
-        s.ramp[k] = k;
+    s.rising = NEW(job, size_t, whole_lanes(s.length));
+    s.falling = NEW(job, size_t, whole_lanes(s.length));
+    for (size_t k = 0; s.rising && s.falling && k < s.length; k++)
+        s.rising[k] = s.falling[s.length - 1 - k] = k;
     for (size_t table = 0; !job_failed(job) && table < walk->width; table++)
         s.traces[table] = plan_trace(job, walk, &s, table);
     return job_failed(job) ? NULL : COPY(job, Stretch, &s, 1);
@@ -103,27 +104,38 @@ bool stretch_share(Job *job, const Walk *walk, double longest, size_t together, 
     return parts > 1 ? parallel_for(job, NULL, parts, take_part, &s) : take_part(job, &s, 0);
 }
 
-/* Looks up the states of a derived variable, and moves each table that has it. Where the states
- * only count on, as a sum's do, they lie as the function's own rows do. */
-static void derive(Stretch *stretch, size_t input, const size_t *strides) {
+/* The states of a derived variable, less `first`. Those of a sum or a difference only count up or
+ * down. */
+static const size_t *look_up_states(const Stretch *stretch, size_t input, size_t *first) {
     const Trace *rows = &stretch->traces[input];
     const uint32_t *function = stretch->outer.inputs[input]->function + rows->first;
-    const size_t *states = rows->cells, length = stretch->length;
-    bool is_constant = states == stretch->zeros;
-    bool counts_on = states == stretch->ramp && stretch->kernels->counts_on(function, length);
-    size_t first = is_constant || counts_on ? *function : 0;
-    if (!is_constant && !counts_on) {
-        size_t *found = rows->states;
-#pragma GCC unroll 4
-        for (size_t k = 0; k < length; k++)
-            found[k] = function[states[k]];
-        states = found;
+    const size_t *cells = rows->cells, length = stretch->length;
+    *first = *function;
+    if (cells == stretch->zeros)
+        return cells;
+    if (cells == stretch->rising || cells == stretch->falling) {
+        bool rises = function[0] < function[length - 1];
+        *first = MIN(function[0], function[length - 1]);
+        if (stretch->kernels->counts_by(function, length, rises ? 1 : -1))
+            return rises == (cells == stretch->rising) ? stretch->rising : stretch->falling;
     }
+    size_t *found = rows->states;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < length; k++)
+        found[k] = function[cells[k]];
+    *first = 0;
+    return found;
+}
+
+/* Moves each table that has a derived variable. */
+static void derive(Stretch *stretch, size_t input, const size_t *strides) {
+    size_t first;
+    const size_t *states = look_up_states(stretch, input, &first), length = stretch->length;
     for (size_t table = 0; table < stretch->outer.width; table++) {
         Trace *trace = &stretch->traces[table];
         size_t stride = strides[table];
         trace->first += first * stride;
-        if (is_constant || stride == 0)
+        if (states == stretch->zeros || stride == 0)
             continue;
         bool is_same = trace->cells == stretch->zeros && stride == 1;
         for (size_t k = 0; !is_same && k < length; k++)
@@ -134,8 +146,11 @@ static void derive(Stretch *stretch, size_t input, const size_t *strides) {
 
 static Strand strand_of(const Stretch *stretch, size_t input, const double *table) {
     const Trace *trace = &stretch->traces[input];
-    return (Strand){table + trace->first, trace->cells, trace->cells == stretch->zeros,
-                    trace->cells == stretch->ramp};
+    return (Strand){table + trace->first, trace->cells,
+                    trace->cells == stretch->rising    ? RISING_CELLS
+                    : trace->cells == stretch->falling ? FALLING_CELLS
+                    : trace->cells == stretch->zeros   ? CONSTANT_CELLS
+                                                       : SCATTERED_CELLS};
 }
 
 bool stretch_weigh(Stretch *stretch) {

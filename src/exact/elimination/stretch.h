@@ -23,7 +23,7 @@ typedef struct Stretch {
     const MixtureKernels *kernels;
     size_t derived_count;
     const size_t *derived_strides;
-    size_t *zeros, *ramp; /* The two commonest `cells`: 0, 0, 0... and 0, 1, 2... */
+    size_t *zeros, *rising, *falling; /* The `cells` of each Pattern. */
     Strand *strands;
 } Stretch;
 

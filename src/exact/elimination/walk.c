@@ -43,19 +43,18 @@ bool scope_extend(Job *job, Indices *scope, const size_t *variables, size_t coun
     return true;
 }
 
+bool scope_settles(const Indices *scope, const Potential *function) {
+    for (size_t i = 0; function && i + 1 < function->count; i++)
+        if (!indices_hold(scope, function->scope[i]))
+            return false;
+    return function;
+}
+
 size_t scope_cell(const Network *network, const size_t *scope, size_t count, const size_t *states) {
     size_t cell = 0;
     for (size_t i = 0; i < count; i++)
         cell = cell * network_variable(network, scope[i])->count + states[scope[i]];
     return cell;
-}
-
-/* Whether an input that is a function needs only variables that are in `placed`. */
-static bool is_ready(const Potential *input, const Indices *placed) {
-    for (size_t i = 0; i + 1 < input->count; i++)
-        if (!indices_hold(placed, input->scope[i]))
-            return false;
-    return !indices_hold(placed, potential_last(input));
 }
 
 /* Lists the free variables, then the derived ones in an order in which they can be looked up. */
@@ -71,10 +70,12 @@ static bool place_variables(Job *job, Walk *walk, const Indices *all, Indices *p
     }
     walk->free_count = placed->count;
     for (size_t i = 0; placed->count < all->count; i = i + 1 < count ? i + 1 : 0) {
-        if (!walk->inputs[i]->function || !is_ready(walk->inputs[i], placed))
+        const Potential *input = walk->inputs[i];
+        if (!input->function || !scope_settles(placed, input) ||
+            indices_hold(placed, potential_last(input)))
             continue;
         walk->derived[walk->derived_count++] = i;
-        if (!PUSH(job, placed, potential_last(walk->inputs[i])))
+        if (!PUSH(job, placed, potential_last(input)))
             return false;
     }
     return true;
@@ -90,15 +91,33 @@ static void set_strides(const Network *network, Walk *walk, const Indices *place
     }
 }
 
+/* The output's variables run slowest, and those of the largest input fastest, in their own order.
+ */
+static bool order_variables(Job *job, const Network *network, Potential *const *inputs,
+                            size_t count, const Indices *output, Indices *all) {
+    Indices largest = {0};
+    double most = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t varied = inputs[i]->count - (inputs[i]->function != NULL);
+        double size = network_size(network, inputs[i]->scope, varied);
+        if (size > most)
+            largest = (Indices){(size_t *)inputs[i]->scope, varied};
+        most = MAX(size, most);
+    }
+    bool ok = scope_extend(job, all, output->items, output->count, NO_INDEX);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; ok && k < inputs[i]->count; k++)
+            ok = indices_hold(&largest, inputs[i]->scope[k]) ||
+                 scope_extend(job, all, inputs[i]->scope + k, 1, NO_INDEX);
+    return ok && scope_extend(job, all, largest.items, largest.count, NO_INDEX);
+}
+
 bool walk_plan(Job *job, const Network *network, Potential *const *inputs, size_t count,
                const Indices *output, Walk *walk) {
     Indices all = {0};
     Indices placed = {0};
-    if (!scope_extend(job, &all, output->items, output->count, NO_INDEX))
+    if (!order_variables(job, network, inputs, count, output, &all))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (!scope_extend(job, &all, inputs[i]->scope, inputs[i]->count, NO_INDEX))
-            return false;
     size_t width = count + 1;
     size_t *memory = NEW(job, size_t, all.count * (width + 2) + 3 * width);
     if (!memory)

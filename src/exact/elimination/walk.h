@@ -45,6 +45,9 @@ bool scope_extend(Job *job, Indices *scope, const size_t *variables, size_t coun
 /* The position of a variable, or NO_INDEX. */
 size_t scope_find(const size_t *scope, size_t count, size_t variable);
 
+/* Whether a scope holds all the arguments of a function, which may be NULL. */
+bool scope_settles(const Indices *scope, const Potential *function);
+
 /* The cell of a table over `scope`, given a state for every variable of the network. */
 size_t scope_cell(const Network *network, const size_t *scope, size_t count, const size_t *states);
 

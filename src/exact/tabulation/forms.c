@@ -163,7 +163,7 @@ static size_t find_dependent(const Network *network, const Factor *factor) {
         const Variable *variable = network_variable(network, factor->scope[i]);
         bool is_within = variable->table && !variable->is_decision && variable->parent_count > 0;
         for (size_t k = 0; is_within && k < variable->parent_count; k++)
-            is_within = scope_find(factor->scope, i, variable->parents[k]) != NO_INDEX;
+            is_within = scope_find(factor->scope, factor->count, variable->parents[k]) != NO_INDEX;
         if (is_within)
             return factor->scope[i];
     }

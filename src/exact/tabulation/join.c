@@ -1,11 +1,16 @@
 /* Bringing operands into one table: the choice between looking through a formula and making it a
  * variable. */
+#include <string.h>
+
 #include "exact/tabulation/tabulator.h"
 
 /* A formula that has a name is likely to be the model's state, so it becomes a variable sooner. One
  * that has none could not be named in a rule, and is looked through while the whole model is small.
  */
 enum { SMALL_NAMED_TABLE = 16, SMALL_MODEL = 1 << 15 };
+
+/* The layout of a table matters once it is larger than this. */
+enum { LARGE_TABLE = 512 };
 
 static bool is_in_other(const Factor *const *factors, size_t count, size_t which, size_t variable) {
     for (size_t i = 0; i < count; i++)
@@ -65,6 +70,19 @@ static const Factor **choose_factors(Tabulator *t, Form *const *forms, size_t co
     return factors;
 }
 
+/* Chance that no decision knows is summed out first, so it is best as the fastest variable. */
+static void put_unknown_last(const Tabulator *t, Indices *scope) {
+    for (size_t i = scope->count; i-- > 0;) {
+        size_t index = scope->items[i];
+        const Variable *variable = network_variable(t->network, index);
+        if (variable->table && !variable->is_decision && !t->is_pinned[variable->quantity]) {
+            memmove(scope->items + i, scope->items + i + 1, (scope->count - 1 - i) * sizeof index);
+            scope->items[scope->count - 1] = index;
+            return;
+        }
+    }
+}
+
 bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
     Job *job = t->job;
     const Factor **factors = choose_factors(t, forms, count);
@@ -81,6 +99,8 @@ bool join_forms(Tabulator *t, Form *const *forms, size_t count, Join *join) {
     if (!look_through(job, t->network, t->functions.items, &join->scope, &inputs))
         return false;
     double size = network_size(t->network, join->scope.items, join->scope.count);
+    if (t->has_fixed_tables && size > LARGE_TABLE)
+        put_unknown_last(t, &join->scope);
     if (!tabulator_afford(t, size, 0) || !tabulator_foresee(t, size) ||
         !walk_plan(job, t->network, inputs.items, inputs.count, &join->scope, &join->walk))
         return false;

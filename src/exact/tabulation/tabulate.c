@@ -40,6 +40,7 @@ static bool select_relevant(Tabulator *t, const Tabulation *request, Selection *
     if (!flags)
         return false;
     *selection = (Selection){flags, flags + count, flags + 2 * count};
+    t->is_pinned = selection->is_pinned;
     for (size_t i = 0; i < request->wanted_count; i++)
         selection->is_relevant[request->wanted[i]] = selection->is_wanted[request->wanted[i]] =
             true;

@@ -13,7 +13,7 @@ typedef struct Chain {
     ExprId first, last;
 } Chain;
 
-/* An expression's value in each combination of the states of some variables, whose indices rise. It
+/* An expression's value in each combination of the states of some variables. It
  * may also become a variable of its own, for those users to whom that is smaller. */
 typedef struct Form {
     Factor direct;
@@ -72,9 +72,10 @@ typedef struct Tabulator {
      * after the real ones. So evaluate.h alone says what an operation means. */
     Model shadow;
     double *values;
-    const double **seen;  /* For each quantity, its observed value or NULL; */
-    Bounds *bounds;       /* and what comparisons with constants say of it. */
-    Potentials functions; /* For look_through: NULL for what is known or observed. */
+    const bool *is_pinned; /* For each quantity, whether it is known or observed; */
+    const double **seen;   /* its observed value or NULL; */
+    Bounds *bounds;        /* and what comparisons with constants say of it. */
+    Potentials functions;  /* For look_through: NULL for what is known or observed. */
     LIST(Prior) priors;
     Sums log_likelihoods;
     LIST(Fault) faults;

@@ -2,61 +2,146 @@
 
 #include "kernels/vector_math.h"
 
-static bool counts_on(const uint32_t *states, size_t count) {
-    enum { AT_ONCE = 32 };
-    uint32_t slips = states[count - 1] - states[0] - (uint32_t)(count - 1);
-    size_t k = 1;
-    for (; !slips && k + AT_ONCE <= count; k += AT_ONCE)
-        for (size_t i = 0; i < AT_ONCE; i++)
-            slips |= states[k + i] - states[k + i - 1] - 1;
-    for (; !slips && k < count; k++)
-        slips = states[k] - states[k - 1] - 1;
-    return !slips;
+/* The vectors that are taken from a strand for each look at its pattern. */
+enum { AT_ONCE = 4 };
+
+static bool counts_by(const uint32_t *states, size_t count, int step) {
+    enum { RUN = 16 };
+    uint32_t by = (uint32_t)step, slips[RUN] = {0};
+    uint32_t slip = states[count - 1] - states[0] - by * (uint32_t)(count - 1);
+    for (size_t k = 1; !slip && count <= RUN && k < count; k++)
+        slip = states[k] - states[k - 1] - by;
+    if (slip || count <= RUN)
+        return !slip;
+    for (size_t k = 1; k < count; k += RUN) {
+        const uint32_t *run = states + MIN(k, count - RUN);
+        for (ptrdiff_t i = 0; i < RUN; i++)
+            slips[i] |= run[i] - run[i - 1] - by;
+    }
+    for (size_t i = 0; i < RUN; i++)
+        slip |= slips[i];
+    return !slip;
 }
 
-static inline vreal strand_at(const Strand *strand, size_t k, size_t length) {
-    if (strand->is_consecutive && k + WIDTH <= length)
-        return vload(strand->from + k);
-    if (strand->is_constant)
-        return vsplat(*strand->from);
+static inline vreal vreverse(vreal x) {
+    vreal reversed;
+    UNROLLED
+    for (size_t lane = 0; lane < WIDTH; lane++)
+        reversed[lane] = x[WIDTH - 1 - lane];
+    return reversed;
+}
+
+static inline vreal gather(const double *from, const size_t *cells) {
     vreal gathered;
     UNROLLED
     for (size_t lane = 0; lane < WIDTH; lane++)
-        gathered[lane] = strand->from[strand->cells[k + lane]];
+        gathered[lane] = from[cells[lane]];
     return gathered;
 }
 
-static bool multiply(const Strand *strands, size_t count, size_t length, double *products) {
-    static const double places[LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
-    vreal sum = {0};
-    for (size_t k = 0; k < length; k += WIDTH) {
-        vreal product = k + WIDTH <= length
-                            ? vsplat(1)
-                            : vindicator(vload(places) < (double)(int64_t)(length - k));
-        for (size_t i = 0; i < count; i++)
-            product *= strand_at(&strands[i], k, length);
-        vstore(products + k, product);
-        sum += product;
+/* Reads some vectors from place k, which lie within the strand unless there is only one. */
+SPECIALISED void read_strand(const Strand *strand, size_t k, size_t length, size_t vectors,
+                             vreal *values) {
+    bool is_within = vectors > 1 || k + WIDTH <= length;
+    if (strand->pattern == RISING_CELLS && is_within) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            values[v] = vload(strand->from + k + v * WIDTH);
+    } else if (strand->pattern == FALLING_CELLS && is_within) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            values[v] = vreverse(vload(strand->from + (length - k - (v + 1) * WIDTH)));
+    } else if (strand->pattern == CONSTANT_CELLS) {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            values[v] = vsplat(*strand->from);
+    } else {
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            values[v] = gather(strand->from, strand->cells + k + v * WIDTH);
     }
+}
+
+/* Gives the sum of the products. */
+SPECIALISED vreal multiply_at(const Strand *strands, size_t count, size_t k, size_t length,
+                              size_t vectors, double *products) {
+    static const double places[LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
+    vreal product[AT_ONCE], values[AT_ONCE], sum = {0};
+    UNROLLED
+    for (size_t v = 0; v < vectors; v++)
+        product[v] =
+            vectors > 1 ? vsplat(1) : vindicator(vload(places) < (double)(int64_t)(length - k));
+    for (size_t i = 0; i < count; i++) {
+        read_strand(&strands[i], k, length, vectors, values);
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++)
+            product[v] *= values[v];
+    }
+    UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        vstore(products + k + v * WIDTH, product[v]);
+        sum += product[v];
+    }
+    return sum;
+}
+
+static bool multiply(const Strand *strands, size_t count, size_t length, double *products) {
+    vreal sum = {0};
+    size_t k = 0;
+    for (; k + AT_ONCE * WIDTH <= length; k += AT_ONCE * WIDTH)
+        sum += multiply_at(strands, count, k, length, AT_ONCE, products);
+    for (; k < length; k += WIDTH)
+        sum += multiply_at(strands, count, k, length, 1, products);
     return vmask_bits(sum != 0);
 }
 
-static void add(const Strand *strands, size_t count, size_t length, double *sums) {
-    for (size_t k = 0; k < length; k += WIDTH) {
-        vreal sum = {0}, magnitude = {0};
-        for (size_t i = 0; i < count; i++) {
-            vreal value = strand_at(&strands[i], k, length);
-            sum += value;
-            magnitude += vabs(value);
+SPECIALISED void add_at(const Strand *strands, size_t count, size_t k, size_t length,
+                        size_t vectors, double *sums) {
+    vreal sum[AT_ONCE] = {0}, magnitude[AT_ONCE] = {0}, values[AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        read_strand(&strands[i], k, length, vectors, values);
+        UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            sum[v] += values[v];
+            magnitude[v] += vabs(values[v]);
         }
-        vstore(sums + k, vselect(vabs(sum) < CANCELLATION * magnitude, vsplat(0), sum));
     }
+    UNROLLED
+    for (size_t v = 0; v < vectors; v++)
+        vstore(sums + k + v * WIDTH,
+               vselect(vabs(sum[v]) < CANCELLATION * magnitude[v], vsplat(0), sum[v]));
+}
+
+static void add(const Strand *strands, size_t count, size_t length, double *sums) {
+    size_t k = 0;
+    for (; k + AT_ONCE * WIDTH <= length; k += AT_ONCE * WIDTH)
+        add_at(strands, count, k, length, AT_ONCE, sums);
+    for (; k < length; k += WIDTH)
+        add_at(strands, count, k, length, 1, sums);
+}
+
+static void divide(double *weights, size_t length, double by) {
+    for (size_t k = 0; k < length; k += WIDTH)
+        vstore(weights + k, vload(weights + k) / by);
 }
 
 static void exclude(const double *weights, size_t length, double *utilities) {
     for (size_t k = 0; k < length; k += WIDTH)
         vstore(utilities + k,
                vselect(vload(weights + k) != 0, vload(utilities + k), vsplat(-INFINITY)));
+}
+
+static double greatest(const double *values, size_t count) {
+    vreal lanes = vsplat(-INFINITY);
+    double most = -INFINITY;
+    size_t k = 0;
+    for (; k + WIDTH <= count; k += WIDTH)
+        lanes = vmax(vload(values + k), lanes);
+    for (; k < count; k++)
+        most = MAX(values[k], most);
+    for (size_t i = 0; i < WIDTH; i++)
+        most = MAX(lanes[i], most);
+    return most;
 }
 
 static Totals total(const double *weights, const double *utilities, size_t length) {
@@ -108,5 +193,5 @@ static void total_averse(const double *weights, const double *utilities, size_t 
                    : sum_averse(weights, utilities, length, least, tolerance, true);
 }
 
-DEFINE_KERNELS(MixtureKernels) = {add_scaled, counts_on, multiply,    add,
-                                  exclude,    total,     total_averse};
+DEFINE_KERNELS(MixtureKernels) = {add_scaled, counts_by, multiply, add,         divide,
+                                  exclude,    greatest,  total,    total_averse};
