@@ -159,11 +159,11 @@ static bool weigh_options(Job *job, const Training *training, Case *at) {
     return true;
 }
 
-static bool add_rule(Training *training, const Case *at, Stretch stretch) {
+static bool add_rule(Training *training, const Case *at, Lead lead) {
     Policy *policy = training->policy;
     Situation *situation = &policy->situations.items[at->index];
     const Policy *tried = training->experience->tried;
-    size_t option = at->options.items[stretch.response];
+    size_t option = at->options.items[lead.response];
     if (is_between(policy->decision)) {
         size_t above = option + 1 < policy->option_count ? option + 1 : option;
         situation->low =
@@ -171,13 +171,12 @@ static bool add_rule(Training *training, const Case *at, Stretch stretch) {
         situation->high = fmax(situation->high, policy_option(tried, at->tried, above));
     }
     situation->rule_count++;
-    PolicyRule rule = {at->index, policy_option(tried, at->tried, option), stretch.from,
-                       stretch.to};
+    PolicyRule rule = {at->index, policy_option(tried, at->tried, option), lead.from, lead.to};
     return PUSH(training->job, &policy->rules, rule);
 }
 
-static Stretch everywhere(size_t response) {
-    return (Stretch){response, {-INFINITY}, {INFINITY}};
+static Lead everywhere(size_t response) {
+    return (Lead){response, {-INFINITY}, {INFINITY}};
 }
 
 /* Each option's lead over the one that is best on average, which leaves out the noise they share.
@@ -210,11 +209,11 @@ static bool learn_by_regression(Job *job, Training *training, Case *at) {
     training->policy->has_regression = true;
     bool is_single = data.input_count == 1 && !training->policy->regresses_all;
     const Regression *regression = regression_fit(is_single ? job : training->job, &data);
-    Stretches stretches = {0};
-    bool ok = regression && (!is_single || find_stretches(job, regression, &data, &stretches));
+    Leads leads = {0};
+    bool ok = regression && (!is_single || find_leads(job, regression, &data, &leads));
     situation->regression = is_single ? NULL : regression;
-    for (size_t i = 0; ok && i < (is_single ? stretches.count : at->options.count); i++)
-        ok = add_rule(training, at, is_single ? stretches.items[i] : everywhere(i));
+    for (size_t i = 0; ok && i < (is_single ? leads.count : at->options.count); i++)
+        ok = add_rule(training, at, is_single ? leads.items[i] : everywhere(i));
     return ok;
 }
 

@@ -50,15 +50,15 @@ static double crossing_error(const Curves *curves, double x, double width, size_
     return sqrt(fmax(0, squares - FOLDS * mean * mean) * (FOLDS - 1) / FOLDS) / fabs(slope);
 }
 
-/* Response `left` is the best at `low` but not at `high`. Gives the stretch that follows it. */
-static Stretch next_stretch(const Curves *curves, size_t left, double low, double high) {
+/* Response `left` is the best at `low` but not at `high`. Gives the lead that follows it. */
+static Lead next_lead(const Curves *curves, size_t left, double low, double high) {
     double width = high - low;
     for (int halving = 0; halving < 40; halving++) {
         double middle = low / 2 + high / 2;
         *(best_at(curves, middle) == left ? &low : &high) = middle;
     }
     size_t right = best_at(curves, high);
-    return (Stretch){right, {high, crossing_error(curves, high, width, left, right)}, {INFINITY}};
+    return (Lead){right, {high, crossing_error(curves, high, width, left, right)}, {INFINITY}};
 }
 
 /* Evenly spaced in normal scores, so that the tails get their share. */
@@ -78,36 +78,34 @@ static bool place_probes(Job *job, const RegressionData *data, double *probes) {
     return true;
 }
 
-static bool scan_probes(Job *job, Curves curves, const double *probes, size_t count,
-                        Stretches *stretches) {
+static bool scan_probes(Job *job, Curves curves, const double *probes, size_t count, Leads *leads) {
     if (!(curves.values = NEW(job, double *, curves.count)))
         return false;
     for (size_t r = 0; r < curves.count; r++)
         if (!(curves.values[r] = NEW(job, double, FOLDS)))
             return false;
-    Stretch last = {best_at(&curves, probes[0]), {-INFINITY}, {INFINITY}};
+    Lead last = {best_at(&curves, probes[0]), {-INFINITY}, {INFINITY}};
     for (size_t i = 1; i < count; i++) {
         for (size_t k = 0; k < curves.count && best_at(&curves, probes[i]) != last.response; k++) {
-            Stretch next = next_stretch(&curves, last.response,
-                                        fmax(probes[i - 1], last.from.value), probes[i]);
+            Lead next =
+                next_lead(&curves, last.response, fmax(probes[i - 1], last.from.value), probes[i]);
             last.to = next.from;
-            if (!PUSH(job, stretches, last))
+            if (!PUSH(job, leads, last))
                 return false;
             last = next;
         }
     }
-    return PUSH(job, stretches, last);
+    return PUSH(job, leads, last);
 }
 
-bool find_stretches(Job *job, const Regression *regression, const RegressionData *data,
-                    Stretches *stretches) {
+bool find_leads(Job *job, const Regression *regression, const RegressionData *data, Leads *leads) {
     double probes[PROBES];
     return place_probes(job, data, probes) &&
-           scan_probes(job, (Curves){regression, data->response_count}, probes, PROBES, stretches);
+           scan_probes(job, (Curves){regression, data->response_count}, probes, PROBES, leads);
 }
 
-bool find_rival_stretches(Job *job, const Regression *regression, const RegressionData *data,
-                          Stretches *stretches) {
+bool find_rival_leads(Job *job, const Regression *regression, const RegressionData *data,
+                      Leads *leads) {
     double probes[PROBES + 2 * FAR_PROBES], *near = probes + FAR_PROBES;
     if (!place_probes(job, data, near))
         return false;
@@ -117,5 +115,5 @@ bool find_rival_stretches(Job *job, const Regression *regression, const Regressi
         near[PROBES + i] = near[PROBES - 1] + reach;
     }
     return scan_probes(job, (Curves){regression, data->response_count + 1, .first = 1}, probes,
-                       COUNT_OF(probes), stretches);
+                       COUNT_OF(probes), leads);
 }

@@ -29,17 +29,17 @@ static const double *const *predict(const Valuation *work, const Rule *rule, siz
     return (const double *const *)space->predictions;
 }
 
-static void gains_by_stretches(const Job *worker, const Valuation *work, const Rule *rule,
-                               const DrawBlock *block) {
+static void gains_by_leads(const Job *worker, const Valuation *work, const Rule *rule,
+                           const DrawBlock *block) {
     const Workspace *space = &work->spaces[worker->worker];
     const double *input = block->columns[work->rivalry->plans.count + rule->column];
     memset(space->gains, 0, block->count * sizeof *space->gains);
-    for (size_t i = 0; i < rule->stretches.count; i++) {
-        const Stretch *stretch = &rule->stretches.items[i];
-        if (stretch->response > 0)
+    for (size_t i = 0; i < rule->leads.count; i++) {
+        const Lead *lead = &rule->leads.items[i];
+        if (lead->response > 0)
             KERNELS(worker->isa, LeastSquaresKernels)
-                ->take_between(input, stretch->from.value, stretch->to.value,
-                               space->advantages[stretch->response - 1], whole_lanes(block->count),
+                ->take_between(input, lead->from.value, lead->to.value,
+                               space->advantages[lead->response - 1], whole_lanes(block->count),
                                space->gains);
     }
 }
@@ -93,8 +93,8 @@ static bool value_block(Job *worker, void *context, const DrawBlock *block) {
                         block->count, space->advantages[rival]);
     for (size_t i = 0; i < work->rule_count; i++) {
         const Rule *rule = &work->rules[i];
-        if (rule->stretches.count > 0 && !(i == 0 && work->counts_wins)) {
-            gains_by_stretches(worker, work, rule, block);
+        if (rule->leads.count > 0 && !(i == 0 && work->counts_wins)) {
+            gains_by_leads(worker, work, rule, block);
             gain_sums_add(&sums[2 * i], space->gains, weights, block->count);
             continue;
         }

@@ -4,6 +4,7 @@
 #include "decision/information/draws/misfit.h"
 #include "decision/information/draws/peak.h"
 #include "decision/information/gains.h"
+#include "simulation/regression/ranks.h"
 
 enum {
     FEWEST_TO_FIT = 1 << 16,
@@ -17,7 +18,7 @@ enum {
     DRAWS_A_CHECK = 20,
     SHORT_LIST = 1 + 8, /* With perfect information. */
     ROWS_FOR_CUTS = 1 << 12,
-    MOST_STRETCHES = 12,
+    MOST_LEADS = 12,
     EDGE_DRAWS = 1 << 17,
     MOST_NESTED_RIVALS = 8 /* More would add too many inputs. */
 };
@@ -134,6 +135,33 @@ static bool fit_regression(Job *worker, void *context, size_t index) {
     return !job_failed(worker);
 }
 
+/* A rule on one input mostly comes to a few thresholds, which its own rows show. It then needs no
+ * nested simulation to be valued. */
+static bool read_cuts(Job *job, Job *scratch, const RegressionData *data, Rule *rule) {
+    double **predicted = new_columns(scratch, data->response_count, data->rows);
+    const Ranked *order = rank_keys(scratch, data->inputs[0], data->rows);
+    if (!predicted || !order)
+        return false;
+    regression_predict(rule->regression, data->inputs, data->rows, predicted);
+    Leads *leads = &rule->leads;
+    for (size_t i = 0; i < data->rows; i++) {
+        size_t response =
+            leading_option(data->response_count, 0, (const double *const *)predicted, order[i].row);
+        Lead *last = i > 0 ? &leads->items[leads->count - 1] : NULL;
+        if (last && last->response == response)
+            continue;
+        if (last && (leads->count == MOST_LEADS || order[i].key == order[i - 1].key)) {
+            leads->count = 0;
+            break;
+        }
+        if (last)
+            last->to.value = order[i].key;
+        if (!PUSH(job, leads, (Lead){response, {last ? order[i].key : -INFINITY}, {INFINITY}}))
+            return false;
+    }
+    return true;
+}
+
 /* Nested simulation costs many runs a draw, so a rule keeps it only where splines fall short. */
 static bool check_by_nesting(Job *job, Job *scratch, const Fitting *fitting, Rule *rule) {
     Valuation *work = fitting->work;
@@ -153,7 +181,7 @@ static bool check_by_nesting(Job *job, Job *scratch, const Fitting *fitting, Rul
     }
     data.input_count += rivals;
     rule->regression = nest(job, work, rule, inputs, data.rows) ? regression_fit(job, &data) : NULL;
-    return rule->regression;
+    return rule->regression && (known > 1 || read_cuts(job, scratch, &data, rule));
 }
 
 /* To compare a draw with a few thresholds is many times faster than to predict it. */
@@ -161,9 +189,9 @@ static void find_cuts(Job *job, const Fitting *fitting, Rule *rule) {
     RegressionData data = data_for(fitting, rule);
     data.rows = MIN(data.rows, ROWS_FOR_CUTS);
     if (rule->regression && regression_is_one_curve(rule->regression) &&
-        find_rival_stretches(job, rule->regression, &data, &rule->stretches) &&
-        rule->stretches.count > MOST_STRETCHES)
-        rule->stretches.count = 0;
+        find_rival_leads(job, rule->regression, &data, &rule->leads) &&
+        rule->leads.count > MOST_LEADS)
+        rule->leads.count = 0;
 }
 
 /* The stream's quantities are those of a search, if there is one, and then each rule's in turn. */

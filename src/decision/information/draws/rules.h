@@ -13,7 +13,7 @@ typedef struct Rule {
     size_t column;                /* Where its known quantities start, after the plans. */
     Inner *nested;                /* Gives one more input for each rival. */
     const Regression *regression; /* NULL where nothing is left uncertain. */
-    Stretches stretches;          /* If there are any, they stand for the regression. */
+    Leads leads;                  /* If there are any, they stand for the regression. */
     size_t checked_rows;          /* On which nested simulation is to check the regression. */
     const Edges *edges;           /* Or NULL. */
 } Rule;
