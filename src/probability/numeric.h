@@ -10,13 +10,14 @@ static inline bool is_whole(double x) {
     return isfinite(x) && x == floor(x);
 }
 
+#define TIE 1e-12
+
 /* Whether they differ only by rounding. `scale` is the size of the terms that were added to make
  * them, if that is larger. */
 static inline bool values_tie(double a, double b, double scale) {
-    const double tie = 1e-12;
     double gap = fabs(a - b);
     return a == b ||
-           (gap < INFINITY && (gap <= tie * fabs(a) || gap <= tie * fabs(b) || gap <= tie * scale));
+           (gap < INFINITY && (gap <= TIE * fabs(a) || gap <= TIE * fabs(b) || gap <= TIE * scale));
 }
 
 /* Whether `a` is the greater by more than rounding. */

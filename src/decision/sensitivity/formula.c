@@ -271,14 +271,13 @@ const Formula *formula_new(Job *job, const wald_model *model, wald_strings const
     return NULL;
 }
 
-static bool is_loose(const Formula *f, const Input *input) {
-    return f->loose.names.items[input->number];
+bool formula_serves(const Input *input) {
+    return input->formula && input->formula->loose.names.items[input->number];
 }
 
 bool formula_probe(Job *job, const Input *first, const Values *xs, const Input *second, double y,
                    Probes *probes) {
-    const Formula *f = first->formula;
-    return !f || !is_loose(f, first) || (second && !is_loose(f, second)) ||
-           run_points(job, f, first->situation, (double)first->number, xs,
+    return !formula_serves(first) || (second && !formula_serves(second)) ||
+           run_points(job, first->formula, first->situation, (double)first->number, xs,
                       (double[]){second ? (double)second->number : -1, y}, probes);
 }

@@ -12,6 +12,9 @@
 const Formula *formula_new(Job *job, const wald_model *model, wald_strings constants,
                            size_t at_once, const wald_solution *base, size_t sweeps);
 
+/* Whether there is a formula, and the input moves in it. */
+bool formula_serves(const Input *input);
+
 /* Appends a probe for each of `xs`, at most BLOCK values of `first`, that the formula can answer.
  * It leaves to the full method any point where something is not a number, and any constant that
  * shapes the model, as an index's end does. `second` may be NULL. */

@@ -21,7 +21,7 @@ static const char *assignment(Job *job, const Input *input, double value) {
     return text_format(job, "%s=%s", input->name, digits_of(value).text);
 }
 
-static bool keep_answer(Job *job, const wald_solution *solution, Probe *probe) {
+bool keep_answer(Job *job, const wald_solution *solution, Probe *probe) {
     *probe = (Probe){probe->at,
                      solution->method,
                      solution->value,

@@ -230,9 +230,10 @@ static bool analyse(Job *job, const wald_model *model, const wald_sensitivity_re
             job, WALD_BAD_INPUT,
             "a two-way map needs a first decision that knows nothing; say what it sees with "
             "--given");
-    bool ok = a.items.count == 1
-                  ? sweep_item(job, &a, 0)
-                  : parallel_for(job, "varying inputs", a.items.count, sweep_item, &a);
+    bool are_few = 2 * a.items.count <= job->settings.threads; /* Each then takes all threads. */
+    bool ok = are_few || parallel_for(job, "varying inputs", a.items.count, sweep_item, &a);
+    for (size_t i = 0; ok && are_few && i < a.items.count; i++)
+        ok = sweep_item(job, &a, i);
     if (!ok || !rank_items(job, &a))
         return false;
     const Item *across = request->across ? find_item(&a, request->across) : NULL;

@@ -56,6 +56,14 @@ bool probe_model(Job *job, const wald_model *model, const Input *first, double x
 bool share_run(Job *job, const wald_model *model, const Input *input, const Values *grid,
                const Probe ends[2]);
 
+/* The same for an exact curve, with options, where its tables are small. `xs` rise from one end to
+ * the other. */
+bool share_tables(Job *job, const wald_model *model, const Input *input, const Values *xs,
+                  const Probe ends[2]);
+
+/* Fills in a probe, but for `at`, in the job's memory. */
+bool keep_answer(Job *job, const wald_solution *solution, Probe *probe);
+
 /* Whether the quantity is varied when none is named. `updated` has had its conjugate updates. */
 bool is_usual_input(const Model *updated, size_t quantity);
 

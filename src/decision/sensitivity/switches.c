@@ -5,6 +5,7 @@
  * the difference of the two options, on shared draws, crosses 0. */
 #include <math.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "decision/sensitivity/formula.h"
 #include "probability/numeric.h"
@@ -15,6 +16,13 @@ enum { FEWEST_TO_SHARE = 4, INTERPOLATIONS = 12 };
 
 /* An exact switch is bracketed to this share of its size, or near 0 to the square of it. */
 #define BRACKET 1e-10
+
+/* Options that cross slowly tie over a wider stretch. A bracket that only just spans it will do, if
+ * it is within this share. */
+#define TIED_BRACKET 2.5e-7
+
+/* Of the range: what narrowing a switch leaves behind is searched only if it is wider. */
+#define WORTH_SEARCHING (1.0 / 256)
 
 typedef struct Sweep {
     Job *job;
@@ -49,6 +57,15 @@ static wald_estimate shortfall_of(const Probe *probe, wald_value option) {
     return (wald_estimate){NAN, NAN};
 }
 
+/* How much one best option gains on the other from `a` to `b`. NaN if either is closed. */
+static double change_between(const Probe *a, const Probe *b) {
+    return shortfall_of(a, b->best).value + shortfall_of(b, a->best).value;
+}
+
+static double tie_at(const Probe *probe) {
+    return TIE * fabs(probe->value.value);
+}
+
 static wald_estimate crossing(const Probe *a, const Probe *b) {
     wald_estimate before = shortfall_of(a, b->best);
     wald_estimate after = shortfall_of(b, a->best);
@@ -60,14 +77,21 @@ static wald_estimate crossing(const Probe *a, const Probe *b) {
                            width * (before.se + after.se) / 2 / change};
 }
 
+static double exact_switch(const Probe *a, const Probe *b) {
+    double width = b->at - a->at, least = BRACKET / 2 * fabs(a->at), reach = fmax(width, least);
+    if (width <= 2 * least ||
+        !(shortfall_of(a, b->best).value * shortfall_of(b, a->best).value > 0))
+        return simplest_between(a->at - reach, b->at + reach);
+    double x = crossing(a, b).value, doubt = fmax(width / 256, least);
+    return simplest_between(x - doubt, x + doubt);
+}
+
 static bool add_switch(Sweep *s, const Probe *a, const Probe *b) {
     const Input *input = s->input;
     bool is_stepped = input->is_whole || input->listed.count > 0;
-    double width = fmax(b->at - a->at, BRACKET / 2 * fabs(a->at));
-    wald_estimate at = is_stepped ? (wald_estimate){b->at}
-                       : s->is_simulated
-                           ? crossing(a, b)
-                           : (wald_estimate){simplest_between(a->at - width, b->at + width)};
+    wald_estimate at = is_stepped        ? (wald_estimate){b->at}
+                       : s->is_simulated ? crossing(a, b)
+                                         : (wald_estimate){exact_switch(a, b)};
     /* A tie at the very end of the range is no switch. */
     double margin = 1e3 * BRACKET * (input->high - input->low);
     bool is_end_tie = !is_stepped && !s->is_simulated &&
@@ -98,11 +122,15 @@ static bool is_narrow(const Sweep *s, const Probe *a, const Probe *b, size_t hal
     if (s->is_simulated && !s->input->is_whole && s->input->listed.count == 0)
         return halvings >= SIMULATED_HALVINGS;
     double size = fmax(fmax(fabs(a->at), fabs(b->at)), BRACKET * (s->input->high - s->input->low));
-    return b->at - a->at <= BRACKET * size;
+    double change = change_between(a, b);
+    bool spans_tie =
+        change > 0 && change <= 8 * tie_at(a) && !s->input->is_whole && s->input->listed.count == 0;
+    return b->at - a->at <= (spans_tie ? TIED_BRACKET : BRACKET) * size;
 }
 
-/* Regula falsi, aimed just past the crossing so that both ends close in. Where an end is tied, the
- * switch is at the edge of that tie, which is usually very near. A jump or a long tie is bisected.
+/* Regula falsi, aimed just past the crossing and its tie, so that both ends close in. Where an end
+ * is tied, the switch is at the edge of that tie, which is usually very near. A jump or a long tie
+ * is bisected.
  */
 static double split_at(const Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
     double middle = a->at / 2 + b->at / 2;
@@ -112,8 +140,14 @@ static double split_at(const Sweep *s, const Probe *a, const Probe *b, size_t ha
     double x = crossing(a, b).value, step = BRACKET / 4 * fabs(x);
     if (x <= a->at || x >= b->at)
         step = sqrt(step * (b->at - a->at));
+    step = fmax(step, 2 * tie_at(a) / change_between(a, b) * (b->at - a->at));
     x += copysign(fmin(step, fabs(middle - x)), middle - x);
     return x > a->at && x < b->at ? x : middle;
+}
+
+static bool is_worth_searching(const Input *input, const Probe *a, const Probe *b) {
+    return !values_equal(a->best, b->best) || a->option_count != b->option_count ||
+           b->at - a->at > WORTH_SEARCHING * (input->high - input->low);
 }
 
 static bool search(Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
@@ -130,23 +164,64 @@ static bool search(Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
         return false;
     if (!differ && values_equal(a->best, middle.best) && !may_hide_switch(a, &middle, b))
         return true;
-    return search(s, a, &middle, halvings + 1) && search(s, &middle, b, halvings + 1);
+    return ((differ && !is_worth_searching(s->input, a, &middle)) ||
+            search(s, a, &middle, halvings + 1)) &&
+           ((differ && !is_worth_searching(s->input, &middle, b)) ||
+            search(s, &middle, b, halvings + 1));
+}
+
+/* A sweep's grid, with a sweep of its own for each point and the interval that ends there. */
+typedef struct Scan {
+    const Sweep *whole;
+    const Values *grid;
+    Probe *probes;
+    Sweep *parts;
+    bool is_searching;
+} Scan;
+
+static bool scan_part(Job *job, void *context, size_t i) {
+    const Scan *scan = context;
+    Input input = *scan->whole->input;
+    Probes answered = {input.answered->items, input.answered->count, input.answered->count};
+    input.answered = &answered;
+    Sweep part = *scan->whole;
+    part.job = job;
+    part.input = &input;
+    bool ok = scan->is_searching
+                  ? i == 0 || search(&part, &scan->probes[i - 1], &scan->probes[i], 0)
+                  : probe_at(&part, scan->grid->items[i], &scan->probes[i]);
+    scan->parts[i] = part;
+    return ok;
+}
+
+/* A simulation has threads of its own, and a formula needs none. */
+static bool scan_parts(Sweep *s, Scan *scan) {
+    size_t count = scan->grid->count;
+    bool is_serial = s->is_simulated || formula_serves(s->input);
+    bool ok = is_serial || parallel_for(s->job, NULL, count, scan_part, scan);
+    for (size_t i = 0; ok && i < count; i++) {
+        const Sweep *part = &scan->parts[i];
+        ok = !is_serial || scan_part(s->job, scan, i);
+        s->is_simulated |= part->is_simulated;
+    }
+    return ok;
 }
 
 static bool trace_curve(Sweep *s, const Values *grid, bool seeks_switches,
                         wald_input_effect *effect) {
-    Probe previous = s->ends[0];
-    wald_estimate least = previous.value;
-    wald_estimate greatest = previous.value;
+    Scan scan = {s, grid, NEW(s->job, Probe, grid->count), NEW(s->job, Sweep, grid->count)};
+    if (job_failed(s->job) || !scan_parts(s, &scan) ||
+        ((scan.is_searching = seeks_switches) && !scan_parts(s, &scan)))
+        return false;
+    wald_estimate least = scan.probes[0].value, greatest = least;
     for (size_t i = 0; i < grid->count; i++) {
-        Probe probe = s->ends[i > 0];
-        if ((i > 0 && i + 1 < grid->count && !probe_at(s, grid->items[i], &probe)) ||
-            (i > 0 && seeks_switches && !search(s, &previous, &probe, 0)))
-            return false;
-        effect->curve[i] = (wald_sensitivity_point){probe.at, probe.value, probe.best};
-        least = probe.value.value < least.value ? probe.value : least;
-        greatest = probe.value.value > greatest.value ? probe.value : greatest;
-        previous = probe;
+        const Probe *probe = &scan.probes[i];
+        effect->curve[i] = (wald_sensitivity_point){probe->at, probe->value, probe->best};
+        least = probe->value.value < least.value ? probe->value : least;
+        greatest = probe->value.value > greatest.value ? probe->value : greatest;
+        for (size_t k = 0; k < scan.parts[i].switches.count; k++)
+            if (!PUSH(s->job, &s->switches, scan.parts[i].switches.items[k]))
+                return false;
     }
     if (!values_tie(greatest.value, least.value, 0))
         effect->swing = (wald_estimate){greatest.value - least.value, hypot(greatest.se, least.se)};
@@ -155,17 +230,22 @@ static bool trace_curve(Sweep *s, const Values *grid, bool seeks_switches,
 
 /* Answers at once, if that can be done, all that the scan is sure to ask. */
 static bool foresee(Sweep *s, const Values *grid, bool seeks_switches) {
+    if (grid->count < FEWEST_TO_SHARE)
+        return true;
     if (s->is_simulated)
-        return !s->input->answered || grid->count < FEWEST_TO_SHARE ||
-               share_run(s->job, s->model, s->input, grid, s->ends);
+        return share_run(s->job, s->model, s->input, grid, s->ends);
     Values xs = {0};
-    for (size_t i = 1; i < grid->count; i++) {
-        double middle = input_nearest(s->input, grid->items[i - 1] / 2 + grid->items[i] / 2);
-        if ((seeks_switches && !PUSH(s->job, &xs, middle)) ||
-            (i + 1 < grid->count && !PUSH(s->job, &xs, grid->items[i])))
+    for (size_t i = 0; i < grid->count; i++) {
+        double x = grid->items[i], before = grid->items[i - (i > 0)];
+        double middle = input_nearest(s->input, before / 2 + x / 2);
+        if ((seeks_switches && before < middle && middle < x && !PUSH(s->job, &xs, middle)) ||
+            !PUSH(s->job, &xs, x))
             return false;
     }
-    return !xs.count || formula_probe(s->job, s->input, &xs, NULL, 0, s->input->answered);
+    return formula_serves(s->input)
+               ? formula_probe(s->job, s->input, &(Values){xs.items + 1, xs.count - 2}, NULL, 0,
+                               s->input->answered)
+               : share_tables(s->job, s->model, s->input, &xs, s->ends);
 }
 
 bool sweep_input(Job *job, const wald_model *model, const Input *input, bool seeks_switches,

@@ -31,8 +31,9 @@ typedef struct Request {
     const Model *model;
     Detail detail;
     wald_solution *solution;
-    size_t most_bytes; /* For the tables that find the strategy, if not 0. */
-    bool is_settled;   /* The last attempt, if at the usual depth, needs no second opinion. */
+    size_t most_bytes;   /* For the tables that find the strategy, if not 0. */
+    wald_solution *each; /* See diagram_options_after; or NULL. */
+    bool is_settled;     /* The last attempt, if at the usual depth, needs no second opinion. */
 } Request;
 
 /* The first decision. If it knows nothing, it has for each state a utility, minus infinity where
@@ -110,6 +111,45 @@ static bool describe_options(Job *job, Job *scratch, const Strategy *strategy,
     for (size_t i = 0; ok && strategy->options && i < model->questions.count; i++)
         ok = report_mean(scratch, strategy, i, solution);
     return ok;
+}
+
+/* The row of the second policy that follows a state of the first decision. */
+static size_t row_after(const Strategy *strategy, size_t state, size_t *states) {
+    const Network *network = strategy->network;
+    const Policy *second = &strategy->policies[1];
+    states[strategy->policies[0].decision] = state;
+    for (size_t i = 0; i < network->variables.count; i++) {
+        const Variable *v = network_variable(network, i);
+        if (v->function)
+            states[i] = v->function[scope_cell(network, v->parents, v->parent_count, states)];
+    }
+    return scope_cell(network, second->scope.items, second->scope.count, states);
+}
+
+/* A policy's worths leave out what it does not affect, so they only say how far each option is
+ * behind the best. */
+static bool describe_each(Job *job, Job *scratch, const Strategy *strategy, wald_solution *each) {
+    const Network *network = strategy->network;
+    size_t count = network_variable(network, strategy->policies[0].decision)->count;
+    for (size_t i = 0; i < count; i++)
+        each[i] = solution_new(network->model, strategy->options[i], true);
+    const Variable *second =
+        strategy->count > 1 ? network_variable(network, strategy->policies[1].decision) : NULL;
+    if (!second || second->known_count > 0)
+        return true;
+    Stretch *reader = stretch_new(scratch, strategy->policies[1].worths, 1);
+    size_t *states = NEW(scratch, size_t, network->variables.count);
+    double *utilities = NEW(scratch, double, second->count);
+    for (size_t i = 0; !job_failed(job) && i < count; i++) {
+        stretch_seek(reader, row_after(strategy, i, states));
+        const double *worths = read_worths(reader);
+        double best = reader->kernels->greatest(worths, second->count);
+        for (size_t k = 0; k < second->count; k++)
+            utilities[k] = strategy->options[i] - (best - worths[k]);
+        list_options(job, network->model,
+                     &(Listing){second->name, second->count, second->values, utilities}, &each[i]);
+    }
+    return !job_failed(job);
 }
 
 static bool add_notes(Job *job, bool is_grouped, wald_solution *solution) {
@@ -229,6 +269,7 @@ static bool attempt_solution(Job *job, void *context, Attempt *attempt) {
     attempt->log_likelihood = strategy.log_evidence - network->log_scale;
     bool ok =
         describe(job, &scratch, &strategy, request->detail, attempt->depth, request->solution) &&
+        (!request->each || describe_each(job, &scratch, &strategy, request->each)) &&
         list_figures(job, request->solution, attempt);
     request->is_settled = ok && (attempt->is_uncut || is_cut_harmless(network, request));
     return job_end(&scratch, ok);
@@ -388,6 +429,11 @@ bool diagram_solve(Job *job, const Model *model, wald_solution *solution) {
 
 bool diagram_options(Job *job, const Model *model, wald_solution *solution) {
     return solve(job, model, WITH_OPTIONS, solution);
+}
+
+bool diagram_options_after(Job *job, const Model *model, wald_solution *each) {
+    return solve_by_tables(
+        job, (Request){model, WITH_OPTIONS, &(wald_solution){0}, BRIEF_TABLE_BYTES, each});
 }
 
 bool diagram_value(Job *job, const Model *model, double *value) {

@@ -178,8 +178,14 @@ static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
         largest = fmax(largest, (double)forms[i]->direct.size);
     bool is_chain = operands->count > 1 && is_associative(expr->op) &&
                     forms_size(t, forms, operands->count) > largest;
-    return form->is_done = is_chain ? evaluate_chain(t, expr->op, operands, form)
-                                    : evaluate_whole(t, id, operands, &form->direct);
+    if (is_chain)
+        return form->is_done = evaluate_chain(t, expr->op, operands, form);
+    if (operands->count != 2 || expr->op > OP_OR)
+        return form->is_done = evaluate_whole(t, id, operands, &form->direct);
+    const Form *pair = form_apply(t, op_apply, expr->op, forms[0], forms[1]); /* Thrice as fast. */
+    if (pair)
+        form->direct = pair->direct;
+    return form->is_done = pair;
 }
 
 /* A chain of formulas can be of any length, so this keeps a stack of its own. */
