@@ -80,6 +80,11 @@ bool job_defer(Job *job, void (*release)(void *), void *resource);
 size_t job_memory_left(const Job *job);
 bool job_has_room(Job *job, size_t bytes); /* Fails as an allocation of so much would. */
 
+/* For a loop whose items each keep about as much memory, but the first, which makes what they
+ * share. Call it before each, with `*left` kept from call to call. Once they have taken an eighth
+ * of the room, it fails if the rest would not fit. */
+bool job_foresee(Job *job, size_t item, size_t count, size_t *left);
+
 /* Reports progress, if this is the caller's thread. False once cancelled. */
 bool job_progress(Job *job, const char *activity, double done);
 

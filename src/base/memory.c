@@ -68,6 +68,14 @@ bool job_has_room(Job *job, size_t bytes) {
                 (double)job->settings.memory / 1e6);
 }
 
+bool job_foresee(Job *job, size_t item, size_t count, size_t *left) {
+    size_t now = job_memory_left(job);
+    if (item <= 1)
+        *left = now;
+    size_t taken = *left - MIN(now, *left);
+    return taken <= *left / 8 || job_has_room(job, taken / (item - 1) * (count - item));
+}
+
 static char *new_chunk(Job *job, size_t bytes) {
     if (!job_has_room(job, bytes))
         return NULL;

@@ -230,7 +230,8 @@ static bool assemble(Job *job, Assembly *assembly, Program *program, const Node 
                      size_t count) {
     size_t node_count = assembly->compiler->nodes.count;
     Indices order = {0};
-    if (!(assembly->steps = NEW(assembly->job, Step, node_count)) ||
+    if (!RESERVE(job, &program->instructions, node_count + count) ||
+        !(assembly->steps = NEW(assembly->job, Step, node_count)) ||
         !(assembly->needs_all_digits = NEW(assembly->job, bool, node_count)) ||
         !(assembly->locations = NEW(assembly->job, Location, node_count)) ||
         !choose_steps(assembly, outputs, count) ||

@@ -120,6 +120,8 @@ typedef struct Expander {
     size_t depth;
     size_t steps;
     double fewest_steps; /* That the statements will take in all. */
+    size_t quantities_foreseen;
+    size_t costed, cost; /* The expressions that check_growth has seen, and their bytes. */
     bool is_sized;       /* check_text_size has passed the statements. */
     const Binding *scope;
     ValueMemo condition_values, case_values;
@@ -201,7 +203,7 @@ bool loop_leave(Expander *expander, const Loop *loop, bool outcome);
 bool has_branches(const Node *node); /* An `if` or a `case`. */
 /* Refuses a text that would expand past the limits, or else makes room for its quantities. */
 bool check_text_size(Expander *expander);
-/* Refuses an expansion that is on its way past the memory limit. */
+/* Refuses an expansion that is on its way to leaving no room for an answer. */
 bool check_growth(Expander *expander);
 bool check_reduction_size(Expander *expander, const Node *call, const Loop *loop);
 

@@ -9,11 +9,17 @@ enum { NODES_SEARCHED = 100 };
 /* Below this many operations, it takes longer to choose a branch than to count the largest. */
 enum { FEW_OPERATIONS = 64 };
 
-/* Growth is judged once the expressions take one part in this many of the memory limit. */
-enum { SHARE_SAMPLED = 128 };
+/* What is set aside for a quantity or an operation, which covers answering the model too, and what
+ * a number takes. */
+enum { BYTES_A_PART = 1500, BYTES_A_NUMBER = 200 };
 
-/* What an expression takes outside the list: its arguments, and a slot or more to find it by. */
-enum { BYTES_BESIDE_EXPRESSION = 24 };
+/* To run out of less memory than this is quick enough, and then the refusal is sure to be needed.
+ */
+enum { LEAST_FORESEEN = 256 << 20 };
+
+/* The expressions to come are foreseen once those so far need one part in this many of the limit.
+ */
+enum { SHARE_SAMPLED = 16 };
 
 /* Every index is listed by now, except while the values of one are being worked out. */
 static double count_values(const Symbol *index) {
@@ -153,6 +159,16 @@ static bool belongs_to_plate(const Expander *expander, const Statement *statemen
            find_symbol(expander, statement->targets.items[0].value->text)->is_in_plate;
 }
 
+static bool check_memory(Expander *expander, double bytes) {
+    size_t limit = expander->job->settings.memory;
+    bytes += (double)expander->quantities_foreseen * BYTES_A_PART;
+    return bytes <= (double)MAX(limit, LEAST_FORESEEN) ||
+           fail(expander->job, WALD_TOO_LARGE,
+                "to hold and answer this model would take about %.0f MB or more, past the limit of "
+                "%.6g MB; make it smaller, or raise --memory",
+                bytes / 1e6, (double)limit / 1e6);
+}
+
 /* Branches are chosen only in a text that may be too large, since that expands their conditions. */
 static bool check_statements(Expander *expander, bool chooses, double *operations) {
     const Statements *statements = &expander->text->statements;
@@ -182,7 +198,9 @@ static bool check_statements(Expander *expander, bool chooses, double *operation
             return false;
     }
     Model *model = expander->model;
-    return RESERVE(expander->job, &model->quantities, model->quantities.count + quantities + 1);
+    expander->quantities_foreseen = quantities;
+    return check_memory(expander, 0) &&
+           RESERVE(expander->job, &model->quantities, model->quantities.count + quantities + 1);
 }
 
 bool check_text_size(Expander *expander) {
@@ -195,13 +213,12 @@ bool check_text_size(Expander *expander) {
 /* Equal expressions are shared, so the text does not show how many there will be. They are foreseen
  * at the rate so far, less an eighth, since the first ones have least to share. */
 bool check_growth(Expander *expander) {
-    size_t made = expander->model->expressions.count;
-    if (made * sizeof(Expr) < expander->job->settings.memory / SHARE_SAMPLED)
-        return true;
+    for (; expander->costed < expander->model->expressions.count; expander->costed++)
+        expander->cost += model_expr(expander->model, (ExprId)expander->costed)->op == OP_NUMBER
+                              ? BYTES_A_NUMBER
+                              : BYTES_A_PART;
+    double cost = (double)expander->cost;
     double rest = fmax(expander->fewest_steps / (double)expander->steps - 1, 0);
-    size_t to_come = (size_t)((double)made * rest * 7 / 8);
-    size_t bytes = to_come * BYTES_BESIDE_EXPRESSION;
-    for (size_t room = expander->model->expressions.capacity; room < made + to_come; room *= 2)
-        bytes += 2 * room * sizeof(Expr);
-    return job_has_room(expander->job, bytes);
+    bool is_sampled = expander->cost >= expander->job->settings.memory / SHARE_SAMPLED;
+    return check_memory(expander, is_sampled ? cost + cost * rest * 7 / 8 : cost);
 }

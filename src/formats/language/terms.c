@@ -4,7 +4,7 @@
 #include "formats/language/expander.h"
 #include "model/graph.h"
 
-enum { STEPS_BETWEEN_REPORTS = 1 << 20 };
+enum { STEPS_BETWEEN_REPORTS = 1 << 17 };
 
 static Term term_of(const Expander *expander, ExprId id) {
     return (Term){id, model_expr(expander->model, id)->type};

@@ -14,8 +14,8 @@ enum { SCREENING_SHARE = 64, FEWEST_TO_LEAD = 1 << 11, FEWEST_TO_DROP = 1 << 14 
 
 /* Candidates are valued in groups, each beside the leader, so that memory does not grow with their
  * number. A small group stays in the cache, but each works out again what no option affects, so a
- * larger model has larger groups. */
-enum { SMALLEST_GROUP = 16, LARGEST_GROUP = 1024 };
+ * larger model has larger groups, until a group's operations would fill the memory. */
+enum { SMALLEST_GROUP = 16, LARGEST_GROUP = 1024, OPERATIONS_A_GROUP = 2000000 };
 
 /* Options times the draws that each gets before any is dropped: about twenty seconds of work. */
 #define MOST_SCREENED 4e9
@@ -49,8 +49,9 @@ static bool run_group(Job *job, void *context, size_t group) {
 /* Values the candidates that are running, of which choice->best is one, and updates that. */
 static bool run_heat(Job *job, Choice *choice, const Draws *draws, Results *results) {
     const bool *running = choice->is_running;
-    size_t size =
-        (size_t)clamp((double)draws->model->expressions.count, SMALLEST_GROUP, LARGEST_GROUP);
+    size_t operations = draws->model->expressions.count;
+    size_t size = MIN((size_t)clamp((double)operations, SMALLEST_GROUP, LARGEST_GROUP),
+                      OPERATIONS_A_GROUP / operations + 1);
     Heat heat = {choice, draws, .group_size = size, .results = results};
     for (size_t i = 0; i < choice->candidates.count; i++)
         if (running[i] && i != choice->best && !PUSH(job, &heat.rivals, i))

@@ -77,8 +77,11 @@ static bool gain_experience(Job *job, Trial *trial, Experience *experience) {
     for (size_t k = 0; k < size; k++)
         columns[k] = (StreamColumn){arguments[k], world,
                                     k < tried->known->count ? tried->known->items[k] : NO_INDEX};
-    for (size_t k = 0; k < tried->option_count; k++)
+    for (size_t k = 0, left = 0; k < tried->option_count; k++) {
+        if (!job_foresee(job, k, tried->option_count, &left))
+            return false;
         columns[size + k] = try_option(job, trial, arguments + tried->known->count, k);
+    }
     Draws held = draws_prefix(trial->draws, MOST_VALUES_HELD / (count + 1) + FEWEST_ROWS);
     double **values = stream_collect(job, stream_new(job, &held, trial->compiler, columns, count),
                                      0, draws_range_count(&held));

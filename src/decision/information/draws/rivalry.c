@@ -18,10 +18,13 @@ Stream *rivalry_stream(Job *job, const Rivalry *rivalry, const Draws *draws,
     StreamColumn *columns = NEW(job, StreamColumn, count + quantities->count);
     if (!compiler || !columns)
         return NULL;
-    for (size_t plan = 0; plan < count; plan++)
+    for (size_t plan = 0, left = 0; plan < count; plan++) {
+        if (!job_foresee(job, plan, count, &left))
+            return NULL;
         columns[plan] = stream_column(
             world_with_plan(compiler, draws_world(draws, compiler), &rivalry->plans, plan),
             model->objective);
+    }
     World *world = draws_world(draws, compiler);
     for (size_t i = 0; i < quantities->count; i++)
         columns[count + i] = stream_column(world, quantities->items[i]);
