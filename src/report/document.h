@@ -47,6 +47,9 @@ bool is_streamed(const Document *doc);
 Node *put_object(Node *parent, const char *key);
 Node *put_list(Node *parent, const char *key);
 
+/* Appends to a list an object that starts with another's members, which they share. */
+Node *put_alike(Node *list, const Node *object);
+
 /* An object of estimates under the user's names, such as `probabilities`. As for a list, their
  * errors go in a twin, `probabilities_se`. */
 Node *put_figures(Node *parent, const char *key);

@@ -35,6 +35,14 @@ Node *put_object(Node *parent, const char *key) {
     return put_node(parent, key, NODE_OBJECT);
 }
 
+Node *put_alike(Node *list, const Node *object) {
+    Node *node = object ? put_object(list, NULL) : NULL;
+    if (node) /* With no room to spare, so that it moves if it grows. */
+        node->members =
+            (Members){object->members.items, object->members.count, object->members.count};
+    return node;
+}
+
 Node *put_list(Node *parent, const char *key) {
     return put_node(parent, key, NODE_LIST);
 }
@@ -124,7 +132,7 @@ size_t row_count(const Node *rows) {
 static const Node *find_member(const Node *object, const char *key) {
     for (size_t i = 0; key && has_members(object) && i < object->members.count; i++) {
         const Node *member = object->members.items[i];
-        if (member->key && strcmp(member->key, key) == 0)
+        if (member->key && *member->key == *key && strcmp(member->key, key) == 0)
             return member;
     }
     return NULL;

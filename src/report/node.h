@@ -38,13 +38,15 @@ typedef enum NodeKind {
     NODE_STREAM
 } NodeKind;
 
+typedef LIST(Node *) Members;
+
 struct Node {
     Document *doc;
     const char *key;
     NodeKind kind;
     union {
         Cell cell;
-        LIST(Node *) members;
+        Members members;
         Records records;
         const RowStream *stream;
     };

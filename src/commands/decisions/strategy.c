@@ -114,60 +114,75 @@ static Node *put_rule(Document *doc, Node *rules, const wald_rule *rule, bool is
     return node;
 }
 
-typedef struct RuleTable {
-    Node *rows;
-    LIST(ReportColumn) columns;
-    Map named;
-} RuleTable;
+static bool has_range(const wald_rule *rule) {
+    for (size_t i = 0; i < rule->known_count; i++)
+        if (rule->known[i].is_range)
+            return true;
+    return false;
+}
 
-static bool add_rules(Job *job, Document *doc, RuleTable *table, const wald_rules *policy) {
+/* Gives the rows for the policy's own table, and adds them to `all` unless that is NULL. */
+static Node *put_rules(Document *doc, Node *strategy, const wald_rules *policy, Node *all) {
+    Node *rules = put_list(strategy, policy->decision), *rows = aside_list(doc);
     for (size_t i = 0; i < policy->rule_count; i++) {
         const wald_rule *rule = &policy->rules[i];
-        put_string(put_rule(doc, table->rows, rule, true), "decision", policy->decision);
-        for (size_t j = 0; j < rule->known_count; j++) {
-            const char *name = rule->known[j].name;
-            if (map_get_name(&table->named, name) != NO_INDEX)
-                continue;
-            ReportColumn column = {name, phrase(doc, "If %s is", name), .within = "when"};
-            if (!map_put_name(job, &table->named, name, 0) || !PUSH(job, &table->columns, column))
-                return false;
-        }
+        const Node *node = put_rule(doc, rules, rule, false);
+        const Node *row = has_range(rule) ? put_rule(doc, rows, rule, true) : put_alike(rows, node);
+        put_string(put_alike(all, row), "decision", policy->decision);
+    }
+    return rows;
+}
+
+typedef struct RuleColumns {
+    LIST(ReportColumn) list;
+    Map named;
+} RuleColumns;
+
+static bool add_conditions(Job *job, Document *doc, RuleColumns *columns, const wald_rule *rule) {
+    for (size_t i = 0; i < rule->known_count; i++) {
+        const char *name = rule->known[i].name;
+        if (map_get_name(&columns->named, name) != NO_INDEX)
+            continue;
+        ReportColumn column = {name, phrase(doc, "If %s is", name), .within = "when"};
+        if (!map_put_name(job, &columns->named, name, 0) || !PUSH(job, &columns->list, column))
+            return false;
     }
     return true;
 }
 
-static RuleTable rule_table(Job *job, Document *doc, const wald_rules *policies, size_t count,
-                            const char *value_title) {
-    RuleTable table = {aside_list(doc)};
-    bool ok = PUSH(job, &table.columns, (ReportColumn){"decision"});
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_rules(job, doc, &table, &policies[i]);
+static RuleColumns rule_columns(Job *job, Document *doc, const wald_rules *policies, size_t count,
+                                const char *value_title) {
+    RuleColumns columns = {0};
+    bool ok = PUSH(job, &columns.list, (ReportColumn){"decision"});
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; ok && k < policies[i].rule_count; k++)
+            ok = add_conditions(job, doc, &columns, &policies[i].rules[k]);
     const ReportColumn rest[] = {
         {"choose", "Choose"}, {"probability", "How often", AS_PERCENT}, {"value", value_title}};
     for (size_t i = 0; ok && i < COUNT_OF(rest); i++)
-        ok = PUSH(job, &table.columns, rest[i]);
-    return table;
+        ok = PUSH(job, &columns.list, rest[i]);
+    return columns;
 }
 
 void put_strategy(Job *job, Document *doc, const wald_solution *solution, const char *value_title) {
     Node *strategy = put_object(doc->root, "strategy");
+    Node *all = solution->policy_count && !solution->option_count ? aside_list(doc) : NULL;
     bool is_in_headline = true;
     for (size_t i = 0; i < solution->policy_count; i++) {
         const wald_rules *policy = &solution->strategy[i];
-        Node *rules = put_list(strategy, policy->decision);
-        for (size_t j = 0; j < policy->rule_count; j++)
-            put_rule(doc, rules, &policy->rules[j], false);
+        const Node *rows = put_rules(doc, strategy, policy, all);
         if (!policy->rule_count)
             continue;
         is_in_headline &= i < MOST_TOLD_DECISIONS && show_policy(doc, policy);
         if (is_in_headline && is_constant(policy))
             continue;
-        RuleTable table = rule_table(job, doc, policy, 1, value_title);
+        RuleColumns columns = rule_columns(job, doc, policy, 1, value_title);
         add_heading(doc, "How to decide %s", policy->decision);
-        add_table(doc, table.rows, table.columns.items, table.columns.count);
+        add_table(doc, rows, columns.list.items, columns.list.count);
     }
-    if (solution->policy_count && !solution->option_count) {
-        RuleTable all = rule_table(job, doc, solution->strategy, solution->policy_count, NULL);
-        set_csv_table(doc, all.rows, all.columns.items, all.columns.count);
+    if (all) {
+        RuleColumns columns =
+            rule_columns(job, doc, solution->strategy, solution->policy_count, NULL);
+        set_csv_table(doc, all, columns.list.items, columns.list.count);
     }
 }

@@ -16,8 +16,10 @@ typedef struct Run {
 
 /* A passage's runs, one for each cell, and their memory. */
 typedef struct Runs {
-    Run *cells;
-    Job memory;
+    LIST(Run) cells;
+    double *probabilities;
+    size_t room;
+    double moves;
 } Runs;
 
 typedef struct Lattice {
@@ -27,6 +29,7 @@ typedef struct Lattice {
     bool is_exact;      /* Those are all whole. */
     double floor;       /* What is no likelier than this is left out. */
     Runs *results;      /* By step. */
+    LIST(Runs) spares;  /* Those that have been used up. */
     Run *targets;       /* Of the current passage. */
     double *sums[2];
     double work, done;
@@ -61,7 +64,7 @@ static inline const Run *carried_run(const Lattice *lattice, const Passage *pass
                                      const Move *move, size_t i) {
     size_t input = passage->carried.items[i];
     return &lattice->results[passage->step->inputs[input]->source]
-                .cells[stretch_cell(move->stretch, input, move->at)];
+                .cells.items[stretch_cell(move->stretch, input, move->at)];
 }
 
 /* Where a move's sum lies; nowhere, if all that it carries was left out. */
@@ -130,18 +133,24 @@ static bool add_move(void *context, const Passage *passage, const Move *move) {
 
 /* Gives the measured runs their memory. False if that is too much work, or soon will be: runs grow,
  * so later steps cost no less than earlier ones. */
-static bool lay_out(Lattice *lattice, Runs *runs, size_t count) {
+static bool lay_out(Lattice *lattice, Runs *runs) {
     size_t total = 0;
-    for (Run *run = runs->cells; run < runs->cells + count; run++) {
+    for (Run *run = runs->cells.items; run < runs->cells.items + runs->cells.count; run++) {
         *run = (Run){run->low, .count = run->count ? (size_t)run->drift + 2 : 0};
         total += run->count;
     }
     lattice->work += 4 * (double)total;
-    if (lattice->work > MOST_WORK * fmin(1, 0.05 + 2 * lattice->done))
+    if (lattice->work > MOST_WORK * fmin(1, 0.03 + lattice->done))
         return false;
-    double *next = NEW(&runs->memory, double, total);
-    for (size_t cell = 0; next && cell < count; next += runs->cells[cell++].count)
-        runs->cells[cell].probabilities = next;
+    if (total >= runs->room) {
+        job_discard(lattice->job, runs->probabilities, runs->room * sizeof(double));
+        runs->room = total + total / 2 + 1;
+        runs->probabilities = NEW(lattice->job, double, runs->room);
+    }
+    double *next =
+        runs->probabilities ? memset(runs->probabilities, 0, total * sizeof *next) : NULL;
+    for (size_t cell = 0; next && cell < runs->cells.count; next += runs->cells.items[cell++].count)
+        runs->cells.items[cell].probabilities = next;
     return next;
 }
 
@@ -157,31 +166,42 @@ static void settle(Run *run, double least) {
     *run = (Run){run->low + (double)first, 0, run->count - first, run->probabilities + first};
 }
 
+/* That of the passage most like this one: the same step of another period, if there is one. */
+static Runs take_spare(Lattice *lattice, const Passage *passage) {
+    if (lattice->spares.count == 0)
+        return (Runs){0};
+    Runs *best = lattice->spares.items, *last = best + --lattice->spares.count;
+    for (Runs *spare = best + 1; spare <= last; spare++)
+        if (fabs(spare->moves - passage->moves) < fabs(best->moves - passage->moves))
+            best = spare;
+    Runs taken = *best;
+    *best = *last;
+    return taken;
+}
+
 static bool run_passage(Lattice *lattice, const Passage *passage, Runs *runs) {
     Job *job = lattice->job;
     const Contraction *step = passage->step;
-    runs->memory = job_fork(job);
-    if (!(lattice->targets = runs->cells = NEW(&runs->memory, Run, step->size)))
+    *runs = take_spare(lattice, passage);
+    runs->moves = passage->moves;
+    if (!RESERVE(job, &runs->cells, step->size))
         return false;
+    lattice->targets = memset(runs->cells.items, 0, step->size * sizeof(Run));
+    runs->cells.count = step->size;
     lattice->done += passage->moves / lattice->flow->moves;
     bool ok = flow_visit(job, passage, lattice->floor, measure, lattice) &&
-              lay_out(lattice, runs, step->size) &&
-              flow_visit(job, passage, lattice->floor, add_move, lattice);
+              lay_out(lattice, runs) && flow_visit(job, passage, lattice->floor, add_move, lattice);
     for (size_t cell = 0; ok && cell < step->size; cell++)
         settle(&lattice->targets[cell], lattice->floor / passage->chances[cell]);
     for (size_t i = 0; ok && i < passage->carried.count; i++)
-        job_end(&lattice->results[step->inputs[passage->carried.items[i]]->source].memory, true);
+        ok = PUSH(job, &lattice->spares,
+                  lattice->results[step->inputs[passage->carried.items[i]]->source]);
     return ok && job_progress(job, "finding the risk profile", lattice->done);
 }
 
 /* The root's run, or NULL on failure or if the lattice is too wide. */
 static const Run *run_passages(Lattice *lattice) {
     const Flow *flow = lattice->flow;
-    double foreseen = 0; /* Runs span about ten standard deviations. */
-    for (size_t at = 0; at < flow->step_count; at++)
-        foreseen += flow->passages[at].moves * 10 * sqrt(flow->passages[at].carried_variance);
-    if (lattice->is_exact && foreseen * lattice->scale / lattice->unit > MOST_WORK)
-        return NULL;
     lattice->results = NEW(lattice->job, Runs, flow->step_count);
     lattice->sums[0] = NEW(lattice->job, double, WIDEST_SPAN + 1);
     lattice->sums[1] = NEW(lattice->job, double, WIDEST_SPAN + 1);
@@ -190,22 +210,60 @@ static const Run *run_passages(Lattice *lattice) {
         size_t at = flow->order.items[turn];
         ok = run_passage(lattice, &flow->passages[at], &lattice->results[at]);
     }
-    for (size_t at = 0; lattice->results && at < flow->step_count; at++)
-        if (lattice->results[at].memory.parent)
-            job_merge(&lattice->results[at].memory);
     job_recover(lattice->job, WALD_TOO_LARGE);
     return ok ? lattice->targets : NULL;
 }
 
+/* Runs span about ten standard deviations. */
+static double foresee_work(const Lattice *lattice) {
+    double work = 0;
+    for (size_t at = 0; at < lattice->flow->step_count; at++) {
+        const Passage *passage = &lattice->flow->passages[at];
+        work += passage->moves * 10 * sqrt(passage->carried_variance);
+    }
+    return work * lattice->scale / lattice->unit;
+}
+
+/* Whether the probability that a run lacks could not move a quantile, wherever it belongs. */
+static bool settles_quantiles(const Run *run) {
+    static const double levels[] = WALD_QUANTILE_LEVELS;
+    double lacking = 1 + TIE, below = 0;
+    for (size_t i = 0; i < run->count; i++)
+        lacking -= run->probabilities[i];
+    for (size_t i = 0; i < run->count; i++) {
+        below += run->probabilities[i];
+        for (size_t q = 0; q < WALD_QUANTILE_COUNT; q++)
+            if (fmin(fabs(below - levels[q]), fabs(1 - below - levels[q])) <= fabs(lacking))
+                return false;
+    }
+    return lacking < levels[0];
+}
+
+/* Most of the work is in the far tails, which a sum of unbounded counts is not listed with anyway.
+ */
+static const Run *run_exactly(Lattice lattice, bool *lacks_tails) {
+    double work = lattice.unit > 0 ? foresee_work(&lattice) : INFINITY;
+    if (work > MOST_WORK)
+        return NULL;
+    if (lattice.floor > 0 && work > MOST_WORK / 100) {
+        Lattice brief = lattice;
+        brief.floor = 1e-7 / lattice.flow->moves;
+        const Run *run = run_passages(&brief);
+        if (!run || (*lacks_tails = settles_quantiles(run)))
+            return run;
+    }
+    return run_passages(&lattice);
+}
+
 bool lattice_outcomes(Job *job, const Flow *flow, const Factors *terms, double negligible,
-                      Outcomes *outcomes) {
+                      Outcomes *outcomes, bool *lacks_tails) {
     Job scratch = job_fork(job);
     Lattice lattice = {&scratch, flow, .is_exact = true, .floor = negligible};
     for (int decimals = 0; decimals <= MOST_DECIMALS && lattice.unit == 0; decimals++) {
         lattice.scale = pow(10, decimals);
         lattice.unit = common_unit(&scratch, terms, lattice.scale);
     }
-    const Run *run = lattice.unit > 0 ? run_passages(&lattice) : NULL;
+    const Run *run = run_exactly(lattice, lacks_tails);
     for (size_t i = 0; run && i < run->count; i++) {
         double value = (run->low + (double)i) * lattice.unit / lattice.scale;
         if (run->probabilities[i] > 0 &&

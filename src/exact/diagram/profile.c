@@ -83,7 +83,8 @@ static void coarsen(Profiler *p, Lottery *lottery, double groups) {
 
 /* Grouping starts early where the work so far foretells it. */
 static double group_limit(const Profiler *p) {
-    return !p->is_grouped && p->work < p->most_work * MIN(1, 0.01 + 4 * p->done)
+    return !p->is_grouped &&
+                   p->work < p->most_work * MIN(1, 0.01 + (p->stops_at_groups ? 1 : 4) * p->done)
                ? MOST_OUTCOMES
                : clamp(p->work_a_cell, FEWEST_GROUPS, MOST_GROUPS);
 }
@@ -257,8 +258,9 @@ static Profiler profiler_new(Job *job, const Flow *flow, double negligible) {
 
 /* Appends the rising outcomes of the utility, unless they are too many. */
 static bool list_outcomes(Job *job, const Flow *flow, const Factors *terms, double negligible,
-                          Outcomes *outcomes) {
-    if (!lattice_outcomes(job, flow, terms, negligible, outcomes) || outcomes->count > 0)
+                          Outcomes *outcomes, bool *lacks_tails) {
+    if (!lattice_outcomes(job, flow, terms, negligible, outcomes, lacks_tails) ||
+        outcomes->count > 0)
         return !job_failed(job);
     Job scratch = job_fork(job);
     Profiler p = profiler_new(&scratch, flow, negligible);
@@ -325,10 +327,13 @@ bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, doubl
         return true;
     double negligible = network->is_cut ? exp(-depth - 10) : 0;
     Outcomes outcomes = {0};
-    if (!list_outcomes(scratch, &flow, buckets->terms, negligible, &outcomes))
+    bool lacks_tails = false;
+    if (!list_outcomes(scratch, &flow, buckets->terms, negligible, &outcomes, &lacks_tails))
         return false;
     *is_grouped = outcomes.count == 0;
-    return *is_grouped
-               ? estimate_quantiles(scratch, &flow, network->model, negligible, &profile->summary)
-               : export_outcomes(job, network, &outcomes, depth, profile);
+    if (*is_grouped)
+        return estimate_quantiles(scratch, &flow, network->model, negligible, &profile->summary);
+    bool ok = export_outcomes(job, network, &outcomes, depth, profile);
+    profile->outcome_count *= !lacks_tails;
+    return ok;
 }

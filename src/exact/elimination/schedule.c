@@ -24,15 +24,25 @@ static bool is_in_any(Potential *const *inputs, size_t count, size_t variable) {
     return false;
 }
 
+static bool has_function(Potential *const *inputs, size_t count, const Potential *function) {
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i]->function == function->function &&
+            potential_last(inputs[i]) == potential_last(function))
+            return true;
+    return false;
+}
+
 /* Whether `earlier` only puts a formula in place of its variable, at a cost that matters to `step`.
- * A formula that it merely looks through must not meet its own variable there. */
+ * A formula that it merely looks through must not meet its own variable there, unless that is
+ * looked up in the same way. */
 static bool can_fuse(const Contraction *earlier, const Contraction *step) {
     bool substitutes = false;
     for (size_t i = 0; i < earlier->count; i++) {
         size_t child = earlier->inputs[i]->function ? potential_last(earlier->inputs[i]) : NO_INDEX;
         substitutes |= child != NO_INDEX && child == earlier->variable;
         if (scope_find(earlier->result.scope, earlier->result.count, child) == NO_INDEX &&
-            is_in_any(step->inputs, step->count, child))
+            is_in_any(step->inputs, step->count, child) &&
+            !has_function(step->inputs, step->count, earlier->inputs[i]))
             return false;
     }
     return substitutes && earlier->result.pays && earlier->size > SMALL_TABLE &&
@@ -42,10 +52,7 @@ static bool can_fuse(const Contraction *earlier, const Contraction *step) {
 static bool take_inputs(Job *job, const Contraction *earlier, Potentials *inputs) {
     for (size_t i = 0; i < earlier->count; i++) {
         Potential *input = earlier->inputs[i];
-        bool is_repeat = false;
-        for (size_t k = 0; input->function && k < inputs->count; k++)
-            is_repeat |= inputs->items[k]->function == input->function &&
-                         potential_last(inputs->items[k]) == potential_last(input);
+        bool is_repeat = input->function && has_function(inputs->items, inputs->count, input);
         if (!is_repeat && !PUSH(job, inputs, input))
             return false;
     }

@@ -4,6 +4,9 @@
 
 enum { FEWEST_STEPS = 4, ENOUGH_STEPS = 48, MANY_STEPS = 1024, STEPS_A_THREAD = 1 << 16 };
 
+/* To start a stretch costs as much as this many steps. */
+enum { STEPS_A_STRETCH = 64 };
+
 /* Each step's cell in a table, as far as the stretch's own variables go. */
 static size_t *list_offsets(Job *job, const Walk *walk, const Stretch *stretch, size_t table) {
     size_t *offsets = NEW(job, size_t, whole_lanes(stretch->length));
@@ -99,7 +102,9 @@ static bool take_part(Job *job, void *context, size_t part) {
 
 bool stretch_share(Job *job, const Walk *walk, double longest, size_t together, StretchTask *task,
                    void *context) {
-    size_t parts = MIN(job->settings.threads, (size_t)walk->steps / MAX(together, STEPS_A_THREAD));
+    size_t blocks = (size_t)walk->steps / together;
+    size_t work = (size_t)(walk->steps + walk->steps / longest * STEPS_A_STRETCH);
+    size_t parts = MIN(job->settings.threads, MIN(blocks, work / STEPS_A_THREAD));
     Sharing s = {walk, longest, together, MAX(parts, 1), .task = task, .context = context};
     return parts > 1 ? parallel_for(job, NULL, parts, take_part, &s) : take_part(job, &s, 0);
 }
