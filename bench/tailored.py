@@ -48,6 +48,58 @@ for t in range(96, 0, -1):
     cost = (chances @ ahead[queue[:, None] + arrive] + 9 * staff).min(axis=1)
 print(cost[0])"""
 
+SEATS = """index t = 1..300; seats[0] = 150
+decide price[t] in {80, 100, 120, 140, 160, 180, 200, 220, 250, 300} knowing seats[t - 1]
+want[t] ~ poisson(3 * exp(-price[t] / 100) * (1 + t / 300))
+sold[t] = min(want[t], seats[t - 1]); seats[t] = seats[t - 1] - sold[t]
+maximize sum(price[t] * sold[t] for t)"""
+
+SEATS_SCRIPT = """
+prices, seats, want = np.r_[80:221:20, 250, 300], np.arange(151), np.arange(35)
+sold, worth, plan = np.minimum(seats[:, None], want), np.zeros(151), []
+left = seats[:, None] - sold
+for t in range(300, 0, -1):
+    rates = 3 * np.exp(-prices / 100) * (1 + t / 300)
+    chances = np.cumprod(np.vstack([np.exp(-rates), rates / want[1:, None]]), axis=0)
+    options = prices * (sold @ chances) + worth[left] @ chances
+    worth = options.max(axis=1)
+    plan.insert(0, (options, rates, chances))
+print(worth[150])"""
+
+SEATS_RULES_AND_RISK = """
+chance, earned, random = 1.0 * (seats == 150), np.zeros(151), np.random.default_rng(1)
+held, total = np.full(10**4, 150), np.zeros(10**4)
+for options, rates, chances in plan:
+    best = options.argmax(axis=1)
+    values = earned / np.maximum(chance, 1e-300) + options.max(axis=1)
+    rules = zip(seats.tolist(), prices[best].tolist(), chance.tolist(), values.tolist())
+    print("\\n".join("%d %d %.3g %.2f" % rule for rule in rules))
+    moves = chances.T[best]
+    gains = (earned[:, None] + (chance * prices[best])[:, None] * sold) * moves
+    earned = np.bincount(left.ravel(), gains.ravel())
+    chance = np.bincount(left.ravel(), (chance[:, None] * moves).ravel())
+    bought = np.minimum(random.poisson(rates[best[held]]), held)
+    total, held = total + prices[best[held]] * bought, held - bought
+print(total.std(), np.quantile(total, [0.025, 0.5, 0.975]))"""
+
+TWO_QUEUES = """index t = 1..40; a[0] = 0; b[0] = 0; x[t] ~ poisson(2); y[t] ~ poisson(3)
+decide k[t] in 0..6 knowing a[t - 1], b[t - 1]
+a[t] = min(max(a[t - 1] - k[t], 0) + x[t], 25)
+b[t] = min(max(b[t - 1] - (6 - k[t]), 0) + y[t], 25)
+minimize sum(2 * a[t] + b[t] for t)"""
+
+TWO_QUEUES_SCRIPT = """
+length, arrive, cost = np.arange(26), np.arange(30), np.zeros((26, 26))
+def growth(rate):
+    table, chances = np.zeros((26, 26)), np.cumprod(np.r_[np.exp(-rate), rate / arrive[1:]])
+    np.add.at(table, (length[:, None], np.minimum(length[:, None] + arrive, 25)), chances)
+    return table
+first, second, served = growth(2), growth(3), lambda k: np.maximum(length - k, 0)
+for _ in range(40):
+    ahead = first @ (cost + 2 * length[:, None] + length) @ second.T
+    cost = np.min([ahead[served(k)][:, served(6 - k)] for k in range(7)], axis=0)
+print(cost[0, 0])"""
+
 SCREENING = """prior = 0.1; hit = 0.8; slip = 0.15; fee = 2; saved = 50; harm = 10
 ill ~ bernoulli(prior); result ~ bernoulli(if ill then hit else slip)
 decide test in 0..1
@@ -76,10 +128,10 @@ for row in x:
 
 
 def compare(title: str, words: str, model: str, script: str) -> None:
-    tasks = {
-        "wald": command(WALD, *words.split(), "-e", model),
-        "NumPy": command(sys.executable, "-c", "import numpy as np\n" + script),
-    }
+    tasks = {"wald": command(WALD, *words.split(), "-e", model)}
+    if words == "solve":
+        tasks = {"wald --brief": command(WALD, "solve", "--brief", "-e", model)} | tasks
+    tasks["NumPy"] = command(sys.executable, "-c", "import numpy as np\n" + script)
     report(title, best_times(tasks))
 
 
@@ -95,6 +147,9 @@ def main() -> None:
     averse = model + "risk_tolerance 500", script + "print(solve(tolerance=500))"
     compare("up to 300, under a risk tolerance", "solve", *averse)
     compare("a queue", "solve", QUEUE, QUEUE_SCRIPT)
+    compare("two queues", "solve", TWO_QUEUES, TWO_QUEUES_SCRIPT)
+    compare("pricing seats", "solve", SEATS, SEATS_SCRIPT)
+    compare("with rules and risk", "solve", SEATS, SEATS_SCRIPT + SEATS_RULES_AND_RISK)
     compare("sensitivity of a screening tree", "sensitivity", SCREENING, SCREENING_SCRIPT)
     model, script = inventory(20, 5)
     words = "sensitivity --vary price --vary cost --vary fee --vary rent"

@@ -70,6 +70,8 @@ typedef struct wald_solution {
 
 typedef struct wald_solve_request {
     wald_strings report; /* Expressions whose means are wanted for each option. */
+    bool
+        brief; /* Leave `strategy` and `risk_profile` empty, which makes an exact answer quicker. */
 } wald_solve_request;
 
 /* `request` and `settings` may be NULL. */

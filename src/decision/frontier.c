@@ -231,9 +231,9 @@ static const Model *ask(Job *job, const wald_model *handle, const char *cost, co
     return model;
 }
 
-static bool solve_frontier(Job *job, const Model *model, wald_frontier *frontier) {
+static bool solve_frontier(Job *job, const Model *model, bool is_brief, wald_frontier *frontier) {
     wald_solution *solution = &frontier->solution;
-    if (!solve_model(job, model, solution))
+    if (!(is_brief ? solve_briefly : solve_model)(job, model, solution))
         return false;
     if (!solution->option_count)
         return fail(
@@ -261,6 +261,8 @@ wald_frontier *wald_solve_frontier(const wald_model *model, const char *cost, co
     wald_frontier *frontier = NEW_RESULT(&job, wald_frontier);
     const Model *asked =
         ask(&job, model, cost, effect, request ? request->report : (wald_strings){0});
-    return job_finish(&job,
-                      frontier && asked && solve_frontier(&job, asked, frontier) ? frontier : NULL);
+    return job_finish(&job, frontier && asked &&
+                                    solve_frontier(&job, asked, request && request->brief, frontier)
+                                ? frontier
+                                : NULL);
 }

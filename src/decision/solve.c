@@ -71,6 +71,14 @@ bool solve_options(Job *job, const Model *model, wald_solution *solution) {
     return solve_by(job, model, diagram_options, simulate_options, solution);
 }
 
+bool solve_briefly(Job *job, const Model *model, wald_solution *solution) {
+    bool ok = solve_by(job, model, diagram_options, simulate_solve, solution) &&
+              add_model_notes(job, model, &solution->notes);
+    solution->policy_count = 0;
+    solution->risk_profile = (wald_risk_profile){0};
+    return ok;
+}
+
 wald_solution *wald_solve(const wald_model *model, const wald_solve_request *request,
                           const wald_settings *settings, wald_error *error) {
     Job job = job_begin(settings, error);
@@ -78,8 +86,8 @@ wald_solution *wald_solve(const wald_model *model, const wald_solve_request *req
     const Model *asked = request && request->report.count
                              ? source_vary(&job, model, &(Variation){.questions = request->report})
                              : source_model(model);
-    return job_finish(&job,
-                      solution && asked && solve_model(&job, asked, solution) ? solution : NULL);
+    Solver *solve = request && request->brief ? solve_briefly : solve_model;
+    return job_finish(&job, solution && asked && solve(&job, asked, solution) ? solution : NULL);
 }
 
 static bool grow_tree(Job *job, const Model *model, wald_tree *tree) {

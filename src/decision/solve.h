@@ -11,6 +11,9 @@ bool solve_model(Job *job, const Model *model, wald_solution *solution);
 /* The same, but an exact solution leaves out the rules and the risk profile. */
 bool solve_options(Job *job, const Model *model, wald_solution *solution);
 
+/* As solve_model, but the rules and the risk profile are left empty. */
+bool solve_briefly(Job *job, const Model *model, wald_solution *solution);
+
 /* Refuses a model that has no objective, or has evidence on what a decision affects. */
 bool solve_check(Job *job, const Model *model);
 

@@ -201,7 +201,7 @@ static void put_risk_profile(Document *doc, const wald_solution *solution) {
 }
 
 static void put_solution(Job *job, Document *doc, const wald_solution *solution,
-                         const wald_frontier *frontier) {
+                         const wald_frontier *frontier, bool is_brief) {
     put_method(doc, solution->method, solution->draws);
     put_estimate(doc->root, "value", solution->value);
     if (solution->has_best)
@@ -213,9 +213,11 @@ static void put_solution(Job *job, Document *doc, const wald_solution *solution,
         put_bool(doc->root, "lower_bound", true);
     add_recommendation(doc, solution);
     put_options(job, doc, solution, frontier);
-    put_strategy(job, doc, solution, value_title(solution));
-    put_risk_profile(doc, solution);
-    if (!solution->first_decision) {
+    if (!is_brief) {
+        put_strategy(job, doc, solution, value_title(solution));
+        put_risk_profile(doc, solution);
+    }
+    if (!solution->option_count && !solution->policy_count) {
         Node *rows = aside_list(doc);
         put_estimate(rows, NULL, solution->value);
         set_csv_table(doc, rows, COLUMNS({"value"}));
@@ -234,7 +236,7 @@ static bool run(Job *job, const Call *call, Document *doc) {
     if (arg_given(call, "tree") &&
         !(tree = keep(job, wald_decision_tree(model, &job->settings, job->error))))
         return false;
-    wald_solve_request request = {arg_strings(call, "report")};
+    wald_solve_request request = {arg_strings(call, "report"), arg_given(call, "brief")};
     const wald_frontier *frontier = NULL;
     if (axes.count &&
         !(frontier = keep(job, wald_solve_frontier(model, axes.items[0], axes.items[1], &request,
@@ -250,8 +252,9 @@ static bool run(Job *job, const Call *call, Document *doc) {
             job, WALD_BAD_INPUT,
             "--report gives means for each listed option of a first decision that knows "
             "nothing, and this model has none; `wald query` gives them under the best strategy");
-    put_solution(job, doc, solution, frontier);
-    if (solution->option_count > 1 || solution->risk_profile.summary.sd.value != 0)
+    put_solution(job, doc, solution, frontier, request.brief);
+    if (!request.brief &&
+        (solution->option_count > 1 || solution->risk_profile.summary.sd.value != 0))
         add_risk_profiles(doc, model, solution);
     if (frontier)
         add_model_plane(doc, model, axes, frontier);
@@ -272,6 +275,7 @@ const Operation solve_operation = {
      "wald solve examples/umbrella.wald --given forecast=rain --tree\n"
      "wald solve examples/cohort.wald --frontier cost,qalys"},
     PARAMETERS({"tree", WALD_FLAG, NULL, "Draw the rolled-back decision tree"},
+               {"brief", WALD_FLAG, NULL, "Leave out the rules and the risk profile, to save time"},
                {"report", WALD_NAMES, "A,B", "Also give the means of these for each option",
                 .repeatable = true},
                {"frontier", WALD_NAMES, "COST,EFFECT",
