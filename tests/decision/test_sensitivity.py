@@ -229,3 +229,27 @@ def test_each_point_of_a_simulated_curve_is_what_solve_gives(attitude):
             alone = answer("solve", *words, option, f"{name}={point['at']!r}")
             assert point["best"] == alone["best"]
             assert (point["value"], point["value_se"]) == close((alone["value"], alone["value_se"]))
+
+
+STOCK = """price = 5; rate = 4; fee = 6
+    index t = 1..12; stock[0] = 0; demand[t] ~ poisson(rate)
+    decide order[t] in 0..30 knowing stock[t - 1]
+    stock[t] = max(min(stock[t - 1] + order[t], 30) - demand[t], 0)
+    maximize 1e4 + sum(price * min(stock[t - 1] + order[t], demand[t]) - 2 * order[t]
+                       - fee * (order[t] > 0) - 0.1 * stock[t] for t)"""
+
+
+@pytest.mark.parametrize("name", ["price", "rate", "fee"])
+def test_a_curve_from_one_set_of_tables_is_what_solve_gives(name):
+    """The options cross so slowly, beside the 1e4, that they tie for a while."""
+
+    def solved(x):
+        return answer("solve", "-e", STOCK, "--brief", "--set", f"{name}={x!r}")
+
+    effect = inputs(STOCK, "--vary", name)[name]
+    for point in effect["curve"]:
+        expected = solved(point["at"])
+        assert (point["value"], point["best"]) == (close(expected["value"]), expected["best"])
+    assert effect["switches"]
+    for at, before, after in switches(effect):
+        assert [solved(at * share)["best"] for share in (1 - 1e-6, 1 + 1e-6)] == [before, after]

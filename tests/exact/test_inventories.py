@@ -199,3 +199,54 @@ def test_a_queue_whose_terms_are_taken_in_another_order(change):
     for _ in range(3):
         cost = (chances * (2 * staff + (after - 9) ** 2 + cost[after])).sum(axis=(2, 3)).min(axis=1)
     assert answer("solve", "-e", model)["value"] == pytest.approx(cost[12], rel=1e-12)
+
+
+CLINIC = """index t = 1..24; queue[0] = 0; come[t] ~ poisson(6)
+    decide staff[t] in 0..5 knowing queue[t - 1]; go[t] ~ binomial(3 * staff[t], 0.7)
+    queue[t] = min(max(queue[t - 1] + come[t] - go[t], 0), 40)
+    minimize sum(7 * staff[t] + 2 * queue[t] for t)"""
+
+
+def plan_clinic():
+    """The chances of the next queue by queue and staff; and each period's staff and cost to go."""
+    queue, staff, come, go = np.ogrid[:41, :6, :60, :16]
+    chances = np.vectorize(math.comb)(3 * staff, go) * 0.7**go * 0.3 ** (3.0 * staff - go)
+    chances = chances * np.exp(come * math.log(6) - 6 - np.vectorize(math.lgamma)(come + 1))
+    moves = np.zeros((41, 6, 41))
+    np.add.at(moves, (queue, staff, np.clip(queue + come - go, 0, 40)), chances)
+    cost, plan = np.zeros(41), []
+    for _ in range(24):
+        options = moves @ (cost + 2 * np.arange(41)) + 7 * np.arange(6)
+        cost = options.min(axis=1)
+        plan.insert(0, (options.argmin(axis=1), cost))
+    return moves, plan
+
+
+def test_the_rules_and_the_quantiles_of_a_long_queue_are_exact():
+    result = answer("solve", "-e", CLINIC)
+    moves, plan = plan_clinic()
+    totals = np.arange(24 * 115 + 1)
+    joint = np.outer(np.arange(41) == 0, totals == 0) * 1.0
+    for period, (staff, cost) in enumerate(plan, 1):
+        for rule in result["strategy"][f"staff[{period}]"] if period > 1 else []:
+            queue = rule["when"][f"queue[{period - 1}]"]
+            chance = joint[queue].sum()
+            assert rule["choose"] == staff[queue]
+            assert rule["probability"] == pytest.approx(chance, rel=1e-9, abs=1e-18)
+            if chance > 1e-9:
+                assert rule["value"] == pytest.approx(joint[queue] @ totals / chance + cost[queue])
+        paid = np.array([np.roll(row, 7 * k) for row, k in zip(joint, staff, strict=True)])
+        joint = moves[np.arange(41), staff].T @ paid
+        joint = np.array([np.roll(row, 2 * queue) for queue, row in enumerate(joint)])
+    profile, below = result["risk_profile"], joint.sum(axis=0).cumsum()
+    assert not {"quantiles_se", "outcomes"} & set(profile)
+    assert profile["quantiles"] == {
+        k: np.searchsorted(below, float(k)) for k in profile["quantiles"]
+    }
+
+
+@pytest.mark.parametrize("words", [["-e", CLINIC], ["examples/launch.wald", "--draws", "999"]])
+def test_a_brief_answer_lacks_only_the_rules_and_the_risk_profile(words):
+    whole = answer("solve", *words)
+    del whole["strategy"], whole["risk_profile"]
+    assert answer("solve", *words, "--brief") == whole

@@ -49,6 +49,12 @@ TOO_MUCH = {
     "solve examples/launch.wald --memory 10KB": "limit of 0.01 MB",
     "check -e 'index t = 1..4500; index u = 1..4500; x[t] ~ normal(t, 1);"
     " y[t] = sum(exp(x[t] * x[u] + u) for u)' --memory 8GB": "limit of 8000 MB",
+    "query -e 'index t = 1..2.9e6; x[t] ~ normal(t, 1); y = sum(x[t] for t)' y --memory 4GB":
+        "to hold and answer this model",
+    "query -e 'index t = 1..2e6; p ~ beta(2, 3); y = sum(exp(-p * t) / (p + t) for t)' y"
+    " --memory 8GB": "to hold and answer this model",
+    "solve -e 'index t = 1..2000; x[t] ~ uniform(0, t); decide d in 0..999 knowing x[1];"
+    " maximize sum(min(x[t], d) for t)' --memory 200MB": "limit of 200 MB",
     "query examples/dose-response.wald slope --draws 1e11 --memory 1GB": "raise --memory",
     "solve examples/launch.wald --draws 1e15": "lower --draws",
     "query examples/launch.wald units --draws 1e15": "lower --draws",

@@ -8,6 +8,12 @@ import shlex
 import pytest
 from command import ROOT, output
 
+QUEUE = (
+    "wage = 7; index t = 1..9; q[0] = 0; come[t] ~ poisson(9); decide k[t] in 0..9 knowing q[t - 1];"
+    " go[t] ~ binomial(4 * k[t], 0.7); q[t] = min(max(q[t - 1] + come[t] - go[t], 0), 60);"
+    " minimize sum(wage * k[t] + 3 * q[t] for t)"
+)
+
 LINES = [
     "solve examples/launch.wald --draws 1e5",
     "solve examples/newsvendor.wald --draws 1e5",
@@ -19,6 +25,9 @@ LINES = [
     "sensitivity examples/umbrella.wald --given forecast=rain --two-way p_sunshine,forecast_error",
     "sensitivity -e 'a = 3; p = 0.4; x ~ binomial(9, p); decide d in 0..9;"
     " maximize a * min(d, x) - d' --two-way a,p",
+    f"solve -e '{QUEUE}'",
+    f"solve -e '{QUEUE}; risk_tolerance 90'",
+    f"sensitivity -e '{QUEUE}' --vary wage",
     "voi examples/launch.wald --draws 5e4",
     "voi --samples {}/treatment-draws.csv --options standard,new --about efficacy",
     "query examples/clinic.bif lung bronc --cases {}/patients.csv --csv",

@@ -359,6 +359,13 @@ def test_a_long_ranking_finds_a_saw_tooth_and_is_the_same_on_any_threads():
     assert found == voi(text, "--threads", 1, "--draws", 250_000)
 
 
+def test_a_narrow_bump_that_needs_nested_draws_is_valued_by_its_thresholds():
+    text = "x ~ uniform(0, 1); e ~ normal(0, 1);" + ADOPT % "9 * exp(-(100 * x - 30)^2) - 1 + e"
+    edge = math.sqrt(math.log(9))
+    gain = (9 * math.sqrt(math.pi) * math.erf(edge) - 2 * edge) / 100
+    assert near(voi(text, "--about", "x")["information"]["x"], gain)
+
+
 def test_a_family_of_results_is_worth_its_sufficient_statistic():
     text = """index i = 1..20; s ~ uniform(1, 3); y[i] ~ normal(0, s)
               squares ~ gamma(shape = 10, scale = 2 * s^2); """

@@ -42,6 +42,8 @@ PATHS = {
     "sensitivity": "sensitivity examples/umbrella.wald --vary forecast_error=0.1:0.2",
     "sensitivity_formula": "sensitivity -e 'n = 2; p = 0.4; x ~ binomial(n, p); decide d in 0..1;"
     " maximize d * (x - 0.9)' --two-way p,n",
+    "sensitivity_tables": "sensitivity -e 'c = 9; x ~ poisson(1); decide d in 0..1;"
+    " maximize d * (x + c)' --vary c",
     "sensitivity_simulated": "sensitivity -e 'c = 0.5; x ~ uniform(0, 1); decide d in 0..1;"
     " maximize d * (x - c)' --draws 500",
     "voi_foresight": "voi -e 'index t = 1..4; x[t] ~ binomial(99, 0.5); s[0] = 0;"
