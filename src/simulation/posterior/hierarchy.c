@@ -163,10 +163,9 @@ static size_t link_members(Job *scratch, const Target *target, Member *members, 
 
 static int by_series(const void *left, const void *right) {
     const Member *a = left, *b = right;
-    return a->series != b->series ? (a->series > b->series) - (a->series < b->series)
-           : a->depth != b->depth
-               ? (a->depth > b->depth) - (a->depth < b->depth)
-               : (a->local.unknown > b->local.unknown) - (a->local.unknown < b->local.unknown);
+    return a->series != b->series ? COMPARE(a->series, b->series)
+           : a->depth != b->depth ? COMPARE(a->depth, b->depth)
+                                  : COMPARE(a->local.unknown, b->local.unknown);
 }
 
 /* The reals that have parents, each after its own. */
