@@ -59,6 +59,11 @@ Job job_fork(Job *parent);
  * function can close with `return job_end(&scratch, ok)`. */
 bool job_end(Job *job, bool outcome);
 
+/* Limits a new fork to `bytes` of its own, whatever other threads take meanwhile, until it rejoins.
+ * It must rejoin before it ends. */
+void job_set_apart(Job *fork, size_t bytes);
+void job_rejoin(Job *fork, Job *parent);
+
 /* Ends a fork, leaving its memory to its parent. */
 void job_merge(Job *fork);
 

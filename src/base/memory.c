@@ -192,6 +192,18 @@ bool job_end(Job *job, bool outcome) {
     return outcome;
 }
 
+void job_set_apart(Job *fork, size_t bytes) {
+    fork->settings.memory = MIN(bytes, job_memory_left(fork));
+    fork->settings.memory_in_use = 0;
+    fork->parent = NULL;
+}
+
+void job_rejoin(Job *fork, Job *parent) {
+    fork->settings = parent->settings;
+    fork->parent = parent;
+    atomic_fetch_add(bytes_held(parent), atomic_exchange(&fork->bytes_held, 0));
+}
+
 void job_merge(Job *fork) {
     Arena *from = &fork->memory;
     Arena *into = &fork->parent->memory;

@@ -231,6 +231,16 @@ def test_each_point_of_a_simulated_curve_is_what_solve_gives(attitude):
             assert (point["value"], point["value_se"]) == close((alone["value"], alone["value_se"]))
 
 
+@pytest.mark.parametrize("words", [["--vary=c"], ["--vary=c", "--vary=k=600:610"]])
+def test_threads_that_crowd_the_memory_leave_the_curve_exact(words):
+    model = """c = 900; k = 671.2; x ~ binomial(1500, 0.5); y ~ binomial(1500, 0.4)
+        decide d in 0..1; maximize d * (sqrt(x * y + c) - k)"""
+    words = ["sensitivity", "-e", model, *words, "--memory", "25MB", "--threads"]
+    found = answer(*words, "3")
+    assert found["method"] == "exact"
+    assert leaves(found) == pytest.approx(leaves(answer(*words, "1")))
+
+
 STOCK = """price = 5; rate = 4; fee = 6
     index t = 1..12; stock[0] = 0; demand[t] ~ poisson(rate)
     decide order[t] in 0..30 knowing stock[t - 1]

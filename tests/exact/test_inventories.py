@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from command import answer, refusal
+from command import answer, output, refusal
 
 INVENTORY = """
     index t = 1..{weeks}; stock[0] = 0; demand[t] ~ poisson({rate}); lost[t] ~ binomial(2, {loss})
@@ -250,3 +250,19 @@ def test_a_brief_answer_lacks_only_the_rules_and_the_risk_profile(words):
     whole = answer("solve", *words)
     del whole["strategy"], whole["risk_profile"]
     assert answer("solve", *words, "--brief") == whole
+
+
+def test_capped_counts_have_their_outcomes_listed():
+    model = """index t = 1..6; s[0] = 0; want[t] ~ poisson(2.4)
+        decide o[t] in 0..8 knowing s[t - 1]; have[t] = min(s[t - 1] + o[t], 8)
+        s[t] = max(have[t] - want[t], 0)
+        maximize sum(12.99 * min(have[t], want[t]) - 2.5 * o[t] - 0.13 * s[t] for t)"""
+    result = answer("solve", "-e", model)
+    outcomes = result["risk_profile"]["outcomes"]
+    assert sum(o["value"] * o["probability"] for o in outcomes) == pytest.approx(result["value"])
+
+
+def test_a_brief_table_keeps_a_continuous_choice():
+    words = ["solve", "examples/newsvendor.wald", "--brief", "--draws", "9999"]
+    header, row = (line.split(",") for line in output(*words, "--csv").splitlines())
+    assert float(row[header.index("best")]) == answer(*words)["best"]

@@ -50,9 +50,9 @@ TOO_MUCH = {
     "check -e 'index t = 1..4500; index u = 1..4500; x[t] ~ normal(t, 1);"
     " y[t] = sum(exp(x[t] * x[u] + u) for u)' --memory 8GB": "limit of 8000 MB",
     "query -e 'index t = 1..2.9e6; x[t] ~ normal(t, 1); y = sum(x[t] for t)' y --memory 4GB":
-        "to hold and answer this model",
+        "room for its answer",
     "query -e 'index t = 1..2e6; p ~ beta(2, 3); y = sum(exp(-p * t) / (p + t) for t)' y"
-    " --memory 8GB": "to hold and answer this model",
+    " --memory 8GB": "room for its answer",
     "solve -e 'index t = 1..2000; x[t] ~ uniform(0, t); decide d in 0..999 knowing x[1];"
     " maximize sum(min(x[t], d) for t)' --memory 200MB": "limit of 200 MB",
     "query examples/dose-response.wald slope --draws 1e11 --memory 1GB": "raise --memory",

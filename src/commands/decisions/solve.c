@@ -219,8 +219,11 @@ static void put_solution(Job *job, Document *doc, const wald_solution *solution,
     }
     if (!solution->option_count && !solution->policy_count) {
         Node *rows = aside_list(doc);
-        put_estimate(rows, NULL, solution->value);
-        set_csv_table(doc, rows, COLUMNS({"value"}));
+        Node *row = put_object(rows, NULL);
+        put_estimate(row, "value", solution->value);
+        put_estimate(row, "best", (wald_estimate){solution->best.number, solution->best_se});
+        set_csv_table(doc, rows, (const ReportColumn[]){{"value"}, {"best"}},
+                      1 + solution->has_best);
     }
 }
 

@@ -71,9 +71,27 @@ static bool solve_again(Job *job, const wald_model *model, const Input *first, d
         varied = settle_situation(&scratch, varied, first->situation);
     wald_solution solution = {0};
     probe->at = x;
-    return job_end(&scratch, varied && solve_options(&scratch, varied, &solution)
-                                 ? keep_answer(job, &solution, probe)
-                                 : say_where(job, moves[0], moves[1]));
+    bool ok = varied && solve_options(&scratch, varied, &solution) &&
+              (solution.method == WALD_EXACT || !*first->is_crowded ||
+               fail(job, WALD_TOO_LARGE, "the threads left no room"));
+    return job_end(&scratch,
+                   ok ? keep_answer(job, &solution, probe) : say_where(job, moves[0], moves[1]));
+}
+
+bool solve_side_by_side(Job *job, const char *activity, size_t count, ParallelStep *step,
+                        void *context, bool *is_crowded) {
+    if (job->settings.threads > 1) {
+        *is_crowded = true;
+        bool ok = parallel_for(job, activity, count, step, context);
+        *is_crowded = false;
+        if (ok || !job_recover(job, WALD_TOO_LARGE))
+            return ok;
+    }
+    for (size_t i = 0; i < count; i++)
+        if ((activity && !job_progress(job, activity, (double)i / (double)count)) ||
+            !step(job, context, i))
+            return false;
+    return true;
 }
 
 bool probe_model(Job *job, const wald_model *model, const Input *first, double x,

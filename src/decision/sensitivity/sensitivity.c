@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parallel.h"
 #include "base/text.h"
 #include "decision/sensitivity/formula.h"
 #include "decision/solve.h"
@@ -27,7 +26,7 @@ typedef struct Analysis {
     LIST(Item) items;
     Situations situations; /* Of a first decision that knows something. */
     wald_solution base;
-    bool are_named;
+    bool are_named, is_crowded;
     const Input *across, *down;
     Values xs, ys;
     wald_sensitivity *result;
@@ -66,15 +65,15 @@ static bool list_items(Job *job, Analysis *a, const wald_sensitivity_request *re
                                       "vary; give the figure a name, as in `cost = 2500`");
 }
 
-static bool name_inputs(Job *job, const Analysis *a, size_t at_once) {
+static bool name_inputs(Job *job, Analysis *a, size_t at_once) {
     const char **constants = NEW(job, const char *, a->items.count);
     for (size_t i = 0; constants && i < a->items.count; i++) {
         Item *item = &a->items.items[i];
         size_t index = model_require(job, a->updated, item->range.name);
         if (index == NO_INDEX)
             return false;
-        item->input =
-            (Input){text_duplicate(job, model_quantity(a->updated, index)->name), .number = i};
+        item->input = (Input){text_duplicate(job, model_quantity(a->updated, index)->name),
+                              .number = i, .is_crowded = &a->is_crowded};
         constants[i] = is_constant_input(a->updated, index) ? item->input.name : NULL;
     }
     const Formula *formula = NULL;
@@ -120,6 +119,7 @@ static bool sweep_item(Job *job, void *context, size_t index) {
     Item *item = &a->items.items[index];
     Job scratch = job_fork(job);
     item->input.answered = &(Probes){0};
+    item->input.listed = (Values){0};
     bool ok = find_effect(&scratch, a, item) && keep_item(job, item);
     item->input.answered = NULL;
     return job_end(&scratch, ok);
@@ -173,6 +173,13 @@ static bool fill_cell(Job *job, void *context, size_t index) {
     return true;
 }
 
+static bool share_out(Job *job, Analysis *a, const char *activity, size_t count,
+                      ParallelStep *step) {
+    return a->result->method == WALD_EXACT
+               ? solve_side_by_side(job, activity, count, step, a, &a->is_crowded)
+               : parallel_for(job, activity, count, step, a);
+}
+
 static bool draw_map(Job *job, Analysis *a, const Item *across, const Item *down) {
     size_t steps =
         across->is_simulated && down->is_simulated ? SIMULATED_MAP_STEPS : EXACT_MAP_STEPS;
@@ -183,7 +190,7 @@ static bool draw_map(Job *job, Analysis *a, const Item *across, const Item *down
     size_t count = a->xs.count * a->ys.count;
     a->result->map = (wald_two_way_map){a->across->name, a->down->name, a->xs.count, a->ys.count,
                                         NEW(job, wald_map_cell, count)};
-    return a->result->map.cells && parallel_for(job, "mapping", count, fill_cell, a);
+    return a->result->map.cells && share_out(job, a, "mapping", count, fill_cell);
 }
 
 static bool solve_base(Job *job, Analysis *a) {
@@ -231,7 +238,7 @@ static bool analyse(Job *job, const wald_model *model, const wald_sensitivity_re
             "a two-way map needs a first decision that knows nothing; say what it sees with "
             "--given");
     bool are_few = 2 * a.items.count <= job->settings.threads; /* Each then takes all threads. */
-    bool ok = are_few || parallel_for(job, "varying inputs", a.items.count, sweep_item, &a);
+    bool ok = are_few || share_out(job, &a, "varying inputs", a.items.count, sweep_item);
     for (size_t i = 0; ok && are_few && i < a.items.count; i++)
         ok = sweep_item(job, &a, i);
     if (!ok || !rank_items(job, &a))

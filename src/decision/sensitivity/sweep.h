@@ -2,6 +2,7 @@
 #ifndef WALD_DECISION_SENSITIVITY_SWEEP_H
 #define WALD_DECISION_SENSITIVITY_SWEEP_H
 
+#include "base/parallel.h"
 #include "model/evaluate.h"
 #include "wald/decisions.h"
 #include "wald/sensitivity.h"
@@ -31,6 +32,7 @@ typedef struct Input {
     const Formula *formula; /* Of the whole analysis, or NULL; */
     size_t number;          /* and which of its inputs this is. */
     Probes *answered;       /* With only this input moved; NULL if they are not kept. */
+    bool *is_crowded;       /* See solve_side_by_side. */
     bool is_uncertain;
     bool is_whole;
     Values listed; /* If it has only these values, rising. */
@@ -50,6 +52,11 @@ typedef LIST(Situation) Situations;
 /* `second` may be NULL. A refusal says at which values it arose. */
 bool probe_model(Job *job, const wald_model *model, const Input *first, double x,
                  const Input *second, double y, Probe *probe);
+
+/* For steps that probe an exact model. Threads share the memory, so if a probe then has no room or
+ * is simulated, all the steps are taken again in turn. `is_crowded` is that of their inputs. */
+bool solve_side_by_side(Job *job, const char *activity, size_t count, ParallelStep *step,
+                        void *context, bool *is_crowded);
 
 /* Adds to `answered` those inner points of a simulated curve that one run can give. They list no
  * options. */

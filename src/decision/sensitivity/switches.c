@@ -5,7 +5,6 @@
  * the difference of the two options, on shared draws, crosses 0. */
 #include <math.h>
 
-#include "base/parallel.h"
 #include "base/text.h"
 #include "decision/sensitivity/formula.h"
 #include "probability/numeric.h"
@@ -198,7 +197,8 @@ static bool scan_part(Job *job, void *context, size_t i) {
 static bool scan_parts(Sweep *s, Scan *scan) {
     size_t count = scan->grid->count;
     bool is_serial = s->is_simulated || formula_serves(s->input);
-    bool ok = is_serial || parallel_for(s->job, NULL, count, scan_part, scan);
+    bool ok =
+        is_serial || solve_side_by_side(s->job, NULL, count, scan_part, scan, s->input->is_crowded);
     for (size_t i = 0; ok && i < count; i++) {
         const Sweep *part = &scan->parts[i];
         ok = !is_serial || scan_part(s->job, scan, i);

@@ -239,17 +239,24 @@ static bool settles_quantiles(const Run *run) {
     return lacking < levels[0];
 }
 
-/* Most of the work is in the far tails, which a sum of unbounded counts is not listed with anyway.
- */
+static bool has_rare_outcome(const Run *run) {
+    for (size_t i = 0; i < run->count; i++)
+        if (run->probabilities[i] > 0 && run->probabilities[i] < 1e-9)
+            return true;
+    return false;
+}
+
+/* Where counts are unbounded, most of a long run's work is in far tails, whose outcomes are seldom
+ * likely enough to be listed. */
 static const Run *run_exactly(Lattice lattice, bool *lacks_tails) {
     double work = lattice.unit > 0 ? foresee_work(&lattice) : INFINITY;
     if (work > MOST_WORK)
         return NULL;
-    if (lattice.floor > 0 && work > MOST_WORK / 100) {
+    if (lattice.floor > 0 && work > MOST_WORK / 10) {
         Lattice brief = lattice;
         brief.floor = 1e-7 / lattice.flow->moves;
         const Run *run = run_passages(&brief);
-        if (!run || (*lacks_tails = settles_quantiles(run)))
+        if (!run || (*lacks_tails = has_rare_outcome(run) && settles_quantiles(run)))
             return run;
     }
     return run_passages(&lattice);

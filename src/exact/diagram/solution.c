@@ -258,14 +258,15 @@ static bool is_cut_harmless(const Network *network, const Request *request) {
 static bool attempt_solution(Job *job, void *context, Attempt *attempt) {
     Request *request = context;
     Job scratch = job_fork(job);
-    if (request->most_bytes && request->most_bytes < job_memory_left(job))
-        scratch.settings.memory -= job_memory_left(job) - request->most_bytes;
+    if (request->most_bytes)
+        job_set_apart(&scratch, request->most_bytes);
     Strategy strategy;
     const Network *network = tabulate_diagram(&scratch, request, attempt->depth);
     attempt->is_uncut = network && !network->is_cut;
-    if (!network || !strategy_find(&scratch, network, &strategy))
+    bool is_found = network && strategy_find(&scratch, network, &strategy);
+    job_rejoin(&scratch, job);
+    if (!is_found)
         return job_end(&scratch, false);
-    scratch.settings.memory = job->settings.memory;
     attempt->log_likelihood = strategy.log_evidence - network->log_scale;
     bool ok =
         describe(job, &scratch, &strategy, request->detail, attempt->depth, request->solution) &&

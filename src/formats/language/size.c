@@ -19,7 +19,7 @@ enum { LEAST_FORESEEN = 256 << 20 };
 
 /* The expressions to come are foreseen once those so far need one part in this many of the limit.
  */
-enum { SHARE_SAMPLED = 16 };
+enum { SHARE_SAMPLED = 4 };
 
 /* Every index is listed by now, except while the values of one are being worked out. */
 static double count_values(const Symbol *index) {
@@ -164,9 +164,9 @@ static bool check_memory(Expander *expander, double bytes) {
     bytes += (double)expander->quantities_foreseen * BYTES_A_PART;
     return bytes <= (double)MAX(limit, LEAST_FORESEEN) ||
            fail(expander->job, WALD_TOO_LARGE,
-                "to hold and answer this model would take about %.0f MB or more, past the limit of "
-                "%.6g MB; make it smaller, or raise --memory",
-                bytes / 1e6, (double)limit / 1e6);
+                "this model is too large to leave room for its answer within the limit of %.6g MB; "
+                "make it smaller, or raise --memory",
+                (double)limit / 1e6);
 }
 
 /* Branches are chosen only in a text that may be too large, since that expands their conditions. */
