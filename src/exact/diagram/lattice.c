@@ -19,7 +19,6 @@ typedef struct Runs {
     LIST(Run) cells;
     double *probabilities;
     size_t room;
-    double moves;
 } Runs;
 
 typedef struct Lattice {
@@ -144,7 +143,7 @@ static bool lay_out(Lattice *lattice, Runs *runs) {
         return false;
     if (total >= runs->room) {
         job_discard(lattice->job, runs->probabilities, runs->room * sizeof(double));
-        runs->room = total + total / 2 + 1;
+        runs->room = 2 * total + 1;
         runs->probabilities = NEW(lattice->job, double, runs->room);
     }
     double *next =
@@ -166,13 +165,13 @@ static void settle(Run *run, double least) {
     *run = (Run){run->low + (double)first, 0, run->count - first, run->probabilities + first};
 }
 
-/* That of the passage most like this one: the same step of another period, if there is one. */
+/* The trunk of the tree passes the largest to and fro, and a leaf needs only the smallest. */
 static Runs take_spare(Lattice *lattice, const Passage *passage) {
     if (lattice->spares.count == 0)
         return (Runs){0};
     Runs *best = lattice->spares.items, *last = best + --lattice->spares.count;
     for (Runs *spare = best + 1; spare <= last; spare++)
-        if (fabs(spare->moves - passage->moves) < fabs(best->moves - passage->moves))
+        if (passage->carried_variance > 0 ? spare->room > best->room : spare->room < best->room)
             best = spare;
     Runs taken = *best;
     *best = *last;
@@ -183,7 +182,6 @@ static bool run_passage(Lattice *lattice, const Passage *passage, Runs *runs) {
     Job *job = lattice->job;
     const Contraction *step = passage->step;
     *runs = take_spare(lattice, passage);
-    runs->moves = passage->moves;
     if (!RESERVE(job, &runs->cells, step->size))
         return false;
     lattice->targets = memset(runs->cells.items, 0, step->size * sizeof(Run));

@@ -1,6 +1,5 @@
 /* From a model to its solution: by tables, by running its options through its scenarios, or by
  * rolling back its tree. */
-#include "base/parallel.h"
 #include "base/text.h"
 #include "exact/deepen.h"
 #include "exact/diagram.h"
@@ -22,8 +21,6 @@ enum {
 /* To set up a table for an operation costs as much as a hundred evaluations of it, so a cohort
  * under a few options is quicker as a tree. */
 enum { FEW_COMBINATIONS = 64, MANY_OPERATIONS = 2000 };
-
-enum { STEPS_FOR_A_THREAD = 100000, AMPLE_BYTES = 2000000000 };
 
 typedef enum Detail { ONLY_VALUE, WITH_OPTIONS, WITH_EVERYTHING } Detail;
 
@@ -152,59 +149,6 @@ static bool describe_each(Job *job, Job *scratch, const Strategy *strategy, wald
     return !job_failed(job);
 }
 
-static bool add_notes(Job *job, bool is_grouped, wald_solution *solution) {
-    return (!is_grouped ||
-            add_note(job, &solution->notes,
-                     "The objective has too many outcomes to list, so its quantiles are found from "
-                     "groups of them. Its value and standard deviation are exact.")) &&
-           (solution->proven_best ||
-            add_note(job, &solution->notes,
-                     "There are too many strategies to try them all. No change to one decision "
-                     "improves this one, but a better one may exist."));
-}
-
-/* What comes of following a strategy. */
-typedef struct Consequences {
-    const Strategy *strategy;
-    Buckets buckets; /* Collected already if the risk profile and the rules can share it. */
-    double depth;
-    wald_solution *solution;
-    bool is_grouped;
-} Consequences;
-
-enum { RISK_PROFILE, RULES };
-
-static bool find_consequence(Job *job, void *context, size_t which) {
-    Consequences *c = context;
-    Buckets buckets = c->buckets;
-    Job scratch = job_fork(job);
-    return job_end(&scratch,
-                   which == RULES
-                       ? (buckets.root || strategy_collect(&scratch, c->strategy, &buckets)) &&
-                             strategy_rules(job, &scratch, c->strategy, &buckets, c->solution)
-                       : (buckets.root || buckets_collect(&scratch, &buckets)) &&
-                             strategy_risk_profile(job, &scratch, &buckets, c->depth,
-                                                   &c->solution->risk_profile, &c->is_grouped));
-}
-
-/* The two run side by side only where memory is ample, since the risk profile is as fine as the
- * memory left allows. */
-static bool find_consequences(Job *job, Job *scratch, Consequences *c) {
-    const Network *network = c->strategy->network;
-    bool is_trial = network->is_cut && c->depth == FIRST_DEPTH;
-    if (!strategy_follow(scratch, c->strategy, &c->buckets))
-        return false;
-    if (is_trial)
-        return find_consequence(job, c, RISK_PROFILE);
-    if (network->model->risk_tolerance == 0 && !strategy_collect(scratch, c->strategy, &c->buckets))
-        return false;
-    bool is_ample = job_memory_left(job) > MAX(AMPLE_BYTES, job->settings.memory / 4 * 3);
-    return (is_ample && c->strategy->work > STEPS_FOR_A_THREAD
-                ? parallel_for(job, NULL, 2, find_consequence, c)
-                : find_consequence(job, c, RULES) && find_consequence(job, c, RISK_PROFILE)) &&
-           add_notes(job, c->is_grouped, c->solution);
-}
-
 static bool describe(Job *job, Job *scratch, const Strategy *strategy, Detail detail, double depth,
                      wald_solution *solution) {
     const Model *model = strategy->network->model;
@@ -214,9 +158,7 @@ static bool describe(Job *job, Job *scratch, const Strategy *strategy, Detail de
     if (!model_question_texts(job, model, &solution->reported) ||
         (strategy->count > 0 && !describe_options(job, scratch, strategy, solution)))
         return false;
-    return detail == WITH_OPTIONS ||
-           find_consequences(job, scratch,
-                             &(Consequences){strategy, .depth = depth, .solution = solution});
+    return detail == WITH_OPTIONS || strategy_consequences(job, scratch, strategy, depth, solution);
 }
 
 static bool list_figures(Job *job, wald_solution *solution, Attempt *attempt) {

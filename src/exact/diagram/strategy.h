@@ -54,17 +54,16 @@ const double *read_worths(Stretch *stretch);
 /* Whether the choice is ahead of each other option by the same amount in two lists of worths. */
 bool leads_agree(const double *first, const double *second, size_t choice, size_t states);
 
-/* Sets up the sum of the objective under the strategy, neutral to risk. */
-bool strategy_follow(Job *job, const Strategy *strategy, Buckets *buckets);
+/* Fills in the rules and the risk profile, by the next two. `depth` is that of the tabulation.
+ * Results go into `job`, and working tables into `scratch`. */
+bool strategy_consequences(Job *job, Job *scratch, const Strategy *strategy, double depth,
+                           wald_solution *solution);
 
-/* Collects it under the model's risk tolerance, with what each policy looks at wanted. */
-bool strategy_collect(Job *job, const Strategy *strategy, Buckets *buckets);
-
-/* From what strategy_collect made. Results go into `job`, and working tables into `scratch`. */
+/* From the objective collected under the strategy, with what each policy looks at wanted. */
 bool strategy_rules(Job *job, Job *scratch, const Strategy *strategy, Buckets *buckets,
                     wald_solution *solution);
 
-/* From a sum that is neutral to risk. `depth` is that of the tabulation. Sets
+/* From a sum that is neutral to risk. Sets
  * `is_grouped` if there were too many outcomes to keep them apart, so that the quantiles have a
  * standard error. */
 bool strategy_risk_profile(Job *job, Job *scratch, const Buckets *buckets, double depth,
