@@ -9,7 +9,8 @@ import pytest
 from command import ROOT, output
 
 QUEUE = (
-    "wage = 7; index t = 1..9; q[0] = 0; come[t] ~ poisson(9); decide k[t] in 0..9 knowing q[t - 1];"
+    "wage = 7; index t = 1..9; q[0] = 0; come[t] ~ poisson(9);"
+    " decide k[t] in 0..9 knowing q[t - 1];"
     " go[t] ~ binomial(4 * k[t], 0.7); q[t] = min(max(q[t - 1] + come[t] - go[t], 0), 60);"
     " minimize sum(wage * k[t] + 3 * q[t] for t)"
 )

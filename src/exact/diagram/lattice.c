@@ -182,7 +182,7 @@ static bool run_passage(Lattice *lattice, const Passage *passage, Runs *runs) {
     Job *job = lattice->job;
     const Contraction *step = passage->step;
     *runs = take_spare(lattice, passage);
-    if (!RESERVE(job, &runs->cells, step->size))
+    if (!RESERVE(job, &runs->cells, step->size) || !runs->cells.items)
         return false;
     lattice->targets = memset(runs->cells.items, 0, step->size * sizeof(Run));
     runs->cells.count = step->size;

@@ -3,7 +3,7 @@
 #include "kernels/vector_math.h"
 
 /* The vectors that are taken from a strand for each look at its pattern. */
-enum { AT_ONCE = 4 };
+enum { AT_ONCE = 4, STEP_AT_ONCE = AT_ONCE * WIDTH };
 
 static bool counts_by(const uint32_t *states, size_t count, int step) {
     enum { RUN = 16 };
@@ -88,7 +88,7 @@ SPECIALISED vreal multiply_at(const Strand *strands, size_t count, size_t k, siz
 static bool multiply(const Strand *strands, size_t count, size_t length, double *products) {
     vreal sum = {0};
     size_t k = 0;
-    for (; k + AT_ONCE * WIDTH <= length; k += AT_ONCE * WIDTH)
+    for (; k + STEP_AT_ONCE <= length; k += STEP_AT_ONCE)
         sum += multiply_at(strands, count, k, length, AT_ONCE, products);
     for (; k < length; k += WIDTH)
         sum += multiply_at(strands, count, k, length, 1, products);
@@ -114,7 +114,7 @@ SPECIALISED void add_at(const Strand *strands, size_t count, size_t k, size_t le
 
 static void add(const Strand *strands, size_t count, size_t length, double *sums) {
     size_t k = 0;
-    for (; k + AT_ONCE * WIDTH <= length; k += AT_ONCE * WIDTH)
+    for (; k + STEP_AT_ONCE <= length; k += STEP_AT_ONCE)
         add_at(strands, count, k, length, AT_ONCE, sums);
     for (; k < length; k += WIDTH)
         add_at(strands, count, k, length, 1, sums);
