@@ -23,13 +23,20 @@ def solve(price=5, cost=2, fee=20, rent=0.1, tolerance=None):
     for _ in range(52):
         ahead = (-tolerance * np.log(np.exp((gains + worth[left]) / -tolerance) @ chances)
                  if tolerance else mean_gain + worth[left] @ chances)
-        worth = (ahead[after] - outlay).max(axis=1)
-    return worth[0]
+        worth = (options := ahead[after] - outlay).max(axis=1)
+    return options[0]
 """
 
 INVENTORY_SWEEP = """
 for name, base in dict(price=5, cost=2, fee=20, rent=0.1).items():
-    print([solve(**{name: base * share}) for share in np.linspace(0.8, 1.2, 33)])"""
+    points = [(x, solve(**{name: x})) for x in base * np.linspace(0.8, 1.2, 33)]
+    for (low, before), (high, later) in zip(points, points[1:]):
+        for k in range(*sorted([before.argmax(), later.argmax()])):
+            a, b, at_a, at_b = low, high, before[k + 1] - before[k], later[k + 1] - later[k]
+            while abs(b - a) > 1e-7 * b and at_a != at_b:
+                a, at_a, b = b, at_b, b - at_b * (b - a) / (at_b - at_a)
+                at_b = np.diff(solve(**{name: b}))[k]
+            print(name, k, b)"""
 
 QUEUE = """index t = 1..96; queue[0] = 0; arrive[t] ~ poisson(20 + 8 * (t > 40))
 decide staff[t] in 0..12 knowing queue[t - 1]
@@ -142,18 +149,19 @@ def inventory(room: int, rate: int) -> tuple[str, str]:
 def main() -> None:
     for room, rate in (20, 5), (100, 15), (300, 50), (1000, 170):
         model, script = inventory(room, rate)
-        compare(f"up to {room} in stock", "solve", model, script + "print(solve())")
+        compare(f"up to {room} in stock", "solve", model, script + "print(solve().max())")
     model, script = inventory(300, 50)
-    averse = model + "risk_tolerance 500", script + "print(solve(tolerance=500))"
+    averse = model + "risk_tolerance 500", script + "print(solve(tolerance=500).max())"
     compare("up to 300, under a risk tolerance", "solve", *averse)
     compare("a queue", "solve", QUEUE, QUEUE_SCRIPT)
     compare("two queues", "solve", TWO_QUEUES, TWO_QUEUES_SCRIPT)
     compare("pricing seats", "solve", SEATS, SEATS_SCRIPT)
     compare("with rules and risk", "solve", SEATS, SEATS_SCRIPT + SEATS_RULES_AND_RISK)
     compare("sensitivity of a screening tree", "sensitivity", SCREENING, SCREENING_SCRIPT)
-    model, script = inventory(20, 5)
     words = "sensitivity --vary price --vary cost --vary fee --vary rent"
-    compare("sensitivity of the smallest inventory", words, model, script + INVENTORY_SWEEP)
+    for room, rate in (20, 5), (100, 15), (300, 50):
+        model, script = inventory(room, rate)
+        compare(f"sensitivity with up to {room} in stock", words, model, script + INVENTORY_SWEEP)
     compare("ranking 30 inputs", "voi", RANKING, RANKING_SCRIPT)
 
 

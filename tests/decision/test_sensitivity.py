@@ -241,6 +241,14 @@ def test_threads_that_crowd_the_memory_leave_the_curve_exact(words):
     assert leaves(found) == pytest.approx(leaves(answer(*words, "1")))
 
 
+@pytest.mark.parametrize("peak", [1.15, 1.19, 1.21, 1.26, 1.28, 1.33])
+def test_an_option_that_leads_briefly_beside_a_switch(peak):
+    spike = f"max(k - 1.234, 0) + 0.002 - abs(k - {peak})"
+    model = f"k = 1; decide b in 0..2; maximize case b {{0: 0, 1: k - 1.234, 2: {spike}}}"
+    found = switches(inputs(model, "--vary", "k=0:4")["k"])
+    assert [at for at, _, _ in found] == close(sorted([1.234, peak - 0.002, peak + 0.002]))
+
+
 STOCK = """price = 5; rate = 4; fee = 6
     index t = 1..12; stock[0] = 0; demand[t] ~ poisson(rate)
     decide order[t] in 0..30 knowing stock[t - 1]

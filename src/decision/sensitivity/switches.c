@@ -77,7 +77,8 @@ static wald_estimate crossing(const Probe *a, const Probe *b) {
 }
 
 static double exact_switch(const Probe *a, const Probe *b) {
-    double width = b->at - a->at, least = BRACKET / 2 * fabs(a->at), reach = fmax(width, least);
+    double width = b->at - a->at, least = BRACKET / 2 * fabs(a->at),
+           reach = clamp(width, least, 2 * least);
     if (width <= 2 * least ||
         !(shortfall_of(a, b->best).value * shortfall_of(b, a->best).value > 0))
         return simplest_between(a->at - reach, b->at + reach);
@@ -102,8 +103,10 @@ static bool add_switch(Sweep *s, const Probe *a, const Probe *b) {
 }
 
 /* Whether some option may have been best between three points at which it is not. A shortfall
- * also jumps, either way, where a guard opens or closes an option. */
-static bool may_hide_switch(const Probe *a, const Probe *middle, const Probe *b) {
+ * also jumps, either way, where a guard opens or closes an option. The option that is best `past` a
+ * nearby switch starts from 0, so it would have to bend by a good part of its rise. */
+static bool may_hide_switch(const Probe *a, const Probe *middle, const Probe *b,
+                            const Probe *past) {
     if (a->option_count != middle->option_count || b->option_count != middle->option_count)
         return true;
     for (size_t i = 0; i < middle->option_count; i++) {
@@ -111,7 +114,9 @@ static bool may_hide_switch(const Probe *a, const Probe *middle, const Probe *b)
         double centre = middle->options[i].shortfall.value;
         double right = b->options[i].shortfall.value;
         double least = fmin(centre, fmin(left, right));
-        if (least > 0 && least < fabs(left - 2 * centre + right))
+        bool is_rival = past && values_equal(middle->options[i].option, past->best);
+        if (least > 0 &&
+            (is_rival ? (least + centre) / 2 : least) < fabs(left - 2 * centre + right))
             return true;
     }
     return false;
@@ -127,16 +132,29 @@ static bool is_narrow(const Sweep *s, const Probe *a, const Probe *b, size_t hal
     return b->at - a->at <= (spans_tie ? TIED_BRACKET : BRACKET) * size;
 }
 
-/* Regula falsi, aimed just past the crossing and its tie, so that both ends close in. Where an end
- * is tied, the switch is at the edge of that tie, which is usually very near. A jump or a long tie
- * is bisected.
+/* Inverse quadratic interpolation, with the point that the bracket last left behind if that helps.
  */
-static double split_at(const Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
+static double curved_crossing(const Probe *a, const Probe *b, const Probe *past) {
+    double x = crossing(a, b).value, gaps[3], curved = a->at;
+    const Probe *points[] = {a, b, past};
+    for (size_t i = 0; past && i < 3; i++)
+        gaps[i] = shortfall_of(points[i], b->best).value - shortfall_of(points[i], a->best).value;
+    for (size_t i = 1; past && i < 3; i++)
+        curved += (points[i]->at - a->at) * gaps[0] / (gaps[0] - gaps[i]) * gaps[3 - i] /
+                  (gaps[3 - i] - gaps[i]);
+    return curved > a->at && curved < b->at ? curved : x;
+}
+
+/* Aims just past the crossing and its tie, so that both ends close in. Where an end is tied, the
+ * switch is at the edge of that tie, which is usually very near. A jump or a long tie is bisected.
+ */
+static double split_at(const Sweep *s, const Probe *a, const Probe *b, const Probe *past,
+                       size_t halvings) {
     double middle = a->at / 2 + b->at / 2;
     if (s->is_simulated || s->input->is_whole || s->input->listed.count ||
         halvings >= INTERPOLATIONS || values_equal(a->best, b->best))
         return input_nearest(s->input, middle);
-    double x = crossing(a, b).value, step = BRACKET / 4 * fabs(x);
+    double x = curved_crossing(a, b, past), step = BRACKET / 4 * fabs(x);
     if (x <= a->at || x >= b->at)
         step = sqrt(step * (b->at - a->at));
     step = fmax(step, 2 * tie_at(a) / change_between(a, b) * (b->at - a->at));
@@ -149,24 +167,24 @@ static bool is_worth_searching(const Input *input, const Probe *a, const Probe *
            b->at - a->at > WORTH_SEARCHING * (input->high - input->low);
 }
 
-static bool search(Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
+static bool search(Sweep *s, const Probe *a, const Probe *b, const Probe *past, size_t halvings) {
     if (a->is_void || b->is_void)
         return true;
     bool differ = !values_equal(a->best, b->best);
     if (!differ && (s->is_simulated || halvings >= SUSPICIOUS_HALVINGS))
         return true;
-    double x = split_at(s, a, b, halvings);
+    double x = split_at(s, a, b, past, halvings);
     if (x <= a->at || x >= b->at || is_narrow(s, a, b, halvings))
         return !differ || add_switch(s, a, b);
     Probe middle;
     if (!probe_at(s, x, &middle))
         return false;
-    if (!differ && values_equal(a->best, middle.best) && !may_hide_switch(a, &middle, b))
+    if (!differ && values_equal(a->best, middle.best) && !may_hide_switch(a, &middle, b, past))
         return true;
     return ((differ && !is_worth_searching(s->input, a, &middle)) ||
-            search(s, a, &middle, halvings + 1)) &&
+            search(s, a, &middle, differ ? b : past, halvings + 1)) &&
            ((differ && !is_worth_searching(s->input, &middle, b)) ||
-            search(s, &middle, b, halvings + 1));
+            search(s, &middle, b, differ ? a : past, halvings + 1));
 }
 
 /* A sweep's grid, with a sweep of its own for each point and the interval that ends there. */
@@ -187,7 +205,7 @@ static bool scan_part(Job *job, void *context, size_t i) {
     part.job = job;
     part.input = &input;
     bool ok = scan->is_searching
-                  ? i == 0 || search(&part, &scan->probes[i - 1], &scan->probes[i], 0)
+                  ? i == 0 || search(&part, &scan->probes[i - 1], &scan->probes[i], NULL, 0)
                   : probe_at(&part, scan->grid->items[i], &scan->probes[i]);
     scan->parts[i] = part;
     return ok;

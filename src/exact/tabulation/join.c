@@ -129,6 +129,22 @@ double *join_unless_repeated(Tabulator *t, const Join *join, ExprId id, const si
     return NULL;
 }
 
+/* Unless a formula is looked up, the fastest variable is taken out of the walk. */
+static void apply_in_rows(Join *join, Operator *apply, Op op, double *cells) {
+    Walk *walk = &join->walk;
+    bool has_rows = walk->free_count > 0 && walk->derived_count == 0;
+    walk->free_count -= has_rows;
+    size_t length = has_rows ? walk->extents[walk->free_count] : 1;
+    const size_t *strides = walk->strides + walk->free_count * walk->width;
+    size_t left = has_rows ? strides[0] : 0, right = has_rows ? strides[1] : 0;
+    do {
+        const double *a = join->cells[0] + walk->at[0], *b = join->cells[1] + walk->at[1];
+        double *row = cells + join_cell(join);
+        for (size_t k = 0; k < length; k++)
+            row[k] = apply(op, a[k * left], b[k * right]);
+    } while (walk_next(walk));
+}
+
 Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b) {
     Form *result = NEW(t->job, Form, 1);
     Join join;
@@ -136,9 +152,8 @@ Form *form_apply(Tabulator *t, Operator *apply, Op op, Form *a, Form *b) {
         return NULL;
     double *cells =
         join_unless_repeated(t, &join, 0, (size_t[]){(size_t)apply, op}, &result->direct);
-    const size_t *at = join.walk.at;
-    for (bool more = cells; more; more = walk_next(&join.walk))
-        cells[join_cell(&join)] = apply(op, join.cells[0][at[0]], join.cells[1][at[1]]);
+    if (cells)
+        apply_in_rows(&join, apply, op, cells);
     result->is_done = true;
     result->latest = MAX(a->latest, b->latest);
     return job_failed(t->job) ? NULL : result;
