@@ -257,6 +257,15 @@ STOCK = """price = 5; rate = 4; fee = 6
                        - fee * (order[t] > 0) - 0.1 * stock[t] for t)"""
 
 
+def test_many_switches_are_narrowed_together():
+    """The best order is the demand's quantile at 1 - 1 / price."""
+    model = """price = 3; demand ~ binomial(200, 0.5); decide order in 0..200
+        index c = 1..14; coin[c] ~ bernoulli(0.5); maximize price * min(order, demand) - order"""
+    found = switches(inputs(model, "--vary", "price=1.1:40")["price"])
+    above = [sum(math.comb(200, k) for k in range(n + 1, 201)) / 2**200 for n in range(200)]
+    assert found == [(close(1 / p), n, n + 1) for n, p in enumerate(above) if 1.1 < 1 / p < 40]
+
+
 @pytest.mark.parametrize("name", ["price", "rate", "fee"])
 def test_a_curve_from_one_set_of_tables_is_what_solve_gives(name):
     """The options cross so slowly, beside the 1e4, that they tie for a while."""

@@ -94,17 +94,23 @@ bool solve_side_by_side(Job *job, const char *activity, size_t count, ParallelSt
     return true;
 }
 
+const Probe *find_answer(const Probes *answered, double x) {
+    for (size_t i = 0; i < answered->count; i++)
+        if (answered->items[i].at == x)
+            return &answered->items[i];
+    return NULL;
+}
+
 bool probe_model(Job *job, const wald_model *model, const Input *first, double x,
                  const Input *second, double y, Probe *probe) {
     Probes *answered = first->answered ? first->answered : &(Probes){0};
-    size_t at = 0;
-    while (at < answered->count && answered->items[at].at != x)
-        at++;
-    if (at == answered->count && !formula_probe(job, first, &(Values){&x, 1}, second, y, answered))
+    if (!find_answer(answered, x) &&
+        !formula_probe(job, first, &(Values){&x, 1}, second, y, answered))
         return false;
-    if (at == answered->count)
+    const Probe *found = find_answer(answered, x);
+    if (!found)
         return solve_again(job, model, first, x, second, y, probe) && PUSH(job, answered, *probe);
-    *probe = answered->items[at];
+    *probe = *found;
     return true;
 }
 

@@ -49,6 +49,8 @@ typedef struct Situation {
 
 typedef LIST(Situation) Situations;
 
+const Probe *find_answer(const Probes *answered, double x); /* Or NULL. */
+
 /* `second` may be NULL. A refusal says at which values it arose. */
 bool probe_model(Job *job, const wald_model *model, const Input *first, double x,
                  const Input *second, double y, Probe *probe);

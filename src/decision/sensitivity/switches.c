@@ -11,7 +11,7 @@
 
 enum { EXACT_STEPS = 16, SIMULATED_STEPS = 8, SIMULATED_HALVINGS = 3, SUSPICIOUS_HALVINGS = 16 };
 
-enum { FEWEST_TO_SHARE = 4, INTERPOLATIONS = 12 };
+enum { FEWEST_TO_SHARE = 4, FEWEST_TO_REHEARSE = 6, INTERPOLATIONS = 12 };
 
 /* An exact switch is bracketed to this share of its size, or near 0 to the square of it. */
 #define BRACKET 1e-10
@@ -29,12 +29,17 @@ typedef struct Sweep {
     const Input *input;
     Probe ends[2];
     LIST(wald_switch) switches;
-    bool is_simulated;
+    bool is_simulated, shares_tables;
+    Values *wanted; /* In a rehearsal, the points that are not answered yet; otherwise NULL. */
 } Sweep;
 
 /* A situation may be impossible at just the end of a range, as rain is where its chance is 0. */
 static bool probe_at(Sweep *s, double x, Probe *probe) {
     const Input *input = s->input;
+    if (s->wanted && !find_answer(input->answered, x)) {
+        *probe = (Probe){x, WALD_EXACT, .is_void = true};
+        return PUSH(s->job, s->wanted, x);
+    }
     double inward = input_nearest(input, x + BRACKET * (input->low + input->high - 2 * x));
     bool ok = probe_model(s->job, s->model, input, x, NULL, 0, probe);
     if (!ok && input->situation && job_recover(s->job, WALD_IMPOSSIBLE))
@@ -225,11 +230,31 @@ static bool scan_parts(Sweep *s, Scan *scan) {
     return ok;
 }
 
+/* Goes through the search without solving, to learn which points it will ask for next, and answers
+ * those together while they are many. */
+static bool rehearse(const Sweep *s, const Scan *scan) {
+    for (size_t answered = 0; s->shares_tables && answered < s->input->answered->count;) {
+        answered = s->input->answered->count;
+        Values wanted = {0};
+        Sweep rehearsal = *s;
+        rehearsal.wanted = &wanted;
+        bool ok = PUSH(s->job, &wanted, s->input->low);
+        for (size_t i = 1; ok && i < scan->grid->count; i++)
+            ok = search(&rehearsal, &scan->probes[i - 1], &scan->probes[i], NULL, 0);
+        if (!ok || wanted.count <= FEWEST_TO_REHEARSE)
+            return ok;
+        if (!PUSH(s->job, &wanted, s->input->high) ||
+            !share_tables(s->job, s->model, s->input, &wanted, s->ends))
+            return false;
+    }
+    return true;
+}
+
 static bool trace_curve(Sweep *s, const Values *grid, bool seeks_switches,
                         wald_input_effect *effect) {
     Scan scan = {s, grid, NEW(s->job, Probe, grid->count), NEW(s->job, Sweep, grid->count)};
     if (job_failed(s->job) || !scan_parts(s, &scan) ||
-        ((scan.is_searching = seeks_switches) && !scan_parts(s, &scan)))
+        ((scan.is_searching = seeks_switches) && !(rehearse(s, &scan) && scan_parts(s, &scan))))
         return false;
     wald_estimate least = scan.probes[0].value, greatest = least;
     for (size_t i = 0; i < grid->count; i++) {
@@ -260,10 +285,14 @@ static bool foresee(Sweep *s, const Values *grid, bool seeks_switches) {
             !PUSH(s->job, &xs, x))
             return false;
     }
-    return formula_serves(s->input)
-               ? formula_probe(s->job, s->input, &(Values){xs.items + 1, xs.count - 2}, NULL, 0,
-                               s->input->answered)
-               : share_tables(s->job, s->model, s->input, &xs, s->ends);
+    Probes *answered = s->input->answered;
+    if (formula_serves(s->input))
+        return formula_probe(s->job, s->input, &(Values){xs.items + 1, xs.count - 2}, NULL, 0,
+                             answered);
+    size_t before = answered->count;
+    bool ok = share_tables(s->job, s->model, s->input, &xs, s->ends);
+    s->shares_tables = answered->count > before;
+    return ok;
 }
 
 bool sweep_input(Job *job, const wald_model *model, const Input *input, bool seeks_switches,
