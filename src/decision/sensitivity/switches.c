@@ -33,6 +33,10 @@ typedef struct Sweep {
     Values *wanted; /* In a rehearsal, the points that are not answered yet; otherwise NULL. */
 } Sweep;
 
+static bool is_stepped(const Input *input) {
+    return input->is_whole || input->listed.count > 0;
+}
+
 /* A situation may be impossible at just the end of a range, as rain is where its chance is 0. */
 static bool probe_at(Sweep *s, double x, Probe *probe) {
     const Input *input = s->input;
@@ -93,13 +97,12 @@ static double exact_switch(const Probe *a, const Probe *b) {
 
 static bool add_switch(Sweep *s, const Probe *a, const Probe *b) {
     const Input *input = s->input;
-    bool is_stepped = input->is_whole || input->listed.count > 0;
-    wald_estimate at = is_stepped        ? (wald_estimate){b->at}
+    wald_estimate at = is_stepped(input) ? (wald_estimate){b->at}
                        : s->is_simulated ? crossing(a, b)
                                          : (wald_estimate){exact_switch(a, b)};
     /* A tie at the very end of the range is no switch. */
     double margin = 1e3 * BRACKET * (input->high - input->low);
-    bool is_end_tie = !is_stepped && !s->is_simulated &&
+    bool is_end_tie = !is_stepped(input) && !s->is_simulated &&
                       ((a->at - input->low < margin && values_equal(a->best, s->ends[0].best) &&
                         shortfall_of(&s->ends[0], b->best).value == 0) ||
                        (input->high - b->at < margin && values_equal(b->best, s->ends[1].best) &&
@@ -128,12 +131,11 @@ static bool may_hide_switch(const Probe *a, const Probe *middle, const Probe *b,
 }
 
 static bool is_narrow(const Sweep *s, const Probe *a, const Probe *b, size_t halvings) {
-    if (s->is_simulated && !s->input->is_whole && s->input->listed.count == 0)
+    if (s->is_simulated && !is_stepped(s->input))
         return halvings >= SIMULATED_HALVINGS;
     double size = fmax(fmax(fabs(a->at), fabs(b->at)), BRACKET * (s->input->high - s->input->low));
     double change = change_between(a, b);
-    bool spans_tie =
-        change > 0 && change <= 8 * tie_at(a) && !s->input->is_whole && s->input->listed.count == 0;
+    bool spans_tie = change > 0 && change <= 8 * tie_at(a) && !is_stepped(s->input);
     return b->at - a->at <= (spans_tie ? TIED_BRACKET : BRACKET) * size;
 }
 
@@ -156,8 +158,8 @@ static double curved_crossing(const Probe *a, const Probe *b, const Probe *past)
 static double split_at(const Sweep *s, const Probe *a, const Probe *b, const Probe *past,
                        size_t halvings) {
     double middle = a->at / 2 + b->at / 2;
-    if (s->is_simulated || s->input->is_whole || s->input->listed.count ||
-        halvings >= INTERPOLATIONS || values_equal(a->best, b->best))
+    if (s->is_simulated || is_stepped(s->input) || halvings >= INTERPOLATIONS ||
+        values_equal(a->best, b->best))
         return input_nearest(s->input, middle);
     double x = curved_crossing(a, b, past), step = BRACKET / 4 * fabs(x);
     if (x <= a->at || x >= b->at)

@@ -39,19 +39,22 @@ static bool find_live(const Passage *passage, Stretch *stretch, double floor) {
     return true;
 }
 
+/* A cell's weight before its step was rescaled; infinite for none, so that its chances are 0. */
+static double cell_weight(const Contraction *step, int exponent, size_t cell) {
+    double weight = step->weights[cell];
+    return weight == 0 ? INFINITY : exponent ? ldexp(weight, exponent) : weight;
+}
+
 /* Turns the stretch's weights into chances given their cells. */
 static void condition(const Contraction *step, Stretch *stretch) {
     int exponent = (int)lround(step->log_scale / M_LN2);
-    bool is_one_cell = stretch->traces[step->count].is_fixed;
-    for (size_t k = 0; k < stretch->length; k++) {
-        double all = step->weights[stretch_cell(stretch, step->count, k)];
-        all = all == 0 ? INFINITY : exponent ? ldexp(all, exponent) : all;
-        if (is_one_cell) {
-            stretch->kernels->divide(stretch->weights, stretch->length, all);
-            return;
-        }
-        stretch->weights[k] /= all;
+    if (stretch->traces[step->count].is_fixed) {
+        double all = cell_weight(step, exponent, stretch_cell(stretch, step->count, 0));
+        stretch->kernels->divide(stretch->weights, stretch->length, all);
+        return;
     }
+    for (size_t k = 0; k < stretch->length; k++)
+        stretch->weights[k] /= cell_weight(step, exponent, stretch_cell(stretch, step->count, k));
 }
 
 bool flow_visit(Job *job, const Passage *passage, double floor, MoveVisitor *visit, void *context) {

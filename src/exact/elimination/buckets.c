@@ -78,7 +78,7 @@ static Pool *fill_pool(Job *job, const Buckets *buckets, Heuristic heuristic) {
         ok = load(job, &loading, table);
         if (network_variable(network, variable)->function)
             buckets->schedule.functions[variable] = table;
-        else if (ok && table->function && buckets->schedule.fuses)
+        else if (ok && table->function && buckets->schedule.policies)
             buckets->schedule.policies[variable] = table;
     }
     return ok ? loading.pool : NULL;
@@ -97,9 +97,10 @@ static bool link_steps(Job *job, Buckets *buckets) {
 static bool plan(Job *job, void *context, Heuristic heuristic) {
     Buckets *buckets = context;
     Schedule *schedule = &buckets->schedule;
+    size_t count = buckets->network->variables.count;
     *schedule = (Schedule){buckets->network, buckets->risk_tolerance,
-                           NEW(job, Potential *, buckets->network->variables.count),
-                           NEW(job, Potential *, buckets->network->variables.count),
+                           .functions = NEW(job, Potential *, count),
+                           .policies = schedule->fuses ? NEW(job, Potential *, count) : NULL,
                            .fuses = schedule->fuses};
     Pool *pool = job_failed(job) ? NULL : fill_pool(job, buckets, heuristic);
     Potentials bucket = {0};

@@ -182,7 +182,8 @@ static bool evaluate(Tabulator *t, ExprId id, const ExprIds *operands) {
         return form->is_done = evaluate_chain(t, expr->op, operands, form);
     if (operands->count != 2 || expr->op > OP_OR)
         return form->is_done = evaluate_whole(t, id, operands, &form->direct);
-    const Form *pair = form_apply(t, op_apply, expr->op, forms[0], forms[1]); /* Thrice as fast. */
+    /* One operation needs no walk through the expression for each cell. */
+    const Form *pair = form_apply(t, op_apply, expr->op, forms[0], forms[1]);
     if (pair)
         form->direct = pair->direct;
     return form->is_done = pair;
